@@ -12,6 +12,8 @@ class Cpu final : public sdk::Backend {
   Cpu(const Options& options, int threads) : options_(options), pool_(threads) {}
 
   Status supports(const NodeView& node) override { return Lowering(options_).lower(node); }
+  // A partition that fails moves to the next backend for good, so a bad index must not take the layers along.
+  int group(const NodeView& node) override { return DEPUTY_GROUP_DEFAULT + (follows_indices(node) ? 1 : 0); }
   sdk::Compiled compile(const sdk::Partition& partition) override {
     return compile_program(partition, options_, pool_);
   }

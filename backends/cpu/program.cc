@@ -31,6 +31,7 @@ class Program final : public sdk::Program {
     for (size_t s = 0; s < lowering_.steps.size(); ++s) {
       DEPUTY_REQUIRE(!run.is_cancelled(), "cancelled");
       const Step& step = *lowering_.steps[s];
+      DEPUTY_TRY(step.check_data());
       const Workspace workspace{*options_.kernels, pool_, run.scratch() + step_scratch_[s], scratch_per_thread(step)};
       run.timed(step.name(), step.nodes, [&] { step.run(workspace); });
     }

@@ -5,10 +5,11 @@
 namespace deputy::cpu {
 
 Clamp Encoding::clamp(ops::Bounds bounds) const {
-  if (!is_byte(format)) return {bounds.min, bounds.max};
-  const float lowest = format == Format::int8 ? -128 : 0;
+  if (format == Format::f32) return {bounds.min, bounds.max};
+  const float levels = is_byte(format) ? 0x1p8f : 0x1p16f;
+  const float lowest = format == Format::uint8 ? 0 : -levels / 2;
   const auto stored = [&](float real) {
-    return std::clamp(std::round(real / scale) + static_cast<float>(zero_point), lowest, lowest + 255);
+    return std::clamp(std::round(real / scale) + static_cast<float>(zero_point), lowest, lowest + levels - 1);
   };
   return {stored(bounds.min), stored(bounds.max)};
 }

@@ -2,8 +2,10 @@
 // Fusion may then change it; prepare() packs its weights and plans its work; and run() has nothing left to decide.
 #pragma once
 
+#include <utility>
 #include <vector>
 
+#include "deputy/base/math.h"
 #include "deputy/base/thread_pool.h"
 #include "deputy/cpu/kernels/kernels.h"
 #include "deputy/ops/activation.h"
@@ -56,6 +58,17 @@ struct Workspace {
   std::byte* scratch_of(int thread) const { return scratch + thread * scratch_per_thread; }
 };
 
+// Deals out the parts of a step's scratch memory.
+class ScratchLayout {
+ public:
+  // Returns the part's offset.
+  size_t add(size_t bytes) { return std::exchange(size_, size_ + round_up(bytes, AlignedBuffer::kAlignment)); }
+  size_t size() const { return size_ + AlignedBuffer::kAlignment; }  // with room to read past the last part
+
+ private:
+  size_t size_ = 0;
+};
+
 class Step {
  public:
   Step(std::vector<Value*> reads, Value* writes) : inputs(std::move(reads)), output(writes) {}
@@ -64,6 +77,7 @@ class Step {
   virtual const char* name() const = 0;
   virtual Status prepare(const Setup& setup) = 0;
   virtual size_t scratch_per_thread() const { return 0; }
+  virtual Status check_data() const { return {}; }  // before each run, for a step whose inputs hold indices
   virtual void run(const Workspace& workspace) const = 0;
 
   std::vector<int32_t> nodes;

@@ -54,7 +54,9 @@ TEST(Allocation, NoneOnRealModels) {
        {"mlperf_kws_dscnn_hybrid", "mlperf_vww_int8", "dtln_stage1_f32", "mp_face_detect_short_fp16"}) {
     for (const char* backends : {"cpu", "reference"}) expect_no_allocation(path(name), backends);
   }
-  for (const char* name : {"ssd_mobilenet_v1_coco_uint8", "movenet_lightning_int8", "mp_selfie_segmentation_fp16"}) {
+  for (const char* name :
+       {"ssd_mobilenet_v1_coco_uint8", "movenet_lightning_int8", "mp_selfie_segmentation_fp16", "arm_kws_dscnn_16x8",
+        "qwen_fc_blockwise_int4", "recommend_rnn", "tflm_keyword_svdf_int8", "tflm_mnist_lstm_int8"}) {
     expect_no_allocation(path(name), "cpu");
   }
 }

@@ -1,6 +1,7 @@
 // Seeded graphs, and the check that the cpu backend runs them as the reference does.
 #pragma once
 
+#include <map>
 #include <random>
 
 #include "deputy/ops/activation.h"
@@ -8,11 +9,25 @@
 
 namespace deputy::test {
 
-// How a graph stores its tensors. The hybrid kinds have float activations and int8 weights.
-enum class Kind { float32, int8, uint8, hybrid, hybrid_per_channel };
+// How a graph stores its tensors. The hybrid kinds have float activations and int8 weights, which the last
+// three kinds replace by int4.
+enum class Kind {
+  float32,
+  int8,
+  uint8,
+  hybrid,
+  hybrid_per_channel,
+  int16,
+  int8_by_int4,
+  int16_by_int4,
+  hybrid_by_int4
+};
 
 inline constexpr std::array kPlainKinds{Kind::float32, Kind::int8, Kind::uint8};
-inline constexpr std::array kAllKinds{Kind::float32, Kind::int8, Kind::uint8, Kind::hybrid, Kind::hybrid_per_channel};
+inline constexpr std::array kActivationKinds{Kind::float32, Kind::int8, Kind::uint8, Kind::int16};
+inline constexpr std::array kAllKinds{
+    Kind::float32, Kind::int8,         Kind::uint8,         Kind::hybrid,        Kind::hybrid_per_channel,
+    Kind::int16,   Kind::int8_by_int4, Kind::int16_by_int4, Kind::hybrid_by_int4};
 
 // Activations are between -1 and 1, and weights keep sums of that order, so that few results saturate.
 class Case : public ops::Builder {
@@ -30,9 +45,20 @@ class Case : public ops::Builder {
   int awkward_size() { return one_of({1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 67}); }
   ops::Activation activation() { return static_cast<ops::Activation>(between(0, 3)); }
 
+  ElementType type() const;  // of the activations
   ops::OutputType result(float range = 1);
   int data(const Shape& shape);
   int fixed(const Shape& shape);  // a constant, of the activations' type
+
+  // Types of 8 bits or fewer take any value, and the others those up to `range` in magnitude.
+  int random_constant(ElementType type, const Shape& shape, float range, Quantization quantization = {});
+
+  // An input that has these values in every run.
+  template <class T>
+  int given(const Shape& shape, const std::vector<T>& values, Quantization quantization = {}) {
+    return given(element_type_of<T>(), shape, Array::of(values).bytes, std::move(quantization));
+  }
+  int given(ElementType type, const Shape& shape, std::vector<std::byte> bytes, Quantization quantization = {});
 
   struct Weighted {
     int weights;
@@ -41,19 +67,27 @@ class Case : public ops::Builder {
   Weighted weighted(int input, const Shape& shape, int channel_axis);
 
   // Makes `tensor` an output. On every instruction set, with one thread and two: cpu must take all nodes, and be within
-  // one step of the reference for integers and kFloatBound for floats.
-  void expect_like_reference(int tensor);
+  // one step of the reference for integers and kFloatBound for floats. A model with variables is compared over several
+  // invokes.
+  void expect_like_reference(int tensor) { compare(tensor, "", 1); }
+
+  // The same, but with exact=true, and with no step of difference.
+  void expect_exactly_like_reference(int tensor) { compare(tensor, ":exact=true", 0); }
 
   // Fusion must leave this many kernels, and change no integer.
   void expect_fused(int tensor, int kernels);
 
  private:
-  bool is_quantized() const { return kind_ == Kind::int8 || kind_ == Kind::uint8; }
-  int random_constant(ElementType type, const Shape& shape, float range, Quantization quantization);
+  bool is_quantized() const { return type() != ElementType::float32; }
+  ElementType weight_type() const;
+  Arrays inputs_for(const Model& model, unsigned seed) const;
+  Arrays outputs_of(const std::shared_ptr<const Model>& model, const std::string& backends, int threads = 1) const;
+  void compare(int tensor, const std::string& options, int steps);
 
   Kind kind_;
   unsigned seed_;
   std::mt19937 random_;
+  std::map<int, std::vector<std::byte>> given_;
 };
 
 // Calls `test(Case&)` for each kind and seed, up to the first failure.

@@ -1,7 +1,6 @@
 #include "deputy/ops/convolution.h"
 
 #include "cases.h"
-#include "deputy/ops/matmul.h"
 
 namespace deputy::test {
 namespace {
@@ -32,7 +31,7 @@ struct Geometry {
 };
 
 TEST(Convolution, Dense) {
-  sweep(kAllKinds, 60, [](Case& c) {
+  sweep(kAllKinds, 40, [](Case& c) {
     const int channels = c.awkward_size();
     const Geometry<ops::Conv2D> g(c, channels);
     const auto [weights, bias] = c.weighted(g.image, {c.awkward_size(), g.height, g.width, channels}, 0);
@@ -41,7 +40,7 @@ TEST(Convolution, Dense) {
 }
 
 TEST(Convolution, Grouped) {
-  sweep(kPlainKinds, 20, [](Case& c) {
+  sweep(kActivationKinds, 20, [](Case& c) {
     const int groups = c.between(2, 4);
     const int channels = c.between(1, 9);
     const Geometry<ops::Conv2D> g(c, groups * channels);
@@ -52,7 +51,7 @@ TEST(Convolution, Grouped) {
 
 // Large enough for several bands, for threads that split the weights, and for whatever else only large layers get.
 TEST(Convolution, Large) {
-  sweep(kPlainKinds, 10, [](Case& c) {
+  sweep(kActivationKinds, 10, [](Case& c) {
     const bool is_deep = c.between(0, 1) == 0;
     const int channels = is_deep ? c.between(120, 140) : c.between(16, 40);
     const int taps = c.one_of({1, 3, 3});
@@ -64,8 +63,11 @@ TEST(Convolution, Large) {
   });
 }
 
+constexpr std::array kDepthwiseKinds{Kind::float32, Kind::int8,        Kind::uint8, Kind::hybrid_per_channel,
+                                     Kind::int16,   Kind::int8_by_int4};
+
 TEST(Convolution, Depthwise) {
-  sweep(std::array{Kind::float32, Kind::int8, Kind::uint8, Kind::hybrid_per_channel}, 120, [](Case& c) {
+  sweep(kDepthwiseKinds, 100, [](Case& c) {
     const int channels = c.awkward_size();
     const Geometry<ops::DepthwiseConv2D> g(c, channels);
     const auto [weights, bias] = c.weighted(g.image, {1, g.height, g.width, channels * c.one_of({1, 1, 1, 1, 3})}, 3);
@@ -73,8 +75,23 @@ TEST(Convolution, Depthwise) {
   });
 }
 
+// As models of sound have it: from one output, when they stream, to enough for threads to share.
+TEST(Convolution, DepthwiseOverOneColumn) {
+  sweep(kDepthwiseKinds, 30, [](Case& c) {
+    const ops::DepthwiseConv2D op{.padding = c.one_of({ops::Padding::same, ops::Padding::valid}),
+                                  .stride_h = c.one_of({1, 1, 2}),
+                                  .dilation_h = c.one_of({1, 1, 3})};
+    const int taps = c.one_of({1, 3, 5, 21});
+    const int channels = c.awkward_size();
+    const int length = (taps - 1) * op.dilation_h + c.one_of({1, 2, 3, 4, 5, 9, 700});
+    const int image = c.data({c.one_of({1, 1, 2}), length, 1, channels});
+    const auto [weights, bias] = c.weighted(image, {1, taps, 1, channels}, 3);
+    c.expect_like_reference(c.add(op, {image, weights, bias}, c.result()));
+  });
+}
+
 TEST(Convolution, Transposed) {
-  sweep(kPlainKinds, 60, [](Case& c) {
+  sweep(kActivationKinds, 60, [](Case& c) {
     const ops::TransposeConv op{c.one_of({ops::Padding::same, ops::Padding::valid}), c.between(1, 3), c.between(1, 3),
                                 c.activation()};
     const Shape filter{c.awkward_size(), c.between(1, 5), c.between(1, 5), c.awkward_size()};
@@ -87,44 +104,23 @@ TEST(Convolution, Transposed) {
   });
 }
 
-TEST(Matrix, FullyConnected) {
-  sweep(kAllKinds, 40, [](Case& c) {
-    const int depth = c.one_of({1, 2, 7, 64, 257});
-    const int x = c.data({c.one_of({1, 1, 2, 5, 6, 7, 100}), depth});
-    const auto [weights, bias] = c.weighted(x, {c.one_of({c.awkward_size(), 130, 300}), depth}, 0);
-    const ops::FullyConnected op{.activation = c.activation(), .asymmetric_quantize_inputs = c.between(0, 1) == 0};
-    c.expect_like_reference(c.add(op, {x, weights, bias}, c.result()));
-  });
-}
-
-TEST(Matrix, ExtremeBytesDoNotSaturateTheSum) {
-  Case c(Kind::int8, 0);
-  const int x = c.input(ElementType::int8, {7, 512}, Quantization::per_tensor(1, 127));
-  const int weights = c.constant({20, 512}, std::vector<int8_t>(10240, -128), Quantization::per_tensor(1, 0));
-  c.expect_like_reference(
-      c.add(ops::FullyConnected{}, {x, weights}, {{ElementType::int8, Quantization::per_tensor(40000, -128)}}));
-}
-
-TEST(Matrix, BatchedProductsBroadcastAndTranspose) {
-  sweep(std::array{Kind::float32}, 80, [](Case& c) {
-    const ops::BatchMatMul op{.adj_x = c.between(0, 1) == 0, .adj_y = c.between(0, 1) == 0};
-    const int rows = c.awkward_size();
-    const int depth = c.between(1, 20);
-    const int columns = c.awkward_size();
-    const int left = c.data({c.one_of({1, 2}), c.one_of({1, 3}), op.adj_x ? depth : rows, op.adj_x ? rows : depth});
-    const Shape right{c.one_of({1, 3}), op.adj_y ? columns : depth, op.adj_y ? depth : columns};
-    c.expect_like_reference(c.add(op, {left, c.between(0, 1) == 0 ? c.data(right) : c.fixed(right)}));
-  });
-}
-
-TEST(Exact, GivesTheReferencesIntegers) {
-  Case c(Kind::int8, 0);
-  const int x = c.data({64, 64});
-  const auto [weights, bias] = c.weighted(x, {640, 64}, 0);
-  c.output(c.add(ops::FullyConnected{}, {x, weights, bias}, c.result()));
-  const auto model = share(c);
-  const Arrays inputs = random_inputs(*model, 0);
-  EXPECT_TRUE(must(run(model, inputs, "cpu:exact=true")) == must(run(model, inputs, "reference")));
+// Sums beyond 32 bits, in each way of rescaling them. The large bias is too much for the depthwise kernel.
+TEST(Convolution, ExtremeInt16) {
+  for (const int64_t bias : {int64_t{0}, int64_t{-1'000'000'000}, int64_t{9'000'000'001}}) {
+    for (const bool is_wide : {false, true}) {
+      Case c(Kind::int16, 0);
+      const Quantization unit = Quantization::per_tensor(1, 0);
+      const ops::OutputType out{ElementType::int16, Quantization::per_tensor(500'001, 0)};
+      const int image = c.given({1, 16, 16, 9}, std::vector<int16_t>(2304, INT16_MIN), unit);
+      const int biases = is_wide ? c.constant({9}, std::vector<int64_t>(9, bias), unit)
+                                 : c.constant({9}, std::vector<int32_t>(9, static_cast<int32_t>(bias / 5)), unit);
+      const auto weights = [&](int filters) {
+        return c.constant({filters, 16, 16, 9}, std::vector<int8_t>(size_t{2304} * filters, INT8_MIN), unit);
+      };
+      c.output(c.add(ops::DepthwiseConv2D{.padding = ops::Padding::valid}, {image, weights(1), biases}, out));
+      c.expect_like_reference(c.add(ops::Conv2D{.padding = ops::Padding::valid}, {image, weights(9), biases}, out));
+    }
+  }
 }
 
 }  // namespace

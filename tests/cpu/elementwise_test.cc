@@ -24,13 +24,13 @@ void check_unary(const Kinds& kinds, Op op = {}) {
 }
 
 TEST(Unary, Activations) {
-  check_unary<Relu>(kPlainKinds);
+  check_unary<Relu>(kActivationKinds);
   check_unary<Relu0To1>(kPlainKinds);
   check_unary<ReluN1To1>(kPlainKinds);
   check_unary<HardSwish>(kPlainKinds);
   check_unary<Logistic>(kPlainKinds);
   check_unary<Tanh>(kPlainKinds);
-  check_unary(kPlainKinds, LeakyRelu{0.2f});
+  check_unary(kActivationKinds, LeakyRelu{0.2f});
   check_unary(kPlainKinds, Gelu{false});
   check_unary(kPlainKinds, Gelu{true});
   check_unary<Relu6>(kFloat);
@@ -42,6 +42,7 @@ TEST(Unary, Arithmetic) {
   check_unary<Exp>(std::array{Kind::float32, Kind::int8});
   check_unary<Ceil>(kFloat);
   check_unary<Floor>(kFloat);
+  check_unary<Log>(kFloat);
   check_unary<Neg>(kFloat);
   check_unary<Round>(kFloat);
   check_unary<Rsqrt>(kFloat);
@@ -58,6 +59,46 @@ TEST(Unary, InfinitiesGiveTheLimits) {
   EXPECT_THAT(results(Logistic{}), testing::ElementsAre(0, 1));
   EXPECT_THAT(results(Tanh{}), testing::ElementsAre(-1, 1));
   EXPECT_THAT(results(Exp{}), testing::ElementsAre(0, INFINITY));
+}
+
+// Zeros, infinities, NaN, and numbers whose squares are no floats.
+std::vector<float> extremes() {
+  return {0, -0.f, 1, -1, 2e-38f, 3e-25f, 0.999f, 1e20f, -3e38f, INFINITY, -INFINITY, NAN};
+}
+
+TEST(Unary, LogarithmOfExtremes) {
+  Case c(Kind::float32, 0);
+  c.expect_like_reference(c.add(Log{}, {c.given({12}, extremes())}));
+}
+
+TEST(Unary, ComplexMagnitude) {
+  sweep(kFloat, 30, [](Case& c) {
+    const Shape shape{c.one_of({1, 3, 300}), c.awkward_size()};
+    std::vector<float> parts(2 * shape.elements());
+    for (float& part : parts)
+      part = c.one_of({static_cast<float>(c.between(-999, 999)) / 7, extremes()[c.between(0, 11)]});
+    const int z = c.given(ElementType::complex64, shape, Array::of(parts).bytes);
+    c.expect_like_reference(c.add(ComplexAbs{}, {z}, OutputType{}));
+  });
+}
+
+template <class Op>
+void check_comparison() {
+  SCOPED_TRACE(to_string(Op::id.code));
+  Case c(Kind::float32, 0);
+  const int truths =
+      c.add(Op{}, {c.given({12, 1}, extremes()), c.given({12}, extremes())}, OutputType{ElementType::boolean});
+  c.output(c.add(Cast{}, {truths}, OutputType{}));
+  c.expect_exactly_like_reference(truths);
+}
+
+TEST(Binary, Comparisons) {
+  check_comparison<Equal>();
+  check_comparison<NotEqual>();
+  check_comparison<Less>();
+  check_comparison<LessEqual>();
+  check_comparison<Greater>();
+  check_comparison<GreaterEqual>();
 }
 
 // Ranks from 0 to 5, with any of the axes of either operand stretched or left out.
@@ -82,12 +123,12 @@ void check_binary(const Kinds& kinds) {
 }
 
 TEST(Binary, Broadcasts) {
-  check_binary<Add>(kPlainKinds);
-  check_binary<Sub>(kPlainKinds);
-  check_binary<Mul>(kPlainKinds);
+  check_binary<Add>(kActivationKinds);
+  check_binary<Sub>(kActivationKinds);
+  check_binary<Mul>(kActivationKinds);
   check_binary<Prelu>(kPlainKinds);
-  check_binary<Maximum>(kPlainKinds);
-  check_binary<Minimum>(kPlainKinds);
+  check_binary<Maximum>(kActivationKinds);
+  check_binary<Minimum>(kActivationKinds);
   check_binary<SquaredDifference>(std::array{Kind::float32, Kind::int8});
   check_binary<Div>(kFloat);
 }
@@ -101,9 +142,9 @@ TEST(Binary, LargeTensorsAreSharedBetweenThreads) {
 }
 
 TEST(Conversion, BetweenAllTypes) {
-  sweep(std::array{Kind::int8, Kind::uint8}, 20, [](Case& c) {
+  sweep(std::array{Kind::int8, Kind::uint8, Kind::int16}, 20, [](Case& c) {
     const Shape shape{c.awkward_size(), 11};
-    const OutputType other = Case(c.one_of({Kind::int8, Kind::uint8}), c.between(0, 99)).result(0.7f);
+    const OutputType other = Case(c.one_of({Kind::int8, Kind::uint8, Kind::int16}), c.between(0, 99)).result(0.7f);
     c.output(c.add(Quantize{}, {c.input(ElementType::float32, shape)}, c.result(0.7f)));
     c.output(c.add(Quantize{}, {c.data(shape)}, other));
     c.output(c.add(Cast{}, {c.data(shape)}, OutputType{}));

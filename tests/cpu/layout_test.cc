@@ -29,6 +29,15 @@ TEST(Layout, Transpose) {
   });
 }
 
+// Large enough for threads, which may cut the squares of the transposing kernel anywhere.
+TEST(Layout, LargeTranspose) {
+  sweep(std::array{Kind::float32}, 20, [](Case& c) {
+    const int x = c.data({c.between(1, 3), c.between(4, 70), c.between(3, 9), c.between(4, 70)});
+    const auto order = c.one_of<std::vector<int32_t>>({{0, 3, 2, 1}, {3, 0, 1, 2}, {1, 3, 0, 2}, {2, 3, 0, 1}});
+    c.expect_like_reference(c.add(Transpose{}, {x, c.integers(order)}));
+  });
+}
+
 TEST(Layout, Pad) {
   sweep(kPlainKinds, 30, [](Case& c) {
     const Shape shape = any_shape(c);

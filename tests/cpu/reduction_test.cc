@@ -22,8 +22,25 @@ void check_pool(Case& c) {
   c.expect_like_reference(c.add(op, {image}));
 }
 
-TEST(Pooling, Average) { sweep(kPlainKinds, 40, check_pool<AveragePool2D>); }
-TEST(Pooling, Max) { sweep(kPlainKinds, 40, check_pool<MaxPool2D>); }
+TEST(Pooling, Average) { sweep(kActivationKinds, 40, check_pool<AveragePool2D>); }
+TEST(Pooling, Max) { sweep(kActivationKinds, 40, check_pool<MaxPool2D>); }
+
+TEST(Pooling, MaxWithItsTap) {
+  sweep(std::array{Kind::float32}, 60, [](Case& c) {
+    const MaxPool2D pool{c.one_of({Padding::same, Padding::valid}),
+                         c.between(1, 3),
+                         c.between(1, 3),
+                         c.between(1, 4),
+                         c.between(1, 4),
+                         c.activation()};
+    const Shape shape{c.between(1, 2), c.between(4, 30), c.between(4, 12), c.awkward_size()};
+    std::vector<float> values(shape.elements());
+    for (float& value : values) value = static_cast<float>(c.between(-3, 3));  // with many ties
+    const auto outputs = c.add_node(encode(MaxPoolWithArgmax{{pool}}), {c.given(shape, values)}, {{}, {}});
+    c.output(outputs[0]);
+    c.expect_like_reference(outputs[1]);
+  });
+}
 
 template <class Op>
 void check_reduction(Case& c) {
@@ -33,9 +50,9 @@ void check_reduction(Case& c) {
   c.expect_like_reference(c.add(Op{.keep_dims = c.between(0, 1) == 0}, {x, axes}, out));
 }
 
-TEST(Reduction, Mean) { sweep(kPlainKinds, 40, check_reduction<Mean>); }
-TEST(Reduction, Sum) { sweep(kPlainKinds, 40, check_reduction<Sum>); }
-TEST(Reduction, Max) { sweep(kPlainKinds, 40, check_reduction<ReduceMax>); }
+TEST(Reduction, Mean) { sweep(kActivationKinds, 40, check_reduction<Mean>); }
+TEST(Reduction, Sum) { sweep(kActivationKinds, 40, check_reduction<Sum>); }
+TEST(Reduction, Max) { sweep(kActivationKinds, 40, check_reduction<ReduceMax>); }
 
 TEST(Reduction, Softmax) {
   sweep(kPlainKinds, 40, [](Case& c) {
@@ -54,8 +71,8 @@ void check_resize(Case& c) {
   c.expect_like_reference(c.add(Op{mode == 1, mode == 2}, {image, c.integers({c.between(1, 20), c.between(1, 70)})}));
 }
 
-TEST(Resize, Bilinear) { sweep(kPlainKinds, 40, check_resize<ResizeBilinear>); }
-TEST(Resize, Nearest) { sweep(kPlainKinds, 40, check_resize<ResizeNearestNeighbor>); }
+TEST(Resize, Bilinear) { sweep(kActivationKinds, 40, check_resize<ResizeBilinear>); }
+TEST(Resize, Nearest) { sweep(kActivationKinds, 40, check_resize<ResizeNearestNeighbor>); }
 
 }  // namespace
 }  // namespace deputy::test

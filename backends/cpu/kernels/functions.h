@@ -5,6 +5,8 @@
 
 DEPUTY_KERNELS_BEGIN
 
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
 // c0 + c1 x + c2 x^2 + ...
 template <class... Rest>
 HWY_INLINE Floats polynomial(Floats x, float c0, Rest... rest) {
@@ -31,6 +33,19 @@ HWY_INLINE Floats exp(Floats x) {
   const Floats small = exp_nonpositive(hn::Abs(x) * splat(-0.5f));
   const Floats root = hn::IfThenElse(x > splat(0), splat(1) / small, small);
   return root * root;
+}
+
+// With x = 2^n m and m within a factor of sqrt(2) of 1, ln(m) is 2 artanh((m - 1) / (m + 1)).
+HWY_INLINE Floats log(Floats x) {
+  const Ints bits = hn::BitCast(kInts, x);
+  const Ints n = hn::ShiftRight<23>(bits - hn::BitCast(kInts, splat(0.70710678f)));
+  const Floats m = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(n));
+  const Floats s = (m - splat(1)) / (m + splat(1));
+  const Floats series = s * polynomial(s * s, 2.f, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9);
+  const Floats result = hn::MulAdd(hn::ConvertTo(kFloats, n), splat(0.69314718f), series);
+  const auto is_ordinary = hn::And(x > splat(0), x < splat(kInfinity));
+  // The root is NaN below zero, and keeps infinity.
+  return hn::IfThenElse(is_ordinary, result, hn::IfThenElse(x == splat(0), splat(-kInfinity), hn::Sqrt(x)));
 }
 
 HWY_INLINE Floats logistic(Floats x) {

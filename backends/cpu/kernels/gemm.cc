@@ -1,45 +1,8 @@
 // The matrix product behind convolutions, fully connected layers and batched products.
-#include "deputy/cpu/kernels/simd.h"
+#include "deputy/cpu/kernels/products.h"
 
 DEPUTY_KERNELS_BEGIN
 namespace {
-
-struct FloatProduct {
-  using A = float;
-  using B = float;
-  using Sum = Floats;
-  static constexpr int kDepthStep = 1;
-
-  static HWY_INLINE Floats load_a(const A* a) { return splat(*a); }
-  static HWY_INLINE Floats load_b(const B* b) { return load(b); }
-  static HWY_INLINE Sum accumulate(Sum sum, Floats a, Floats b) { return hn::MulAdd(a, b, sum); }
-};
-
-// 16-bit products, which cannot saturate. Weights stored as bytes cost two more instructions a step, and halve the
-// memory traffic.
-template <class Weight>
-struct IntegerProduct {
-  using A = int16_t;
-  using B = Weight;
-  using Sum = Sums;
-  static constexpr int kDepthStep = 2;
-
-  static HWY_INLINE Shorts load_a(const A* a) {
-    int32_t pair;
-    std::memcpy(&pair, a, sizeof pair);
-    return hn::BitCast(kShorts, hn::Set(kInts, pair));
-  }
-
-  static HWY_INLINE Shorts load_b(const B* b) {
-    if constexpr (sizeof(B) == 2) {
-      return hn::LoadU(kShorts, b);
-    } else {
-      return hn::PromoteTo(kShorts, hn::LoadU(hn::Rebind<B, hn::ScalableTag<int16_t>>(), b));
-    }
-  }
-
-  static HWY_INLINE Sum accumulate(Sum sum, Shorts a, Shorts b) { return sum + pair_products(a, b); }
-};
 
 // Fetches the next panel at an even pace while the tiles of this one run. Without it the first tile of each panel waits
 // for memory and the others leave it idle.
@@ -58,7 +21,9 @@ template <class Product, class Out, int Rows, int Vectors>
 class Tile {
  public:
   static HWY_INLINE void run(const GemmArgs& args, int row, int column, Lookahead& lookahead) {
+    volatile Sums highs[Rows][Vectors];
     Tile tile;
+    tile.highs_ = highs;
     if constexpr (!kQuantized) prefetch_results(args, row, column);
     tile.start(args, column);
     tile.multiply(args, row, column, lookahead);
@@ -74,7 +39,9 @@ class Tile {
   using B = typename Product::B;
   using Sum = typename Product::Sum;
   static constexpr bool kInteger = std::is_integral_v<A>;
-  static constexpr bool kQuantized = sizeof(Out) == 1;
+  static constexpr bool kQuantized = std::is_integral_v<Out>;
+  static constexpr bool kWide = std::is_same_v<Out, int16_t>;
+  static constexpr int kStepsToACarry = 255;  // each adds at most 2^23 to a sum that starts below 2^16
 
   // A panel walks down the output a cache line at a time, which the hardware does not follow.
   static HWY_INLINE void prefetch_results(const GemmArgs& args, int row, int column) {
@@ -95,6 +62,20 @@ class Tile {
         first = load(static_cast<const float*>(args.bias) + column + v * kLanes);
       }
       DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) sums_[r][v] = first;
+      if constexpr (kWide) {
+        DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) highs_[r][v] =
+            as_sums(load_ints(args.high_bias + column + v * kLanes));
+      }
+    }
+  }
+
+  // Moves all but the low 16 bits of the sums out of their way.
+  HWY_INLINE void carry() {
+    DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
+      DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
+        highs_[r][v] = highs_[r][v] + (sums_[r][v] >> 16);
+        sums_[r][v] &= 0xffff;
+      }
     }
   }
 
@@ -106,14 +87,20 @@ class Tile {
     const A* a[Rows];
     DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) a[r] = static_cast<const A*>(args.a) + args.row_offsets[row + r];
 
+    [[maybe_unused]] int steps_left = kStepsToACarry;
     int segment = 0;
     do {
+      [[maybe_unused]] const B* const block = b;
+      if constexpr (Product::kHasBlocks) b += 2 * kLanes * sizeof(float);
       ptrdiff_t k = args.segment_offsets[segment];
       const ptrdiff_t end = k + args.segment_length;
       do {
-        decltype(Product::load_b(b)) weights[Vectors];
+        decltype(Product::load_b(b, 0)) weights[Vectors];
         DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-          weights[v] = Product::load_b(b + v / 2 * panel_stride + v % 2 * kLanes * kStep);
+          weights[v] = Product::load_b(b + v / 2 * panel_stride, v % 2);
+          if constexpr (Product::kHasBlocks) {
+            weights[v] *= load(reinterpret_cast<const float*>(block + v / 2 * panel_stride) + v % 2 * kLanes);
+          }
         }
         DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
           const auto value = Product::load_a(a[r] + k);
@@ -122,13 +109,27 @@ class Tile {
           }
         }
         b += depth_stride;
-        if constexpr (!kInteger && Rows == kTileRows) lookahead.advance();  // the integer loop has no slot to spare
+        if constexpr (std::is_same_v<B, float> && Rows == kTileRows)
+          lookahead.advance();  // the others have no slot to spare
+        if constexpr (kWide) {
+          if (HWY_UNLIKELY(--steps_left == 0)) {
+            carry();
+            steps_left = kStepsToACarry;
+          }
+        }
       } while ((k += kStep) != end);
     } while (++segment < args.segments);
+    if constexpr (kWide) carry();
   }
 
-  HWY_INLINE Floats result(const GemmArgs& args, Sum sum, int row, int column) const {
-    if constexpr (kQuantized) {
+  HWY_INLINE Floats result(const GemmArgs& args, int r, int v, int row, int column) const {
+    const Sum sum = sums_[r][v];
+    if constexpr (kWide) {
+      const Sums high = highs_[r][v];
+      const Floats total =
+          hn::MulAdd(hn::ConvertTo(kFloats, as_ints(high)), splat(0x1p16f), hn::ConvertTo(kFloats, as_ints(sum)));
+      return clamp(total, splat(-args.largest_sum), splat(args.largest_sum)) * load(args.scales + column);
+    } else if constexpr (kQuantized) {
       return hn::MulAdd(hn::ConvertTo(kFloats, as_ints(sum)), load(args.scales + column), splat(args.zero_point));
     } else if constexpr (kInteger) {
       const Floats scale = load(args.scales + column) * splat(args.row_scales[row * args.row_scale_stride]);
@@ -145,18 +146,24 @@ class Tile {
     DEPUTY_UNROLL for (int r = 0; r < Rows; ++r, at += args.out_stride) {
       asm("" : "+r"(at));  // or each row's address is worked out ahead of the products, and spilled
       DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-        Floats value = result(args, sums_[r][v], row + r, column + v * kLanes);
-        if (!kQuantized && args.residual != nullptr) value += load(args.residual + at + v * kLanes);
-        if (!kQuantized && args.slopes != nullptr) {
-          value = hn::IfThenElse(value < splat(0), value * load(args.slopes + column + v * kLanes), value);
+        Out* out = static_cast<Out*>(args.out) + at + v * kLanes;
+        const int lanes = v == Vectors - 1 ? last_lanes : kLanes;
+        if constexpr (std::is_same_v<Out, int32_t>) {
+          store_lanes(kInts, as_ints(sums_[r][v]), out, lanes);
+        } else {
+          Floats value = result(args, r, v, row + r, column + v * kLanes);
+          if (!kQuantized && args.residual != nullptr) value += load(args.residual + at + v * kLanes);
+          if (!kQuantized && args.slopes != nullptr) {
+            value = hn::IfThenElse(value < splat(0), value * load(args.slopes + column + v * kLanes), value);
+          }
+          store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), out, lanes);
         }
-        value = clamp(value, splat(args.clamp.min), splat(args.clamp.max));
-        store(value, static_cast<Out*>(args.out) + at + v * kLanes, v == Vectors - 1 ? last_lanes : kLanes);
       }
     }
   }
 
   Sum sums_[Rows][Vectors];
+  volatile Sums (*highs_)[Vectors];  // volatile keeps them from competing for the registers
 };
 
 // Rows from `row` on, of one panel: in tiles of Rows, then in a smaller one.
@@ -186,17 +193,30 @@ void gemm(const GemmArgs& args) {
   if (column < args.columns) multiply_panel<Product, Out, kTileRows, 1>(args, 0, column);
 }
 
+template <int Bits>
+GemmKernel select_for_integers(Format out) {
+  using Product = IntegerProduct<Bits>;
+  if (is_byte(out)) return gemm<Product, uint8_t>;
+  if (out == Format::f32) return gemm<Product, float>;
+  if constexpr (Bits <= 8) {
+    if (out == Format::int16) return gemm<Product, int16_t>;
+  }
+  if constexpr (Bits == 8) return gemm<Product, int32_t>;
+  return nullptr;
+}
+
 }  // namespace
 
-GemmKernel select_gemm(Format weights, Format out) {
+GemmKernel select_gemm(Packing weights, Format out) {
   switch (weights) {
-    case Format::f32: return gemm<FloatProduct, float>;
-    case Format::int8:
-      return is_byte(out) ? gemm<IntegerProduct<int8_t>, uint8_t> : gemm<IntegerProduct<int8_t>, float>;
-    case Format::int16:
-      return is_byte(out) ? gemm<IntegerProduct<int16_t>, uint8_t> : gemm<IntegerProduct<int16_t>, float>;
-    default: return nullptr;
+    case Packing::f32: return gemm<FloatProduct, float>;
+    case Packing::int16: return select_for_integers<16>(out);
+    case Packing::int8: return select_for_integers<8>(out);
+    case Packing::int4: return select_for_integers<4>(out);
+    case Packing::int8_blocks: return gemm<BlockProduct<8>, float>;
+    case Packing::int4_blocks: return gemm<BlockProduct<4>, float>;
   }
+  return nullptr;
 }
 
 DEPUTY_KERNELS_END

@@ -4,10 +4,10 @@
 DEPUTY_KERNELS_BEGIN
 namespace {
 
-// Bytes are pooled as integers, whose sums stay exact.
+// Integers are pooled as they are, so that their sums stay exact.
 template <class T>
 HWY_INLINE auto load_for_pooling(const T* from) {
-  if constexpr (sizeof(T) == 1) {
+  if constexpr (std::is_integral_v<T>) {
     return load_ints(from);
   } else {
     return load(from);
@@ -54,6 +54,29 @@ void pool(const PoolArgs& shared) {
   }
 }
 
+void max_with_tap(const PoolArgs& shared) {
+  const PoolArgs args = shared;
+  for (ptrdiff_t pixel = 0; pixel < args.pixels; ++pixel) {
+    for (int c = 0; c < args.channels; c += kLanes) {
+      const float* window = static_cast<const float*>(args.in) + pixel * args.window_stride + c;
+      Floats best = splat(std::numeric_limits<float>::lowest());
+      Ints best_tap = hn::Set(kInts, args.first_tap);
+      for (int y = 0; y < args.rows; ++y) {
+        for (int x = 0; x < args.columns; ++x) {
+          const Floats value = load(window + y * args.row_stride + x * args.column_stride);
+          const Ints tap = hn::Set(kInts, args.first_tap + y * args.taps_x + x);
+          best_tap = hn::IfThenElse(hn::RebindMask(kInts, value > best), tap, best_tap);
+          best = hn::IfThenElse(value > best, value, best);
+        }
+      }
+      const ptrdiff_t at = pixel * args.column_stride + c;
+      store(clamp(best, splat(args.clamp.min), splat(args.clamp.max)), static_cast<float*>(args.out) + at,
+            args.channels - c);
+      store(hn::ConvertTo(kFloats, best_tap) + splat(args.tap_margin), args.taps + at, args.channels - c);
+    }
+  }
+}
+
 template <class T>
 PoolKernel select_pooling(Pooling pooling) {
   return pooling == Pooling::sum ? pool<Pooling::sum, T> : pool<Pooling::max, T>;
@@ -85,13 +108,32 @@ void resize(const ResizeArgs& args) {
 }  // namespace
 
 PoolKernel select_pool(Pooling pooling, Format format) {
-  if (format == Format::f32) return select_pooling<float>(pooling);
+  if (format == Format::f32) return pooling == Pooling::max_with_tap ? max_with_tap : select_pooling<float>(pooling);
+  if (format == Format::int16) return select_pooling<int16_t>(pooling);
   return format == Format::int8 ? select_pooling<int8_t>(pooling) : select_pooling<uint8_t>(pooling);
 }
 
 ResizeKernel select_resize(Format format) {
   if (format == Format::f32) return resize<float>;
+  if (format == Format::int16) return resize<int16_t>;
   return format == Format::int8 ? resize<int8_t> : resize<uint8_t>;
+}
+
+void unpool(const UnpoolArgs& args) {
+  const int channels = args.channels;
+  float* out = args.out;
+  for (int ty = 0; ty < args.taps_y; ++ty) {
+    for (ptrdiff_t x = 0; x < args.width; ++x) {
+      const float* values = args.values + x * channels;
+      const float* taps = args.taps + x * channels;
+      for (int tx = 0; tx < args.taps_x; ++tx, out += channels) {
+        const Floats tap = splat(static_cast<float>(ty * args.taps_x + tx));
+        for (int c = 0; c < channels; c += kLanes) {
+          store(hn::IfThenElseZero(hn::Trunc(load(taps + c)) == tap, load(values + c)), out + c, channels - c);
+        }
+      }
+    }
+  }
 }
 
 DEPUTY_KERNELS_END

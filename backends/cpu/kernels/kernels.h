@@ -5,28 +5,10 @@
 // Strides count elements.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "deputy/cpu/kernels/formats.h"
+#include "deputy/cpu/kernels/recurrent.h"
 
 namespace deputy::cpu {
-
-// How elements are stored. `int16` is a quantized value with its zero point already taken off.
-enum class Format { f32, int8, uint8, int16 };
-
-constexpr int size_of(Format format) { return format == Format::f32 ? 4 : format == Format::int16 ? 2 : 1; }
-constexpr bool is_byte(Format format) { return size_of(format) == 1; }
-
-// y = x * scale + offset
-struct Affine {
-  float scale = 1;
-  float offset = 0;
-};
-
-// The limits of a result, in the units in which it is stored.
-struct Clamp {
-  float min;
-  float max;
-};
 
 // ---- Matrix product: out = clamp(prelu(a * b + bias + residual)) ----
 //
@@ -35,6 +17,15 @@ struct Clamp {
 //
 // `b` comes in panels of two vectors' width. For integers, two consecutive depths lie side by side in each column,
 // which is what one 16-bit multiply-add consumes; so their segments have an even length.
+//
+// The result may be Format::int32, the plain sum. For Format::int16 the sum has 48 bits, and `a` may use all of its 16.
+
+// How the panels are stored. With four bits, the low halves of the bytes are a depth's first vector and the high halves
+// its second. The blocks go with a float `a`: a block is a segment, and starts with a float scale for each column.
+enum class Packing { f32, int16, int8, int4, int8_blocks, int4_blocks };
+
+// Of what the panels' strides count.
+constexpr int size_of(Packing packing) { return packing == Packing::f32 ? 4 : packing == Packing::int16 ? 2 : 1; }
 
 inline constexpr int kTileRows = 6;  // 6 x 2 sums, 2 of b and 1 of a fill all but one of AVX2's registers
 
@@ -51,9 +42,11 @@ struct GemmArgs {
   ptrdiff_t depth_stride;  // from one depth, or pair of depths, to the next
   int columns;
 
-  const void* bias;         // by column: int32 for quantized results, else float
-  const float* scales;      // by column, for integer sums
-  const float* row_scales;  // for integer sums with float results
+  const void* bias;          // by column: int32 for integer results, else float
+  const int32_t* high_bias;  // for int16 results: all but the low 16 bits, which are in `bias`
+  float largest_sum;         // for int16 results: a sum saturates at this magnitude
+  const float* scales;       // by column, for integer sums
+  const float* row_scales;   // for integer sums with float results
   int row_scale_stride;
   const float* residual;  // laid out like `out`, for float results; may be null
   const float* slopes;    // by column, for float results below zero; may be null
@@ -82,10 +75,18 @@ struct DepthwiseArgs {
   int out_width;
   int channels;
   // For each vector of channels: offsets, scales, then the taps. out = sum * scale * input_scale + offset.
+  // For int16 results the taps are the low halves of int32, and the offsets are int32 that start the sums.
   const float* weights;
   float input_scale;
   Clamp clamp;
   void* out;
+};
+
+struct DepthwiseWindow {
+  int taps_x;
+  int stride;
+  int dilation;
+  int out_width;
 };
 
 using DepthwiseKernel = void (*)(const DepthwiseArgs&);
@@ -104,6 +105,7 @@ enum class Function {
   gelu_tanh,
   hard_swish,
   leaky_relu,
+  log,
   logistic,
   neg,
   round,
@@ -122,6 +124,11 @@ enum class Function {
   minimum,
   prelu,
   squared_difference,
+  // These give 0 or 1.
+  equal,
+  not_equal,
+  less,
+  less_equal,
 };
 
 struct MapOperand {
@@ -131,7 +138,7 @@ struct MapOperand {
 };
 
 struct MapParams {
-  Affine decode[2];  // from stored bytes to real values
+  Affine decode[2];  // from stored integers to real values
   Affine encode;     // and back
   Clamp clamp;
   float alpha;
@@ -151,7 +158,7 @@ using MapKernel = void (*)(const MapArgs&);
 
 // ---- Pooling: neighbouring pixels of the output, whose windows have one size ----
 
-enum class Pooling { sum, max };
+enum class Pooling { sum, max, max_with_tap };
 
 struct PoolArgs {
   const void* in;
@@ -165,9 +172,26 @@ struct PoolArgs {
   Affine finish;            // of a sum
   Clamp clamp;
   void* out;
+
+  // For Pooling::max_with_tap: the number of the tap that holds each maximum, plus a margin.
+  float* taps;
+  int first_tap;
+  int taps_x;
+  float tap_margin;
 };
 
 using PoolKernel = void (*)(const PoolArgs&);
+
+// The reverse of Pooling::max_with_tap, for windows that do not overlap: one row of the input.
+struct UnpoolArgs {
+  const float* values;
+  const float* taps;
+  int width;
+  int channels;
+  int taps_y;
+  int taps_x;
+  float* out;
+};
 
 // ---- Bilinear resampling: one row of the output ----
 
@@ -193,11 +217,13 @@ struct Kernels {
   const char* name;
   int lanes;  // floats in a vector
 
-  GemmKernel (*gemm)(Format weights, Format out);
-  DepthwiseKernel (*depthwise)(Format in, int taps_x, int stride, int dilation);
+  GemmKernel (*gemm)(Packing weights, Format out);
+  DepthwiseKernel (*depthwise)(Format in, Format out, DepthwiseWindow window);
   MapKernel (*map)(Function function, Format in, Format out);
   PoolKernel (*pool)(Pooling pooling, Format format);
   ResizeKernel (*resize)(Format format);
+  LstmKernel (*lstm)(Format format);
+  RowDotsKernel (*row_dots)(Format format);
 
   // out = in - zero_point. An exception to the rule: it may write up to one vector past the end.
   void (*widen)(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_t count);
@@ -207,6 +233,16 @@ struct Kernels {
   void (*quantize)(const float* in, Affine encode, Clamp clamp, int16_t* out, ptrdiff_t count);
   float (*sum)(const float* in, ptrdiff_t count);
   void (*softmax)(const float* in, float beta, float* out, int count);
+  // Of complex numbers.
+  void (*magnitudes)(const float* in, float* out, int count);
+  // To int8 or int16.
+  void (*requantize)(const int32_t* sums, Requantization to, Format format, void* out, int count);
+  void (*unpool)(const UnpoolArgs& args);
+
+  // These two move any elements of four bytes. The transposed matrix has at least 4 rows and 4 columns, and here the
+  // strides count bytes.
+  void (*transpose)(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
+  void (*select)(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count);
 };
 
 }  // namespace deputy::cpu

@@ -1,4 +1,4 @@
-// Elementwise functions. Bytes are decoded to floats and encoded again, so one loop serves every type.
+// Elementwise functions. Integers are decoded to floats and encoded again, so one loop serves every type.
 #include "deputy/cpu/kernels/functions.h"
 
 DEPUTY_KERNELS_BEGIN
@@ -16,6 +16,7 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
   if constexpr (F == gelu) return x * normal_cdf(x);
   if constexpr (F == gelu_tanh) return x * DEPUTY_ISA::logistic(x * polynomial(x * x, 1.59576912f, 0.0713548163f));
   if constexpr (F == hard_swish) return x * clamp(polynomial(x, 0.5f, 1.f / 6), splat(0), splat(1));
+  if constexpr (F == log) return DEPUTY_ISA::log(x);
   if constexpr (F == logistic) return DEPUTY_ISA::logistic(x);
   if constexpr (F == neg) return hn::Neg(x);
   if constexpr (F == round) return hn::Round(x);
@@ -32,6 +33,10 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
   if constexpr (F == minimum) return hn::Min(x, y);
   if constexpr (F == prelu || F == leaky_relu) return hn::IfThenElse(x < splat(0), x * y, x);
   if constexpr (F == squared_difference) return (x - y) * (x - y);
+  if constexpr (F == equal) return hn::IfThenElseZero(x == y, splat(1));
+  if constexpr (F == not_equal) return hn::IfThenZeroElse(x == y, splat(1));
+  if constexpr (F == less) return hn::IfThenElseZero(x < y, splat(1));
+  if constexpr (F == less_equal) return hn::IfThenElseZero(x <= y, splat(1));
 }
 
 // One operand's row. One that does not vary is read from a vector of copies, so that the loop need not know.
@@ -51,7 +56,7 @@ class Reader {
   HWY_INLINE Floats next() {
     const Floats value = load(next_);
     next_ += step_;
-    return sizeof(T) == 1 ? hn::MulAdd(value, scale_, offset_) : value;
+    return std::is_integral_v<T> ? hn::MulAdd(value, scale_, offset_) : value;
   }
 
  private:
@@ -76,7 +81,7 @@ void map(const MapArgs& args) {
     Reader<In> y(args.in[kBinary ? 1 : 0], row, params.decode[1], copies[1]);
     const auto next = [&]() HWY_ATTR __attribute__((always_inline)) {
       const Floats value = apply<F>(x.next(), kBinary ? y.next() : alpha);
-      return clamp(sizeof(Out) == 1 ? hn::MulAdd(value, scale, offset) : value, min, max);
+      return clamp(std::is_integral_v<Out> ? hn::MulAdd(value, scale, offset) : value, min, max);
     };
     Out* out = static_cast<Out*>(args.out) + row * args.out_stride;
     int left = args.columns;
@@ -117,8 +122,16 @@ template <class Byte>
 MapKernel select_for_bytes(Function function, Format out) {
   using enum Function;
   if (out == Format::f32) return select_among<Byte, float, identity>(function);
+  if (out == Format::int16) return select_among<Byte, int16_t, identity>(function);
   if (function == lookup) return DEPUTY_ISA::lookup;
   return select_among<Byte, uint8_t, identity, add, sub, mul, maximum, minimum, prelu, squared_difference>(function);
+}
+
+MapKernel select_for_int16(Function function, Format out) {
+  using enum Function;
+  if (out == Format::f32) return select_among<int16_t, float, identity>(function);
+  if (is_byte(out)) return select_among<int16_t, uint8_t, identity>(function);
+  return select_among<int16_t, int16_t, identity, leaky_relu, add, sub, mul, maximum, minimum>(function);
 }
 
 }  // namespace
@@ -127,8 +140,10 @@ MapKernel select_map(Function function, Format in, Format out) {
   using enum Function;
   if (in == Format::int8) return select_for_bytes<int8_t>(function, out);
   if (in == Format::uint8) return select_for_bytes<uint8_t>(function, out);
-  if (is_byte(out)) return select_among<float, uint8_t, identity>(function);
-  return select_among<float, float, identity, abs, ceil, elu, exp, floor, gelu, gelu_tanh, hard_swish, leaky_relu,
+  if (in == Format::int16) return select_for_int16(function, out);
+  if (out == Format::int16) return select_among<float, int16_t, identity>(function);
+  if (is_byte(out)) return select_among<float, uint8_t, identity, equal, not_equal, less, less_equal>(function);
+  return select_among<float, float, identity, abs, ceil, elu, exp, floor, gelu, gelu_tanh, hard_swish, leaky_relu, log,
                       logistic, neg, round, rsqrt, sqrt, square, swish, tanh, add, sub, mul, div, maximum, minimum,
                       prelu, squared_difference>(function);
 }

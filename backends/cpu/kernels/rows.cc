@@ -4,11 +4,6 @@
 DEPUTY_KERNELS_BEGIN
 namespace {
 
-// The lanes past the end of the run become `filler`.
-HWY_INLINE Floats first_lanes(Floats value, ptrdiff_t count, float filler) {
-  return HWY_LIKELY(count >= kLanes) ? value : hn::IfThenElse(hn::FirstN(kFloats, count), value, splat(filler));
-}
-
 HWY_INLINE int lanes_left(ptrdiff_t count) { return count < kLanes ? static_cast<int>(count) : kLanes; }
 
 template <class Byte>
@@ -74,6 +69,25 @@ void softmax(const float* in, float beta, float* out, int count) {
   }
   const Floats scale = splat(1) / hn::SumOfLanes(kFloats, total);
   for (int i = 0; i < count; i += kLanes) store(load(out + i) * scale, out + i, count - i);
+}
+
+// Parts whose squares would leave the range of floats are first scaled by a power of two.
+void magnitudes(const float* in, float* out, int count) {
+  for (ptrdiff_t i = 0; i < count; i += kLanes) {
+    const Floats first = load(in + 2 * i);
+    const Floats second = 2 * (count - i) > kLanes ? load(in + 2 * i + kLanes) : first;
+    const Floats real = hn::Abs(hn::ConcatEven(kFloats, second, first));
+    const Floats imaginary = hn::Abs(hn::ConcatOdd(kFloats, second, first));
+    const auto is_large = real + imaginary > splat(0x1p40f);
+    const auto is_small = real + imaginary < splat(0x1p-40f);
+    const Floats there = hn::IfThenElse(is_large, splat(0x1p-80f), hn::IfThenElse(is_small, splat(0x1p80f), splat(1)));
+    const Floats back = hn::IfThenElse(is_large, splat(0x1p80f), hn::IfThenElse(is_small, splat(0x1p-80f), splat(1)));
+    const Floats x = real * there;
+    const Floats y = imaginary * there;
+    const auto is_infinite = hn::Or(hn::IsInf(real), hn::IsInf(imaginary));  // even beside a NaN
+    store(hn::IfThenElse(is_infinite, splat(kInfinity), hn::Sqrt(hn::MulAdd(x, x, y * y)) * back), out + i,
+          lanes_left(count - i));
+  }
 }
 
 DEPUTY_KERNELS_END

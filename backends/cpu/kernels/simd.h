@@ -45,7 +45,11 @@ HWY_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
 
 template <class T>
 HWY_INLINE Ints load_ints(const T* from) {
-  return hn::PromoteTo(kInts, hn::LoadU(kNarrow<T>, from));
+  if constexpr (std::is_same_v<T, int32_t>) {
+    return hn::LoadU(kInts, from);
+  } else {
+    return hn::PromoteTo(kInts, hn::LoadU(kNarrow<T>, from));
+  }
 }
 
 template <class T>
@@ -55,6 +59,11 @@ HWY_INLINE Floats load(const T* from) {
   } else {
     return hn::ConvertTo(kFloats, load_ints(from));
   }
+}
+
+// The lanes from `count` on become `filler`.
+HWY_INLINE Floats first_lanes(Floats value, ptrdiff_t count, float filler) {
+  return HWY_LIKELY(count >= kLanes) ? value : hn::IfThenElse(hn::FirstN(kFloats, count), value, splat(filler));
 }
 
 // The first `count` lanes, in halves, quarters and so on: masked stores are slow on AMD and absent on Arm.
@@ -78,15 +87,15 @@ HWY_INLINE void store_lanes(D tag, hn::Vec<D> value, hn::TFromD<D>* to, int coun
 // Adding this to a float below 2^22 rounds it to an integer, and leaves that integer in the low bits.
 inline constexpr float kRoundingBias = 0x1.8p23f;
 
-// Stores at least one lane. A value stored as a byte is rounded, and must be in its type's range.
+// Stores at least one lane. A value stored as an integer is rounded, and must be in its type's range.
 template <class T>
 HWY_INLINE void store(Floats value, T* to, int count = kLanes) {
   if constexpr (std::is_same_v<T, float>) {
     store_lanes(kFloats, value, to, count);
   } else {
-    static_assert(sizeof(T) == 1);
+    using Bits = std::make_unsigned_t<T>;
     const auto bits = hn::BitCast(kNarrow<uint32_t>, value + splat(kRoundingBias));
-    store_lanes(kNarrow<uint8_t>, hn::TruncateTo(kNarrow<uint8_t>, bits), reinterpret_cast<uint8_t*>(to), count);
+    store_lanes(kNarrow<Bits>, hn::TruncateTo(kNarrow<Bits>, bits), reinterpret_cast<Bits*>(to), count);
   }
 }
 
@@ -107,15 +116,22 @@ HWY_INLINE Sums pair_products(Shorts a, Shorts b) {
 }
 
 // Each file's share of the table.
-GemmKernel select_gemm(Format weights, Format out);
-DepthwiseKernel select_depthwise(Format in, int taps_x, int stride, int dilation);
+GemmKernel select_gemm(Packing weights, Format out);
+DepthwiseKernel select_depthwise(Format in, Format out, DepthwiseWindow window);
 MapKernel select_map(Function function, Format in, Format out);
 PoolKernel select_pool(Pooling pooling, Format format);
 ResizeKernel select_resize(Format format);
+LstmKernel select_lstm(Format format);
+RowDotsKernel select_row_dots(Format format);
 void widen(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_t count);
 Clamp range(const float* in, ptrdiff_t count);
 void quantize(const float* in, Affine encode, Clamp limits, int16_t* out, ptrdiff_t count);
 float sum(const float* in, ptrdiff_t count);
 void softmax(const float* in, float beta, float* out, int count);
+void magnitudes(const float* in, float* out, int count);
+void requantize(const int32_t* sums, Requantization to, Format format, void* out, int count);
+void unpool(const UnpoolArgs& args);
+void transpose(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
+void select(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count);
 
 DEPUTY_KERNELS_END

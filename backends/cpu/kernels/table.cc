@@ -13,11 +13,18 @@ extern constexpr Kernels kKernels{
     .map = select_map,
     .pool = select_pool,
     .resize = select_resize,
+    .lstm = select_lstm,
+    .row_dots = select_row_dots,
     .widen = widen,
     .range = range,
     .quantize = quantize,
     .sum = sum,
     .softmax = softmax,
+    .magnitudes = magnitudes,
+    .requantize = requantize,
+    .unpool = unpool,
+    .transpose = transpose,
+    .select = select,
 };
 
 }  // namespace deputy::cpu::DEPUTY_ISA

@@ -1,49 +1,13 @@
-// Operators that multiply by weights.
+// Convolutions.
 #include "deputy/ops/convolution.h"
 
 #include "deputy/base/math.h"
-#include "deputy/cpu/lowering/lowering.h"
+#include "deputy/cpu/lowering/layer.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/depthwise.h"
-#include "deputy/cpu/steps/matmul.h"
-#include "deputy/cpu/steps/rows.h"
-#include "deputy/ops/matmul.h"
 
 namespace deputy::cpu {
 namespace {
-
-// The types, weights and clamp of a layer; its geometry is left to the caller. The weights are input 1.
-Result<Layer> layer_of(const Lowering& to, const NodeView& node, ops::Activation activation, int channels,
-                       int image = 0, int bias = 2) {
-  Layer layer{.out_channels = channels,
-              .in = DEPUTY_TRY(encoding_of(node[image])),
-              .out = DEPUTY_TRY(encoding_of(node.output()))};
-  DEPUTY_TRY(to.allow_rounding(layer.out));
-  DEPUTY_REQUIRE(node.has_value(1) && (!node.has(bias) || node.has_value(bias)),
-                 "its weights and bias must be constants");
-  const ElementType type = node[1].type;
-  DEPUTY_REQUIRE(type == node[image].type || type == ElementType::int8, "no kernel for {} weights with {} inputs", type,
-                 node[image].type);
-  layer.weights = {node.node().inputs[1], node.has(bias) ? node.node().inputs[bias] : kAbsent, channels};
-  layer.clamp = layer.out.clamp(ops::bounds_of(activation));
-  return layer;
-}
-
-bool is_hybrid(const Layer& layer, const NodeView& node) {
-  return layer.in.format == Format::f32 && node[1].type != ElementType::float32;
-}
-
-// The layer's input; for a dynamic-range layer, quantized in runs of `run_length`.
-Result<Value*> input_for(Lowering& to, Layer& layer, const NodeView& node, int64_t run_length, bool asymmetric) {
-  Value* input = to.input(node, 0);
-  if (!is_hybrid(layer, node)) return input;
-  DEPUTY_REQUIRE(node[1].quantization.zero_point() == 0, "no kernel for dynamic-range weights with a zero point");
-  Value* quantized = to.temporary(input->size / 2);
-  layer.input_scales = to.temporary(input->size / run_length);
-  layer.in = {Format::int16};
-  to.add<DynamicQuantize>(input, quantized, layer.input_scales, static_cast<int>(run_length), asymmetric);
-  return quantized;
-}
 
 // Staging writes the padding out, which a huge dilation would make far larger than the image.
 Status expect_modest_padding(const ops::Window& window) {
@@ -53,12 +17,20 @@ Status expect_modest_padding(const ops::Window& window) {
   return {};
 }
 
+// `declared` is the type that the operator's options give to its bias, for when it has none.
+Rescaling rescaling_of(const Layer& layer, const NodeView& node, ElementType declared) {
+  if (layer.in.format != Format::int16) return Rescaling::plain;
+  const ElementType bias = layer.weights.bias != kAbsent ? node.tensor_at(layer.weights.bias).type : declared;
+  return bias == ElementType::int32 ? Rescaling::narrow_sum : Rescaling::short_factor;
+}
+
 Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) {
   Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, node[1].shape[0]));
   layer.batch = node[0].shape[0];
   layer.window = DEPUTY_TRY(op.window(node));
   layer.in_channels = node[0].shape[3];
   layer.groups = ops::Conv2D::groups(node);
+  layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
   DEPUTY_TRY(expect_modest_padding(layer.window));
   const std::vector<float>& scales = node[1].quantization.scales;
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
@@ -73,10 +45,14 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   layer.batch = node[0].shape[0];
   layer.window = DEPUTY_TRY(op.window(node));
   layer.in_channels = node[0].shape[3];
+  layer.weights.rescaling = rescaling_of(layer, node, ElementType::int64);
+  // The kernel sums int16 in 32 bits, of which the products need one less.
+  const bool sums_fit = layer.out.format != Format::int16 ||
+                        (layer.in.format == Format::int16 && DEPUTY_TRY(is_bias_below(node, 2, 1 << 30)));
   Value* input = DEPUTY_TRY(input_for(to, layer, node, node[0].shape.elements(1, 4), true));
 
   const int multiplier = ops::DepthwiseConv2D::multiplier(node);
-  if (multiplier == 1 && node[1].shape.elements(0, 3) <= kMaxDepthwiseTaps) {
+  if (multiplier == 1 && sums_fit && node[1].shape.elements(0, 3) <= kMaxDepthwiseTaps) {
     to.add<Depthwise>(layer, input, to.output(node)).image_shape = node[0].shape;
     return {};
   }
@@ -125,6 +101,7 @@ Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   layer.batch = out[0];
   layer.window = {y.slide, x.slide};
   layer.in_channels = filter[3];
+  layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
   layer.out_channels = phases * out[3];
   layer.weights.index = [=](int column, int depth) -> int64_t {
     const int phase = column / filter[0];
@@ -154,56 +131,6 @@ Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   return {};
 }
 
-Status add_dense_layer(Lowering& to, Layer layer, const NodeView& node, int depth, bool asymmetric) {
-  const int rows = static_cast<int>(node[0].shape.elements() / depth);
-  layer.window = {{.input = rows, .output = rows}, {.input = 1, .output = 1}};
-  layer.in_channels = depth;
-  layer.scale_per_row = true;
-  Value* input = DEPUTY_TRY(input_for(to, layer, node, depth, asymmetric));
-  to.add<Convolution>(layer, input, to.output(node));
-  return {};
-}
-
-Status lower_fully_connected(Lowering& to, const ops::FullyConnected& op, const NodeView& node) {
-  DEPUTY_REQUIRE(op.weights_format == 0, "no kernel for shuffled weights");
-  const Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, node[1].shape[0]));
-  return add_dense_layer(to, layer, node, node[1].shape[1], op.asymmetric_quantize_inputs);
-}
-
-Value* transposed(Lowering& to, Value* matrices, int rows, int columns) {
-  Value* result = to.temporary(matrices->size);
-  const ptrdiff_t area = ptrdiff_t{rows} * columns;
-  const int count = static_cast<int>(matrices->size / sizeof(float) / area);
-  to.add<Copy>(matrices, result, sizeof(float),
-               Axes{{count, {area, area}}, {columns, {1, rows}}, {rows, {columns, 1}}});
-  return result;
-}
-
-Status lower_batch_matmul(Lowering& to, const ops::BatchMatMul& op, const NodeView& node) {
-  const ops::BatchMatMul::Sizes sizes = DEPUTY_TRY(op.sizes(node));
-  if (node.has_value(1) && sizes.right_batch.elements() == 1 && !op.adj_x) {
-    Layer layer = DEPUTY_TRY(layer_of(to, node, ops::Activation::none, sizes.columns));
-    if (!op.adj_y) layer.weights.index = [columns = sizes.columns](int n, int k) { return int64_t{k} * columns + n; };
-    return add_dense_layer(to, layer, node, sizes.depth, op.asymmetric_quantize_inputs);
-  }
-
-  DEPUTY_REQUIRE(node[0].type == ElementType::float32 && node[1].type == ElementType::float32,
-                 "a quantized product needs one constant matrix on its right, and no adj_x");
-  Value* left = op.adj_x ? transposed(to, to.input(node, 0), sizes.depth, sizes.rows) : to.input(node, 0);
-  Value* right = op.adj_y ? transposed(to, to.input(node, 1), sizes.columns, sizes.depth) : to.input(node, 1);
-  Axes batch;
-  for (int axis = 0; axis < sizes.batch.rank(); ++axis) {
-    const auto stride = [&](const Shape& operand) {
-      const Shape shape = operand.extended_to(sizes.batch.rank());
-      return shape[axis] == 1 ? 0 : dense_stride(shape, axis) * sizes.depth;
-    };
-    batch.push_back(
-        {sizes.batch[axis], {stride(sizes.left_batch) * sizes.rows, stride(sizes.right_batch) * sizes.columns}});
-  }
-  to.add<MatMul>(left, right, to.output(node), batch, sizes.rows, sizes.depth, sizes.columns);
-  return {};
-}
-
 }  // namespace
 
 void add_convolution_rules(Rules& rules) {
@@ -211,8 +138,6 @@ void add_convolution_rules(Rules& rules) {
   rules.add<ops::DepthwiseConv2D>(lower_depthwise);
   rules.add<ops::TransposeConv>(lower_transposed<ops::TransposeConv>);
   rules.add<ops::TransposeConvBias>(lower_transposed<ops::TransposeConvBias>);
-  rules.add<ops::FullyConnected>(lower_fully_connected);
-  rules.add<ops::BatchMatMul>(lower_batch_matmul);
 }
 
 }  // namespace deputy::cpu

@@ -1,6 +1,7 @@
 // Functions of one or two elements, and conversions.
 #include "deputy/cpu/lowering/lowering.h"
 #include "deputy/cpu/steps/map.h"
+#include "deputy/cpu/steps/rows.h"
 #include "deputy/ops/binary.h"
 #include "deputy/ops/conversion.h"
 #include "deputy/ops/unary.h"
@@ -28,11 +29,13 @@ Status lower_unary(Lowering& to, const NodeView& node, Function function, ops::B
   const Encoding out = DEPUTY_TRY(encoding_of(node.output()));
   DEPUTY_TRY(to.allow_rounding(out));
   Formula formula(function, in, in, out, bounds);
-  if (function != identity) {
-    formula = Formula(function, {}, {}, {});
-    formula.params.alpha = alpha;
-    if (is_byte(in.format)) formula = tabulated(to.kernels(), formula, in, out);
+  formula.params.alpha = alpha;
+  if (function != identity && is_byte(in.format) && is_byte(out.format)) {
+    Formula real(function, {}, {}, {});
+    real.params.alpha = alpha;
+    formula = tabulated(to.kernels(), real, in, out);
   }
+  DEPUTY_REQUIRE(formula.kernel(to.kernels()) != nullptr, "no kernel for {}", node[0].type);
   to.add<Map>(formula, to.input(node, 0), to.output(node));
   return {};
 }
@@ -42,17 +45,41 @@ Status lower_binary(Lowering& to, const NodeView& node, Function function, ops::
   const auto encoding = selects ? stored_encoding_of : encoding_of;
   const Encoding out = DEPUTY_TRY(encoding(node.output()));
   if (!selects) DEPUTY_TRY(to.allow_rounding(out));
-  const Formula formula(function, DEPUTY_TRY(encoding(node[0])), DEPUTY_TRY(encoding(node[1])), out,
-                        ops::bounds_of(activation));
+  const Encoding left = DEPUTY_TRY(encoding(node[0]));
+  const Encoding right = DEPUTY_TRY(encoding(node[1]));
+  // Floats have eight bits more than int16, which a difference must not use up.
+  const bool may_cancel = left.format == Format::int16 && (function == add || function == sub);
+  DEPUTY_REQUIRE(!may_cancel || std::max(left.scale, right.scale) <= 16 * out.scale, "its output's scale is too fine");
+  const Formula formula(function, left, right, out, ops::bounds_of(activation));
   DEPUTY_REQUIRE(formula.kernel(to.kernels()) != nullptr, "no kernel for {}", node[0].type);
   to.add<Map>(formula, to.input(node, 0), node[0].shape, to.input(node, 1), node[1].shape, to.output(node));
   return {};
 }
 
+// `first` is the input that goes on the left of the function.
+auto comparison(Function function, int first = 0) {
+  return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
+    DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+    const int second = 1 - first;
+    to.add<Map>(Formula(function, {}, {}, {Format::uint8}), to.input(node, first), node[first].shape,
+                to.input(node, second), node[second].shape, to.output(node));
+    return {};
+  };
+}
+
+Status lower_complex_abs(Lowering& to, const ops::ComplexAbs&, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::complex64, "no kernel for {}", node[0].type);
+  DEPUTY_REQUIRE(node[0].shape.elements() <= INT32_MAX / 2, "it has too many elements");
+  to.add<Magnitudes>(to.input(node, 0), to.output(node), node[0].shape.rank() > 0 ? 2 * node[0].shape.back() : 2);
+  return {};
+}
+
 Status lower_cast(Lowering& to, const ops::Cast&, const NodeView& node) {
-  const Encoding in = DEPUTY_TRY(stored_encoding_of(node[0]));
+  const bool is_truth = node[0].type == ElementType::boolean;  // any byte but 0 is true
+  const Encoding in = is_truth ? Encoding{Format::uint8} : DEPUTY_TRY(stored_encoding_of(node[0]));
   DEPUTY_REQUIRE(node.output().type == ElementType::float32, "it casts only to float32");
-  to.convert(to.input(node, 0), in, {}, to.output(node));
+  to.add<Map>(Formula(identity, in, in, {}, is_truth ? ops::Bounds{0, 1} : ops::Bounds{}), to.input(node, 0),
+              to.output(node));
   return {};
 }
 
@@ -99,11 +126,13 @@ void add_elementwise_rules(Rules& rules) {
   });
   rules.add<ops::Ceil>(float_unary(Function::ceil));
   rules.add<ops::Floor>(float_unary(Function::floor));
+  rules.add<ops::Log>(float_unary(Function::log));
   rules.add<ops::Neg>(float_unary(neg));
   rules.add<ops::Round>(float_unary(Function::round));
   rules.add<ops::Rsqrt>(float_unary(rsqrt));
   rules.add<ops::Sqrt>(float_unary(Function::sqrt));
   rules.add<ops::Square>(float_unary(square));
+  rules.add<ops::ComplexAbs>(lower_complex_abs);
 
   rules.add<ops::Add>(binary(add));
   rules.add<ops::Sub>(binary(sub));
@@ -113,6 +142,13 @@ void add_elementwise_rules(Rules& rules) {
   rules.add<ops::Minimum>(binary(minimum));
   rules.add<ops::Prelu>(binary(prelu));
   rules.add<ops::SquaredDifference>(binary(squared_difference));
+
+  rules.add<ops::Equal>(comparison(equal));
+  rules.add<ops::NotEqual>(comparison(not_equal));
+  rules.add<ops::Less>(comparison(less));
+  rules.add<ops::LessEqual>(comparison(less_equal));
+  rules.add<ops::Greater>(comparison(less, 1));
+  rules.add<ops::GreaterEqual>(comparison(less_equal, 1));
 }
 
 }  // namespace deputy::cpu

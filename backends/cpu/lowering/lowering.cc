@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/map.h"
 
 namespace deputy::cpu {
@@ -14,8 +15,8 @@ const Rules::Rule* Rules::find(const Node& node) const {
 Status Lowering::lower(const NodeView& node) {
   static const Rules rules = [] {
     Rules all;
-    for (const auto add_family :
-         {add_convolution_rules, add_elementwise_rules, add_movement_rules, add_reduction_rules}) {
+    for (const auto add_family : {add_convolution_rules, add_elementwise_rules, add_indexing_rules, add_matmul_rules,
+                                  add_movement_rules, add_recurrent_rules, add_reduction_rules}) {
       add_family(all);
     }
     return all;
@@ -29,7 +30,8 @@ Status Lowering::lower(const NodeView& node) {
     DEPUTY_REQUIRE(!node.has(i) || is_parameter || node[i].byte_size() > 0, "input {} is empty", i);
   }
   for (const auto* operands : {&node.node().inputs, &node.node().outputs}) {
-    for (const int tensor : *operands) {
+    for (const int& tensor : *operands) {
+      if (node.node().code == OpCode::fully_connected && &tensor == &node.node().inputs[1]) continue;
       DEPUTY_REQUIRE(tensor == kAbsent || !node.tensor_at(tensor).quantization.blocks,
                      "no kernel for blocks of scales");
     }
@@ -38,11 +40,23 @@ Status Lowering::lower(const NodeView& node) {
   return (*rule)(*this, node);
 }
 
-Value* Lowering::input(const NodeView& node, int index) {
+Value* Lowering::named(const NodeView& node, int index) {
   const int tensor = node.node().inputs[index];
   Value*& value = value_of_[tensor];
   if (value == nullptr) value = &values.emplace_back(Value{node[index].byte_size(), tensor, node.has_value(index)});
   return value;
+}
+
+// Reshapes share their input's memory and fusion delays steps, so either could see a variable's later value.
+Value* Lowering::input(const NodeView& node, int index) {
+  Value* value = named(node, index);
+  if (!node[index].is_variable) return value;
+  return add<Copy>(value, temporary(value->size), value->size, Axes{}).output;
+}
+
+Value* Lowering::borrowed(const NodeView& node, int index) {
+  if (!node.has_value(index)) return input(node, index);
+  return &values.emplace_back(Value{node[index].byte_size(), node.node().inputs[index]});
 }
 
 Value* Lowering::output(const NodeView& node, int index) {
@@ -58,8 +72,15 @@ Value* Lowering::convert(Value* from, Encoding in, Encoding out, Value* to) {
 }
 
 Status Lowering::allow_rounding(Encoding out) const {
-  DEPUTY_REQUIRE(!options_.exact || !is_byte(out.format), "it may round otherwise than the reference, and exact=true");
+  DEPUTY_REQUIRE(!options_.exact || out.format == Format::f32,
+                 "it may round otherwise than the reference, and exact=true");
   return {};
+}
+
+Result<size_t> element_size(const Tensor& tensor) {
+  const int bits = bit_width(tensor.type);
+  DEPUTY_REQUIRE(bits >= 8, "no kernel for {}", tensor.type);
+  return bits / 8;
 }
 
 Result<Encoding> stored_encoding_of(const Tensor& tensor) {
@@ -67,7 +88,8 @@ Result<Encoding> stored_encoding_of(const Tensor& tensor) {
     case ElementType::float32: return Encoding{Format::f32};
     case ElementType::int8: return Encoding{Format::int8};
     case ElementType::uint8: return Encoding{Format::uint8};
-    default: return Error("{} is not float32, int8 or uint8", tensor.type);
+    case ElementType::int16: return Encoding{Format::int16};
+    default: return Error("{} is not float32, int8, uint8 or int16", tensor.type);
   }
 }
 
@@ -75,6 +97,8 @@ Result<Encoding> encoding_of(const Tensor& tensor) {
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(tensor));
   if (stored.format == Format::f32) return stored;
   DEPUTY_TRY(ops::expect_per_tensor_quantization(tensor, "an operand"));
+  DEPUTY_REQUIRE(is_byte(stored.format) || tensor.quantization.zero_point() == 0,
+                 "no kernel for int16 with a zero point");
   // The kernels multiply scales and their reciprocals in float.
   const float scale = tensor.quantization.scale();
   DEPUTY_REQUIRE(std::abs(std::log2(scale)) < 50, "the quantization scale {} is too extreme", scale);

@@ -29,6 +29,9 @@ class Lowering {
   const Kernels& kernels() const { return *options_.kernels; }
 
   Value* input(const NodeView& node, int index);
+  Value* variable(const NodeView& node, int index) { return named(node, index); }  // to be updated in place
+  // An input that is left where the host has it even if it is a constant. No kernel may read past its end.
+  Value* borrowed(const NodeView& node, int index);
   Value* output(const NodeView& node, int index = 0);
   Value* temporary(size_t size) { return &values.emplace_back(Value{size}); }
   void alias_output(const NodeView& node, Value* value) { value_of_[node.node().outputs[0]] = value; }
@@ -54,16 +57,24 @@ class Lowering {
   Steps steps;
 
  private:
+  Value* named(const NodeView& node, int index);
+
   Options options_;
   std::unordered_map<int, Value*> value_of_;
   int32_t node_ = 0;
 };
 
-// Float32, or 8-bit integers with one scale.
+// Float32, or integers of 8 or 16 bits with one scale.
 Result<Encoding> encoding_of(const Tensor& tensor);
 
 // For operators that work on stored values, whatever they stand for.
 Result<Encoding> stored_encoding_of(const Tensor& tensor);
+
+// For operators that only move elements, which must be of whole bytes.
+Result<size_t> element_size(const Tensor& tensor);
+
+// Whether the node's run fails on an index that is out of range.
+bool follows_indices(const NodeView& node);
 
 class Rules {
  public:
@@ -92,7 +103,10 @@ class Rules {
 
 void add_convolution_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
+void add_indexing_rules(Rules& rules);
+void add_matmul_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
+void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 
 }  // namespace deputy::cpu

@@ -10,12 +10,6 @@
 namespace deputy::cpu {
 namespace {
 
-Result<size_t> element_size(const Tensor& tensor) {
-  const int bits = bit_width(tensor.type);
-  DEPUTY_REQUIRE(bits >= 8, "no kernel for {}", tensor.type);
-  return bits / 8;
-}
-
 Status lower_reshape(Lowering& to, const NodeView& node) {
   DEPUTY_TRY(element_size(node[0]));
   to.alias_output(node, to.input(node, 0));

@@ -12,8 +12,8 @@
 namespace deputy::cpu {
 namespace {
 
-// Past this many, a sum of bytes could overflow.
-constexpr int64_t kMostSummedBytes = INT32_MAX / 255;
+// Past this many, a sum of integers could overflow.
+constexpr int64_t most_summed(Format format) { return INT32_MAX / (format == Format::int16 ? 1 << 15 : 255); }
 
 template <class Op>
 Status lower_pool(Lowering& to, const Op& op, const NodeView& node) {
@@ -21,7 +21,7 @@ Status lower_pool(Lowering& to, const Op& op, const NodeView& node) {
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
   const Encoding out = op.activation == ops::Activation::none ? stored : DEPUTY_TRY(encoding_of(node.output()));
   if (kAverages) DEPUTY_TRY(to.allow_rounding(out));
-  DEPUTY_REQUIRE(int64_t{op.filter_h} * op.filter_w <= kMostSummedBytes, "its window is too large");
+  DEPUTY_REQUIRE(int64_t{op.filter_h} * op.filter_w <= most_summed(stored.format), "its window is too large");
   const Pool::Spec spec{kAverages ? Pooling::sum : Pooling::max,
                         kAverages,
                         node[0].shape[0],
@@ -31,6 +31,18 @@ Status lower_pool(Lowering& to, const Op& op, const NodeView& node) {
                         stored,
                         out.clamp(ops::bounds_of(op.activation))};
   to.add<Pool>(spec, to.input(node, 0), to.output(node));
+  return {};
+}
+
+Status lower_pool_with_argmax(Lowering& to, const ops::MaxPoolWithArgmax& op, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+  DEPUTY_REQUIRE(int64_t{op.pool.filter_h} * op.pool.filter_w <= INT32_MAX, "its window is too large");
+  const Pool::Spec spec{.pooling = Pooling::max_with_tap,
+                        .batch = node[0].shape[0],
+                        .window = DEPUTY_TRY(op.pool.window(node)),
+                        .channels = node[0].shape[3],
+                        .clamp = Encoding().clamp(ops::bounds_of(op.pool.activation))};
+  to.add<Pool>(spec, to.input(node, 0), to.output(node)).side_output = to.output(node, 1);
   return {};
 }
 
@@ -53,7 +65,7 @@ Status lower_reduction(Lowering& to, const Op& op, const NodeView& node) {
     DEPUTY_REQUIRE(!axes[axis] || size == 1 || inner == 1, "its axes are not adjacent");
     (axes[axis] ? reduced : reduced == 1 ? outer : inner) *= size;
   }
-  DEPUTY_REQUIRE(!is_byte(in.format) || reduced <= kMostSummedBytes, "it sums too many elements");
+  DEPUTY_REQUIRE(in.format == Format::f32 || reduced <= most_summed(in.format), "it sums too many elements");
 
   if (kSums && in.format == Format::f32 && inner == 1) {
     to.add<RowSum>(to.input(node, 0), to.output(node), reduced, kAverages);
@@ -70,6 +82,8 @@ Status lower_softmax(Lowering& to, const ops::Softmax& op, const NodeView& node)
   const Encoding in = DEPUTY_TRY(encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(encoding_of(node.output()));
   DEPUTY_TRY(to.allow_rounding(out));
+  // TFLite interpolates in tables for int16, and so is many steps from the true result.
+  DEPUTY_REQUIRE(out.format != Format::int16, "no kernel for an int16 output");
   const int columns = node[0].shape.back();
   if (in.format == Format::f32) {
     to.add<Softmax>(to.input(node, 0), to.output(node), columns, op.beta);
@@ -94,7 +108,7 @@ Blend bilinear_sample(const ops::ResizeBilinear& op, int o, int in, int out) {
   return {static_cast<int>(below), static_cast<int>(std::ceil(at)), at - below};
 }
 
-// For int8, TFLite keeps ten bits after the point. On a long axis that moves the samples visibly.
+// For int8 and int16, TFLite keeps ten bits after the point. On a long axis that moves the samples visibly.
 Blend bilinear_sample_fixed(const ops::ResizeBilinear& op, int o, int in, int out) {
   constexpr int64_t kOne = 1024;
   const int ends = op.align_corners && out > 1 ? 1 : 0;
@@ -116,7 +130,8 @@ Status lower_resize(Lowering& to, const Op& op, const NodeView& node) {
   Resize::Sampler sampler;
   if constexpr (kBlends) {
     DEPUTY_TRY(to.allow_rounding(stored));
-    sampler = std::bind_front(stored.format == Format::int8 ? bilinear_sample_fixed : bilinear_sample, op);
+    const bool is_fixed = stored.format == Format::int8 || stored.format == Format::int16;
+    sampler = std::bind_front(is_fixed ? bilinear_sample_fixed : bilinear_sample, op);
   } else {
     sampler = std::bind_front(nearest_sample, op);
   }
@@ -130,6 +145,7 @@ Status lower_resize(Lowering& to, const Op& op, const NodeView& node) {
 void add_reduction_rules(Rules& rules) {
   rules.add<ops::AveragePool2D>(lower_pool<ops::AveragePool2D>);
   rules.add<ops::MaxPool2D>(lower_pool<ops::MaxPool2D>);
+  rules.add<ops::MaxPoolWithArgmax>(lower_pool_with_argmax);
   rules.add<ops::Mean>(lower_reduction<ops::Mean>);
   rules.add<ops::Sum>(lower_reduction<ops::Sum>);
   rules.add<ops::ReduceMax>(lower_reduction<ops::ReduceMax>);

@@ -17,8 +17,6 @@ constexpr double kBandOutput = 64 << 10;  // so that the epilogue finds it in th
 constexpr int kLeastBandPixels = 4 * kTileRows;
 constexpr int kTasksPerThread = 4;  // so that a thread which falls behind can be helped
 
-int reach(const ops::Slide& slide) { return (slide.output - 1) * slide.stride + slide.span(); }
-bool meets_padding(const ops::Slide& slide) { return slide.before > 0 || reach(slide) > slide.input; }
 bool is_identity(const ops::Slide& slide) { return slide.taps == 1 && slide.stride == 1 && !meets_padding(slide); }
 
 }  // namespace
@@ -60,7 +58,7 @@ void Convolution::plan_tasks(const Setup& setup) {
   const int width = window.x.output;
   const double depth = double{1} * window.y.taps * window.x.taps * layer_.in_channels / layer_.groups;
   const double pixels = double{1} * layer_.batch * height * width;
-  const double weight_bytes = depth * layer_.out_channels * size_of(format_);
+  const double weight_bytes = depth * layer_.out_channels * (layer_.weights.block_size > 0 ? 1 : size_of(format_));
   const double row_bytes = double{1} * std::min(window.y.stride, window.y.taps) * pitch_ * size_of(format_);
   const int threads =
       setup.threads_for(std::max<double>(pixels, 3) * (depth + 4) * layer_.out_channels / (2 * setup.kernels.lanes));
@@ -87,27 +85,34 @@ void Convolution::plan_tasks(const Setup& setup) {
   bands_ = ceil_div(height, band_rows_);
 }
 
+Packing Convolution::choose_packing(const Tensor& weights) const {
+  const bool has_few_bits = bit_width(weights.type) <= 4;
+  if (layer_.weights.block_size > 0) return has_few_bits ? Packing::int4_blocks : Packing::int8_blocks;
+  if (format_ == Format::f32) return Packing::f32;
+  if (has_few_bits) return Packing::int4;
+  if (layer_.out.format == Format::int16) return Packing::int8;
+  // With few pixels, fetching a weight costs more than widening it. One with a zero point needs nine bits.
+  constexpr int kFewPixels = 64;
+  const bool fits_a_byte = weights.type == ElementType::int8 && weights.quantization.zero_point() == 0;
+  return fits_a_byte && window.y.output * window.x.output <= kFewPixels ? Packing::int8 : Packing::int16;
+}
+
 Status Convolution::pack(const Setup& setup) {
-  const int group_channels = layer_.in_channels / layer_.groups;
   const int taps_in_segment = window.x.dilation == 1 && layer_.groups == 1 ? window.x.taps : 1;
+  const int run = taps_in_segment * (layer_.in_channels / layer_.groups);
+  const int segment_length = layer_.weights.block_size > 0 ? layer_.weights.block_size : run;
   for (int y = 0; y < window.y.taps; ++y) {
     for (int x = 0; x < window.x.taps; x += taps_in_segment) {
-      segment_offsets_.push_back(y * window.y.dilation * pitch_ + x * window.x.dilation * layer_.in_channels);
+      const int start = y * window.y.dilation * pitch_ + x * window.x.dilation * layer_.in_channels;
+      for (int k = 0; k < run; k += segment_length) segment_offsets_.push_back(start + k);
     }
   }
 
-  if (format_ != Format::f32) {
-    // With few pixels, fetching a weight costs more than widening it. One with a zero point needs nine bits.
-    constexpr int kFewPixels = 64;
-    const Tensor& weights = setup.partition.graph().tensor(layer_.weights.tensor);
-    const bool fits_a_byte = weights.type == ElementType::int8 && weights.quantization.zero_point() == 0;
-    weight_format_ = fits_a_byte && window.y.output * window.x.output <= kFewPixels ? Format::int8 : Format::int16;
-  }
+  packing_ = choose_packing(setup.partition.graph().tensor(layer_.weights.tensor));
   const MatrixLayout layout{layer_.groups, layer_.out_channels / layer_.groups,
-                            static_cast<int>(segment_offsets_.size()), taps_in_segment * group_channels,
-                            weight_format_};
+                            static_cast<int>(segment_offsets_.size()), segment_length, packing_};
   packed_ = DEPUTY_TRY(pack_matrix(setup, layer_.weights, layout, layer_.in, layer_.out));
-  kernel_ = setup.kernels.gemm(weight_format_, layer_.out.format);
+  kernel_ = setup.kernels.gemm(packing_, layer_.out.format);
   return {};
 }
 
@@ -166,6 +171,7 @@ void Convolution::run_task(const Workspace& workspace, int task, int thread) con
                 .panel_stride = packed_.panel_stride,
                 .depth_stride = packed_.depth_stride,
                 .columns = std::min(panels.end * width, group_columns) - panels.begin * width,
+                .largest_sum = layer_.weights.rescaling == Rescaling::narrow_sum ? 0x1p31f : 0x1p47f,
                 .row_scale_stride = layer_.scale_per_row ? 1 : 0,
                 .zero_point = static_cast<float>(layer_.out.zero_point),
                 .clamp = epilogue.clamp(),
@@ -178,8 +184,9 @@ void Convolution::run_task(const Workspace& workspace, int task, int thread) con
     const int column = static_cast<int>(group * group_columns) + panels.begin * width;
     const ptrdiff_t at = first_pixel * layer_.out_channels + column;
     args.a = input + group * (layer_.in_channels / layer_.groups) * size_of(format_);
-    args.b = packed_.panels.data() + packed_column / width * packed_.panel_stride * size_of(weight_format_);
+    args.b = packed_.panels.data() + packed_column / width * packed_.panel_stride * size_of(packing_);
     args.bias = packed_.bias.as<float>() + packed_column;
+    if (layer_.out.format == Format::int16) args.high_bias = packed_.high_bias.as<int32_t>() + packed_column;
     if (format_ != Format::f32) args.scales = packed_.scales.as<float>() + packed_column;
     if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
     if (epilogue.slopes() != nullptr) args.slopes = epilogue.slopes()->as<float>() + column;

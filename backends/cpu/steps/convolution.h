@@ -21,6 +21,9 @@ struct Layer {
   bool scale_per_row = false;
 };
 
+inline int reach(const ops::Slide& slide) { return (slide.output - 1) * slide.stride + slide.span(); }
+inline bool meets_padding(const ops::Slide& slide) { return slide.before > 0 || reach(slide) > slide.input; }
+
 // A dense convolution, or a fully connected layer seen as one over an image of one column.
 //
 // The work is cut into bands of output rows. For each, the input rows that it needs are staged in scratch memory with
@@ -38,6 +41,7 @@ class Convolution final : public WindowedStep {
  private:
   void plan_staging();
   void plan_tasks(const Setup& setup);
+  Packing choose_packing(const Tensor& weights) const;
   Status pack(const Setup& setup);
   int input_rows(int output_rows) const { return (output_rows - 1) * window.y.stride + window.y.span(); }
   void stage(const Kernels& kernels, const std::byte* image, int first_row, int rows, std::byte* to) const;
@@ -56,7 +60,7 @@ class Convolution final : public WindowedStep {
   bool is_parallel_ = false;
 
   PackedMatrix packed_;
-  Format weight_format_ = Format::f32;
+  Packing packing_ = Packing::f32;
   std::vector<int32_t> row_offsets_;
   std::vector<int32_t> segment_offsets_;
   GemmKernel kernel_ = nullptr;

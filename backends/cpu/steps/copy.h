@@ -8,6 +8,15 @@
 
 namespace deputy::cpu {
 
+// Calls copy(size), with a constant for the sizes that one instruction can move.
+template <class Copier>
+void with_known_size(size_t size, const Copier& copy) {
+  const auto among = [&]<size_t... Sizes>(std::index_sequence<Sizes...>) {
+    return ((size == Sizes && (copy(std::integral_constant<size_t, Sizes>()), true)) || ...);
+  };
+  if (!among(std::index_sequence<1, 2, 4, 8, 16, 32, 64>())) copy(size);
+}
+
 // Moves elements from one strided view to another: slices, concatenations, transpositions and padding.
 class Copy final : public Step {
  public:
@@ -27,9 +36,13 @@ class Copy final : public Step {
   std::optional<Padding> padding;
 
  private:
+  void look_for_transposition();
+
   Axes axes_;  // in bytes, over runs of `run_size_`
   size_t run_size_;
   std::array<ptrdiff_t, 2> offsets_;
+  bool is_one_run_ = false;
+  bool transposes_ = false;  // the last two axes, in squares
   int tasks_ = 1;
 };
 

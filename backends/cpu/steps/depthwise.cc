@@ -11,45 +11,51 @@ Depthwise::Depthwise(Layer layer, Value* in, Value* out)
 }
 
 Status Depthwise::prepare(const Setup& setup) {
+  // The kernel works along rows, so an image of one column is better seen as one row.
+  if (window.x.input == 1 && window.x.taps == 1 && window.x.output == 1) std::swap(window.x, window.y);
   const int taps = window.y.taps * window.x.taps;
   weights_ = DEPUTY_TRY(pack_depthwise(setup, layer_.weights, taps, layer_.in, layer_.out));
-  const size_t row_size = static_cast<size_t>(window.x.input) * layer_.out_channels * size_of(layer_.in.format);
-  padding_ = DEPUTY_TRY(AlignedBuffer::allocate(row_size));
-  std::memset(padding_.data(), layer_.in.zero_point, row_size);
-  kernel_ = setup.kernels.depthwise(layer_.in.format, window.x.taps, window.x.stride, window.x.dilation);
+  const size_t pixel_size = static_cast<size_t>(layer_.out_channels) * size_of(layer_.in.format);
+  row_size_ = window.x.input * pixel_size;
+  padding_ = DEPUTY_TRY(AlignedBuffer::allocate(meets_padding(window.y) ? row_size_ : pixel_size));
+  std::memset(padding_.data(), layer_.in.zero_point, padding_.size());
+  kernel_ = setup.kernels.depthwise(layer_.in.format, layer_.out.format,
+                                    {window.x.taps, window.x.stride, window.x.dilation, window.x.output});
   const double outputs = static_cast<double>(output->size) / size_of(layer_.out.format);
-  is_parallel_ = setup.threads_for(outputs * taps / setup.kernels.lanes) > 1;
+  const int threads = setup.threads_for(outputs * taps / setup.kernels.lanes);
+  is_parallel_ = threads > 1;
+  if (layer_.batch * window.y.output < threads) pieces_ = std::min(threads, window.x.output);
   return {};
 }
 
-void Depthwise::run_row(int row) const {
+void Depthwise::run_row(int row, Share pixels) const {
   const int image = row / window.y.output;
   std::array<const void*, kMaxDepthwiseTaps> rows;
   for (int tap = 0; tap < window.y.taps; ++tap) {
     const int y = window.y.at(row % window.y.output, tap);
-    rows[tap] = window.y.inside(y) ? inputs[0]->data + (image * window.y.input + y) * padding_.size() : padding_.data();
+    rows[tap] = window.y.inside(y) ? inputs[0]->data + (image * window.y.input + y) * row_size_ : padding_.data();
   }
-  const ptrdiff_t first_pixel = ptrdiff_t{row} * window.x.output;
+  const ptrdiff_t first_pixel = ptrdiff_t{row} * window.x.output + pixels.begin;
   kernel_({.rows = rows.data(),
            .padding = padding_.data(),
            .taps_y = window.y.taps,
            .taps_x = window.x.taps,
            .stride = window.x.stride,
            .dilation = window.x.dilation,
-           .before = window.x.before,
+           .before = -window.x.at(pixels.begin, 0),
            .in_width = window.x.input,
-           .out_width = window.x.output,
+           .out_width = pixels.size(),
            .channels = layer_.out_channels,
            .weights = weights_.as<float>(),
            .input_scale = layer_.input_scales != nullptr ? layer_.input_scales->as<float>()[image] : 1,
            .clamp = epilogue.clamp(),
            .out = output->data + first_pixel * layer_.out_channels * size_of(layer_.out.format)});
-  epilogue.finish(output->data, first_pixel, window.x.output, 0, layer_.out_channels);
+  epilogue.finish(output->data, first_pixel, pixels.size(), 0, layer_.out_channels);
 }
 
 void Depthwise::run(const Workspace& workspace) const {
-  workspace.pool.parallel_for(
-      layer_.batch * window.y.output, [&](int row, int) { run_row(row); }, is_parallel_);
+  const auto body = [&](int task, int) { run_row(task / pieces_, Share(window.x.output, pieces_, task % pieces_)); };
+  workspace.pool.parallel_for(layer_.batch * window.y.output * pieces_, body, is_parallel_);
 }
 
 }  // namespace deputy::cpu

@@ -14,12 +14,14 @@ class Depthwise final : public WindowedStep {
   void run(const Workspace& workspace) const override;
 
  private:
-  void run_row(int row) const;
+  void run_row(int row, Share pixels) const;
 
   Layer layer_;
   AlignedBuffer weights_;
   AlignedBuffer padding_;
+  size_t row_size_ = 0;  // of the input
   DepthwiseKernel kernel_ = nullptr;
+  int pieces_ = 1;  // of each row
   bool is_parallel_ = false;
 };
 

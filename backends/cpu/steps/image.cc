@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "deputy/ops/pooling.h"
+
 namespace deputy::cpu {
 namespace {
 
@@ -33,7 +35,9 @@ void Pool::run_row(int row, Share channels) const {
                 .column_stride = spec_.channels,
                 .channels = channels.size(),
                 .window_stride = ptrdiff_t{x.stride} * spec_.channels,
-                .clamp = spec_.clamp};
+                .clamp = spec_.clamp,
+                .taps_x = x.taps,
+                .tap_margin = ops::MaxPoolWithArgmax::kTapMargin};
   const ptrdiff_t first = (ptrdiff_t{row / y.output} * y.input + rows.first) * args.row_stride + channels.begin;
   for (int o = 0; o < x.output; o += args.pixels) {
     const Overlap columns(x, o);
@@ -45,7 +49,12 @@ void Pool::run_row(int row, Share channels) const {
     args.finish = {static_cast<float>(scale),
                    static_cast<float>(spec_.out.zero_point - spec_.in.zero_point * area * scale)};
     args.in = inputs[0]->data + (first + columns.first * args.column_stride) * size;
-    args.out = output->data + ((ptrdiff_t{row} * x.output + o) * spec_.channels + channels.begin) * size;
+    const ptrdiff_t at = (ptrdiff_t{row} * x.output + o) * spec_.channels + channels.begin;
+    args.out = output->data + at * size;
+    if (side_output != nullptr) {
+      args.taps = side_output->as<float>() + at;
+      args.first_tap = (rows.first - y.at(row % y.output, 0)) * x.taps + columns.first - x.at(o, 0);
+    }
     kernel_(args);
   }
 }
@@ -56,6 +65,28 @@ void Pool::run(const Workspace& workspace) const {
   const int slices = rows < threads_ ? std::clamp(spec_.channels / kLeastChannels, 1, threads_) : 1;
   const auto body = [&](int task, int) { run_row(task / slices, Share(spec_.channels, slices, task % slices)); };
   workspace.pool.parallel_for(rows * slices, body, threads_ > 1);
+}
+
+Status Unpool::prepare(const Setup& setup) {
+  is_parallel_ = setup.threads_for(0.1 * static_cast<double>(output->size)) > 1;
+  return {};
+}
+
+Status Unpool::check_data() const {
+  const auto area = static_cast<float>(taps_y_ * taps_x_);
+  const std::span taps(inputs[1]->as<const float>(), in_.elements());
+  const auto stray = std::ranges::find_if_not(taps, [=](float tap) { return tap >= 0 && tap < area; });
+  DEPUTY_REQUIRE(stray == taps.end(), "tap {} is outside a window of {} by {}", *stray, taps_y_, taps_x_);
+  return {};
+}
+
+void Unpool::run(const Workspace& workspace) const {
+  const auto spread_row = [&](int row, int) {
+    const ptrdiff_t at = row * in_.elements(2, 4);
+    workspace.kernels.unpool({inputs[0]->as<float>() + at, inputs[1]->as<float>() + at, in_[2], in_[3], taps_y_,
+                              taps_x_, output->as<float>() + at * taps_y_ * taps_x_});
+  };
+  workspace.pool.parallel_for(in_[0] * in_[1], spread_row, is_parallel_);
 }
 
 Status Resize::prepare(const Setup& setup) {

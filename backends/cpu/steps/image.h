@@ -8,7 +8,7 @@
 
 namespace deputy::cpu {
 
-// Pooling, and with a window as large as the image, a reduction.
+// Pooling, and with a window as large as the image, a reduction. Pooling::max_with_tap has a side output.
 class Pool final : public Step {
  public:
   struct Spec {
@@ -34,6 +34,24 @@ class Pool final : public Step {
   Spec spec_;
   PoolKernel kernel_ = nullptr;
   int threads_ = 1;
+};
+
+// Puts each value at its tap in a window of zeros. The windows tile the output.
+class Unpool final : public Step {
+ public:
+  Unpool(Value* values, Value* taps, const Shape& in, int taps_y, int taps_x, Value* out)
+      : Step({values, taps}, out), in_(in), taps_y_(taps_y), taps_x_(taps_x) {}
+
+  const char* name() const override { return "unpool"; }
+  Status prepare(const Setup& setup) override;
+  Status check_data() const override;
+  void run(const Workspace& workspace) const override;
+
+ private:
+  Shape in_;
+  int taps_y_;
+  int taps_x_;
+  bool is_parallel_ = false;
 };
 
 class Resize final : public Step {

@@ -12,7 +12,8 @@ constexpr int kBandRows = 8 * kTileRows;
 Status MatMul::prepare(const Setup& setup) {
   for (int row = 0; row < std::min(kBandRows, rows_); ++row) row_offsets_.push_back(row * depth_);
   no_bias_ = DEPUTY_TRY(AlignedBuffer::allocate(columns_ * sizeof(float)));
-  kernel_ = setup.kernels.gemm(Format::f32, Format::f32);
+  scales_.resize(scales_.size() + setup.kernels.lanes);  // for the kernel to read past the end
+  kernel_ = setup.kernels.gemm(is_byte(out_.format) ? Packing::int16 : Packing::f32, out_.format);
   const double products = static_cast<double>(iterations(batch_)) * rows_ * depth_ * columns_;
   is_parallel_ = setup.threads_for(products / (2 * setup.kernels.lanes)) > 1;
   return {};
@@ -20,24 +21,28 @@ Status MatMul::prepare(const Setup& setup) {
 
 void MatMul::run(const Workspace& workspace) const {
   const int bands = ceil_div(rows_, kBandRows);
+  const int pair = is_byte(out_.format) ? 2 : 1;
+  const int size = size_of(is_byte(out_.format) ? Format::int16 : Format::f32);
   const auto multiply_band = [&](int task, int) {
     constexpr int32_t kOneSegment = 0;
     const int matrix = task / bands;
     const int row = task % bands * kBandRows;
     const auto [left, right] = offsets_at(batch_, matrix);
-    kernel_({.a = inputs[0]->as<float>() + left + ptrdiff_t{row} * depth_,
+    kernel_({.a = inputs[0]->data + (left + ptrdiff_t{row} * depth_) * size,
              .row_offsets = row_offsets_.data(),
              .rows = std::min(kBandRows, rows_ - row),
              .segment_offsets = &kOneSegment,
              .segments = 1,
-             .segment_length = depth_,
-             .b = inputs[1]->as<float>() + right,
-             .panel_stride = 2 * workspace.kernels.lanes,
-             .depth_stride = columns_,
+             .segment_length = round_up(depth_, pair),
+             .b = inputs[1]->data + right * size,
+             .panel_stride = ptrdiff_t{2} * workspace.kernels.lanes * pair,
+             .depth_stride = ptrdiff_t{columns_} * pair,
              .columns = columns_,
              .bias = no_bias_.data(),
-             .clamp = Encoding().clamp(),
-             .out = output->as<float>() + (ptrdiff_t{matrix} * rows_ + row) * columns_,
+             .scales = scales_.data(),
+             .zero_point = static_cast<float>(out_.zero_point),
+             .clamp = out_.clamp(),
+             .out = output->data + (ptrdiff_t{matrix} * rows_ + row) * columns_ * size_of(out_.format),
              .out_stride = columns_});
   };
   workspace.pool.parallel_for(iterations(batch_) * bands, multiply_band, is_parallel_);

@@ -5,13 +5,28 @@
 
 namespace deputy::cpu {
 
-// Float products [rows, depth] x [depth, columns] of two operands that both change. Neither is packed: a row-major
-// matrix already is a row of panels, with a long stride from one depth to the next.
+// Products [rows, depth] x [depth, columns] of two operands that both change. Neither is packed: a row-major matrix
+// already is a row of panels, with a long stride from one depth to the next.
+//
+// For a result of bytes the operands are Format::int16, and the right one is [pair of depths, column, 2].
 class MatMul final : public Step {
  public:
-  // `batch` walks over the matrices of the two operands.
-  MatMul(Value* left, Value* right, Value* out, Axes batch, int rows, int depth, int columns)
-      : Step({left, right}, out), batch_(std::move(batch)), rows_(rows), depth_(depth), columns_(columns) {}
+  struct Sizes {
+    int rows;
+    int depth;
+    int columns;
+  };
+
+  // `batch` walks over the matrices of the two operands. `scales` has what a unit of each column's integer sum is
+  // worth.
+  MatMul(Value* left, Value* right, Value* out, Axes batch, Sizes sizes, Encoding encoding, std::vector<float> scales)
+      : Step({left, right}, out),
+        batch_(std::move(batch)),
+        rows_(sizes.rows),
+        depth_(sizes.depth),
+        columns_(sizes.columns),
+        out_(encoding),
+        scales_(std::move(scales)) {}
 
   const char* name() const override { return "matmul"; }
   Status prepare(const Setup& setup) override;
@@ -22,6 +37,8 @@ class MatMul final : public Step {
   int rows_;
   int depth_;
   int columns_;
+  Encoding out_;
+  std::vector<float> scales_;
   bool is_parallel_ = false;
   std::vector<int32_t> row_offsets_;  // within a band
   AlignedBuffer no_bias_;

@@ -26,6 +26,10 @@ void RowSum::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) con
   output->as<float>()[row] = kernels.sum(in, columns_) / static_cast<float>(averages_ ? columns_ : 1);
 }
 
+void Magnitudes::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const {
+  kernels.magnitudes(in, output->as<float>() + row * (columns_ / 2), columns_ / 2);
+}
+
 void DynamicQuantize::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const {
   const auto [min, max] = kernels.range(in, columns_);
   float& scale = side_output->as<float>()[row];

@@ -48,6 +48,17 @@ class RowSum final : public RowStep {
   bool averages_;
 };
 
+// Each row is of complex numbers, and `columns` counts their parts.
+class Magnitudes final : public RowStep {
+ public:
+  using RowStep::RowStep;
+  const char* name() const override { return "magnitudes"; }
+
+ private:
+  double cycles_per_element() const override { return 0.5; }
+  void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const override;
+};
+
 // The first half of a dynamic-range layer: quantizes each row to 8 bits over its own range, as TFLite does. Gives
 // Format::int16, and the rows' scales as its side output.
 class DynamicQuantize final : public RowStep {

@@ -1,9 +1,19 @@
 #include "deputy/cpu/steps/weights.h"
 
-#include "deputy/base/math.h"
+#include <bit>
+
+#include "deputy/graph/numbers.h"
 
 namespace deputy::cpu {
 namespace {
+
+// The elements of an int4 or int2 tensor.
+struct SmallIntegers {
+  ElementType type;
+  Bytes bytes;
+
+  int operator[](size_t index) const { return small_integer(type, bytes, index); }
+};
 
 // The constants of one layer, until they are packed.
 class Source {
@@ -12,20 +22,27 @@ class Source {
       : partition_(setup.partition), weights_(weights), tensor_(partition_.graph().tensor(weights.tensor)) {}
 
   ~Source() {
-    partition_.release_constant(weights_.tensor);
-    if (weights_.bias != kAbsent) partition_.release_constant(weights_.bias);
+    for (const int tensor : {weights_.tensor, weights_.dequantized, weights_.bias, block_scales()}) {
+      if (tensor != kAbsent) partition_.release_constant(tensor);
+    }
   }
 
   Status load() {
     values_ = DEPUTY_TRY(partition_.graph().value(weights_.tensor));
     if (weights_.bias != kAbsent) bias_ = DEPUTY_TRY(partition_.graph().value(weights_.bias));
+    if (block_scales() != kAbsent) block_scales_ = DEPUTY_TRY(partition_.graph().value(block_scales()));
     return {};
   }
 
   // Calls visit(values, zero point) with their real types.
   template <class Visit>
   void visit(const Visit& visit) const {
-    const int zero_point = tensor_.type == ElementType::float32 ? 0 : tensor_.quantization.zero_point();
+    const bool is_plain = tensor_.type == ElementType::float32 || tensor_.quantization.empty();
+    const int zero_point = is_plain || weights_.block_size > 0 ? 0 : tensor_.quantization.zero_point();
+    if (bit_width(tensor_.type) < 8) {
+      return visit(SmallIntegers{tensor_.type, {static_cast<const std::byte*>(values_), tensor_.byte_size()}},
+                   zero_point);
+    }
     visit_type<float, int8_t, uint8_t>(tensor_.type,
                                        [&]<class T>(T) { visit(static_cast<const T*>(values_), zero_point); });
   }
@@ -33,93 +50,176 @@ class Source {
   // What one unit of a column's integer sum is worth in the output.
   double scale(int column, Encoding in, Encoding out) const {
     if (tensor_.type == ElementType::float32) return 1;
-    return double{in.scale} * tensor_.quantization.scale(column % weights_.channels) / out.scale;
+    const double real = double{in.scale} * tensor_.quantization.scale(column % weights_.channels) / out.scale;
+    return weights_.rescaling == Rescaling::short_factor ? FixedFactor::of(real).shortened() : real;
   }
 
-  template <class T>
-  T bias(int column) const {
-    return bias_ != nullptr ? static_cast<const T*>(bias_)[column % weights_.channels] : 0;
+  // `block` counts through the whole tensor.
+  float block_scale(int column, int64_t block) const {
+    if (block_scales_ == nullptr) return tensor_.quantization.scale(column);
+    if (type_of(block_scales()) == ElementType::float32) return static_cast<const float*>(block_scales_)[block];
+    return to_float(static_cast<const Float16*>(block_scales_)[block]);
+  }
+
+  float real_bias(int column) const {
+    return bias_ != nullptr ? static_cast<const float*>(bias_)[column % weights_.channels] : 0;
+  }
+
+  int64_t integer_bias(int column) const {
+    if (bias_ == nullptr) return 0;
+    return ops::Integers(bias_, weights_.channels,
+                         type_of(weights_.bias) == ElementType::int64)[column % weights_.channels];
   }
 
  private:
+  ElementType type_of(int tensor) const { return partition_.graph().tensor(tensor).type; }
+  int block_scales() const { return tensor_.quantization.blocks ? tensor_.quantization.blocks->scales : kAbsent; }
+
   const sdk::Partition& partition_;
   const Weights& weights_;
   const Tensor& tensor_;
   const void* values_ = nullptr;
   const void* bias_ = nullptr;
+  const void* block_scales_ = nullptr;
 };
 
-// `weight(column, depth)` gives the values. Columns go innermost, so that the writes are in order.
-template <class Stored, class Weight>
-void fill_panels(const MatrixLayout& layout, int width, const PackedMatrix& packed, const Weight& weight) {
-  constexpr int kPair = std::is_integral_v<Stored> ? 2 : 1;
-  Stored* panel = packed.panels.as<Stored>();
-  for (int group = 0; group < layout.groups; ++group) {
-    for (int first = 0; first < layout.columns; first += width, panel += packed.panel_stride) {
-      const int columns = std::min(width, layout.columns - first);
-      for (int segment = 0; segment < layout.segments; ++segment) {
-        for (int i = 0; i < layout.segment_length; ++i) {
-          const ptrdiff_t slot = segment * packed.segment_length + i;
-          Stored* to = panel + slot / kPair * packed.depth_stride + slot % kPair;
-          for (int c = 0; c < columns; ++c) {
-            to[c * kPair] =
-                static_cast<Stored>(weight(group * layout.columns + first + c, segment * layout.segment_length + i));
+// Where the weights of a matrix go.
+class Panels {
+ public:
+  Panels(const Setup& setup, const MatrixLayout& layout) : layout_(layout), width_(2 * setup.kernels.lanes) {}
+
+  bool has_blocks() const { return layout_.packing >= Packing::int8_blocks; }
+  bool has_integer_sums() const { return layout_.packing != Packing::f32 && !has_blocks(); }
+
+  // With zeros for all weights and biases.
+  Result<PackedMatrix> allocate() const {
+    const bool has_nibbles = layout_.packing == Packing::int4 || layout_.packing == Packing::int4_blocks;
+    PackedMatrix packed{.padded_columns = round_up(layout_.columns, width_),
+                        .segment_length = round_up(layout_.segment_length, pair()),
+                        .depth_stride = width_ * pair() / (has_nibbles ? 2 : 1)};
+    packed.panel_stride = layout_.segments * segment_stride(packed);
+    const size_t all_columns = static_cast<size_t>(layout_.groups) * packed.padded_columns;
+    packed.panels =
+        DEPUTY_TRY(AlignedBuffer::allocate(all_columns / width_ * packed.panel_stride * size_of(layout_.packing)));
+    packed.bias = DEPUTY_TRY(AlignedBuffer::allocate(all_columns * sizeof(float)));
+    return packed;
+  }
+
+  // `weight(column, depth)` gives the values.
+  template <class Weight>
+  void fill(const PackedMatrix& packed, const Weight& weight) const {
+    if constexpr (std::is_floating_point_v<decltype(weight(0, 0))>) {
+      fill_as<float, 32>(packed, weight);
+    } else if (layout_.packing == Packing::int16) {
+      fill_as<int16_t, 16>(packed, weight);
+    } else if (layout_.packing == Packing::int8 || layout_.packing == Packing::int8_blocks) {
+      fill_as<int8_t, 8>(packed, weight);
+    } else {
+      fill_as<uint8_t, 4>(packed, weight);
+    }
+  }
+
+  void fill_block_scales(const PackedMatrix& packed, const Source& source) const {
+    for (int column = 0; column < layout_.columns; ++column) {
+      std::byte* block = packed.panels.data() + column / width_ * packed.panel_stride;
+      for (int segment = 0; segment < layout_.segments; ++segment, block += segment_stride(packed)) {
+        reinterpret_cast<float*>(block)[column % width_] =
+            source.block_scale(column, int64_t{column} * layout_.segments + segment);
+      }
+    }
+  }
+
+ private:
+  int pair() const { return has_integer_sums() ? 2 : 1; }
+  ptrdiff_t header() const { return has_blocks() ? width_ * ptrdiff_t{sizeof(float)} : 0; }
+  ptrdiff_t segment_stride(const PackedMatrix& packed) const {
+    return header() + packed.segment_length / pair() * packed.depth_stride;
+  }
+
+  // Columns go innermost, so that the writes are in order.
+  template <class Stored, int Bits, class Weight>
+  void fill_as(const PackedMatrix& packed, const Weight& weight) const {
+    const int step = pair();
+    const int lanes = width_ / 2;
+    Stored* start = packed.panels.as<Stored>() + header();
+    for (int group = 0; group < layout_.groups; ++group) {
+      for (int first = 0; first < layout_.columns; first += width_) {
+        const int columns = std::min(width_, layout_.columns - first);
+        for (int segment = 0; segment < layout_.segments; ++segment, start += segment_stride(packed)) {
+          for (int i = 0; i < layout_.segment_length; ++i) {
+            Stored* to = start + i / step * packed.depth_stride + i % step;
+            for (int c = 0; c < columns; ++c) {
+              const auto value = weight(group * layout_.columns + first + c, segment * layout_.segment_length + i);
+              if constexpr (Bits == 4) {
+                const int half = c < lanes ? 0 : 1;
+                to[(c - half * lanes) * step] |= static_cast<Stored>((value & 0xf) << 4 * half);
+              } else {
+                to[c * step] = static_cast<Stored>(value);
+              }
+            }
           }
         }
       }
     }
   }
-}
 
-template <class Weight>
-void fill_panels_as(const MatrixLayout& layout, int width, const PackedMatrix& packed, const Weight& weight) {
-  if constexpr (std::is_floating_point_v<decltype(weight(0, 0))>) {
-    fill_panels<float>(layout, width, packed, weight);
-  } else if (layout.format == Format::int8) {
-    fill_panels<int8_t>(layout, width, packed, weight);
-  } else {
-    fill_panels<int16_t>(layout, width, packed, weight);
-  }
-}
+  MatrixLayout layout_;
+  int width_;
+};
 
 }  // namespace
 
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
                                  Encoding out) {
-  const int width = 2 * setup.kernels.lanes;
-  const int pair = layout.format == Format::f32 ? 1 : 2;
-  PackedMatrix packed{.padded_columns = round_up(layout.columns, width),
-                      .segment_length = round_up(layout.segment_length, pair),
-                      .depth_stride = width * pair};
-  packed.panel_stride = ptrdiff_t{layout.segments} * packed.segment_length * width;
-  const size_t all_columns = static_cast<size_t>(layout.groups) * packed.padded_columns;
-  packed.panels =
-      DEPUTY_TRY(AlignedBuffer::allocate(all_columns / width * packed.panel_stride * size_of(layout.format)));
-  packed.bias = DEPUTY_TRY(AlignedBuffer::allocate(all_columns * sizeof(float)));
-  if (pair == 2) packed.scales = DEPUTY_TRY(AlignedBuffer::allocate(all_columns * sizeof(float)));
+  const Panels panels(setup, layout);
+  PackedMatrix packed = DEPUTY_TRY(panels.allocate());
+  if (panels.has_integer_sums()) packed.scales = DEPUTY_TRY(AlignedBuffer::allocate(packed.bias.size()));
+  if (out.format == Format::int16) packed.high_bias = DEPUTY_TRY(AlignedBuffer::allocate(packed.bias.size()));
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());
-  source.visit([&](const auto* values, int zero_point) {
+  source.visit([&](auto values, int zero_point) {
     const ptrdiff_t depth = ptrdiff_t{layout.segments} * layout.segment_length;
-    if (!weights.index) {
-      return fill_panels_as(layout, width, packed, [=](int n, int k) { return values[n * depth + k] - zero_point; });
-    }
-    fill_panels_as(layout, width, packed, [&](int n, int k) {
+    if (!weights.index) return panels.fill(packed, [=](int n, int k) { return values[n * depth + k] - zero_point; });
+    panels.fill(packed, [&](int n, int k) {
       const int64_t index = weights.index(n, k);
       return index < 0 ? 0 : values[index] - zero_point;
     });
   });
+  if (panels.has_blocks()) panels.fill_block_scales(packed, source);
 
   for (int column = 0; column < layout.groups * layout.columns; ++column) {
     const size_t at = static_cast<size_t>(column / layout.columns) * packed.padded_columns + column % layout.columns;
-    if (pair == 2) packed.scales.as<float>()[at] = static_cast<float>(source.scale(column, in, out));
-    if (is_byte(out.format)) {
-      packed.bias.as<int32_t>()[at] = source.bias<int32_t>(column);
+    if (panels.has_integer_sums()) packed.scales.as<float>()[at] = static_cast<float>(source.scale(column, in, out));
+    if (out.format == Format::f32) {
+      packed.bias.as<float>()[at] = source.real_bias(column);
+    } else if (out.format == Format::int16) {
+      packed.bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column) & 0xffff);
+      packed.high_bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column) >> 16);
     } else {
-      packed.bias.as<float>()[at] = source.bias<float>(column);
+      packed.bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column));
     }
   }
+  return packed;
+}
+
+Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors) {
+  const sdk::GraphView& graph = setup.partition.graph();
+  const Tensor& first = graph.tensor(tensors[0]);
+  const int columns = first.shape[0];
+  const int depth = first.shape[1];
+  const Packing packing = first.type == ElementType::float32 ? Packing::f32 : Packing::int8;
+  const Panels panels(setup, {1, columns * static_cast<int>(tensors.size()), 1, depth, packing});
+  PackedMatrix packed = DEPUTY_TRY(panels.allocate());
+
+  std::vector<const void*> matrices;
+  for (const int tensor : tensors) matrices.push_back(DEPUTY_TRY(graph.value(tensor)));
+  visit_type<float, int8_t>(first.type, [&]<class T>(T) {
+    panels.fill(packed, [&](int n, int k) {
+      return static_cast<const T*>(matrices[n / columns])[ptrdiff_t{n % columns} * depth + k];
+    });
+  });
+  for (const int tensor : tensors) setup.partition.release_constant(tensor);
   return packed;
 }
 
@@ -130,19 +230,26 @@ Result<AlignedBuffer> pack_depthwise(const Setup& setup, const Weights& weights,
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());
-  source.visit([&](const auto* values, int zero_point) {
+  const bool has_integer_sums = out.format == Format::int16;
+  source.visit([&](auto values, int zero_point) {
     for (int channel = 0; channel < weights.channels; ++channel) {
       float* to = packed.as<float>() + channel / lanes * block + channel % lanes;
       double sum = 0;
       for (int tap = 0; tap < taps; ++tap) {
-        sum += to[(tap + 2) * lanes] = static_cast<float>(values[tap * weights.channels + channel] - zero_point);
+        const auto weight = static_cast<float>(values[tap * weights.channels + channel] - zero_point);
+        sum += weight;
+        to[(tap + 2) * lanes] = has_integer_sums ? std::bit_cast<float>(static_cast<int32_t>(weight) & 0xffff) : weight;
       }
-      // The kernel sums stored values, so the input's zero point comes off here.
       const double scale = source.scale(channel, in, out);
-      to[0] = is_byte(out.format)
-                  ? static_cast<float>((source.bias<int32_t>(channel) - in.zero_point * sum) * scale + out.zero_point)
-                  : source.bias<float>(channel);
       to[lanes] = static_cast<float>(scale);
+      if (out.format == Format::f32) {
+        to[0] = source.real_bias(channel);
+      } else if (has_integer_sums) {
+        to[0] = std::bit_cast<float>(static_cast<int32_t>(source.integer_bias(channel)));
+      } else {  // the kernel sums stored values, so the input's zero point comes off here
+        const auto bias = static_cast<double>(source.integer_bias(channel));
+        to[0] = static_cast<float>((bias - in.zero_point * sum) * scale + out.zero_point);
+      }
     }
   });
   return packed;

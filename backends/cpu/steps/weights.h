@@ -7,12 +7,22 @@
 
 namespace deputy::cpu {
 
+// With 16 bits to a result, TFLite's shortcuts in rescaling a sum are worth a step or more, so they are followed.
+enum class Rescaling {
+  plain,
+  short_factor,  // FixedFactor::shortened()
+  narrow_sum,    // the sum saturates at 32 bits
+};
+
 struct Weights {
   int tensor = kAbsent;
   int bias = kAbsent;
   int channels = 0;  // that the bias and the scales have; column n takes those of channel n % channels
   // Where the weight for a column and depth is in the tensor, or -1 for zero. Not needed for [column, depth].
   std::function<int64_t(int column, int depth)> index;
+  Rescaling rescaling = Rescaling::plain;
+  int block_size = 0;         // if the weights are small integers that meet a float input: how many share a scale
+  int dequantized = kAbsent;  // the tensor that the node reads, if `tensor` is the compact source of it
 };
 
 struct MatrixLayout {
@@ -20,12 +30,13 @@ struct MatrixLayout {
   int columns;  // of each group
   int segments;
   int segment_length;
-  Format format;  // in which to store the weights
+  Packing packing;
 };
 
 struct PackedMatrix {
   AlignedBuffer panels;
-  AlignedBuffer bias;  // these two have `padded_columns` for each group
+  AlignedBuffer bias;  // these three have `padded_columns` for each group
+  AlignedBuffer high_bias;
   AlignedBuffer scales;
   int padded_columns = 0;
   int segment_length = 0;  // made even for integers
@@ -33,9 +44,12 @@ struct PackedMatrix {
   ptrdiff_t panel_stride = 0;
 };
 
-// Both give the constants back to the host.
+// These give the constants back to the host.
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
                                  Encoding out);
 Result<AlignedBuffer> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out);
+
+// Float32 or int8 matrices [columns, depth] of one shape, one after another, as they are stored and with a bias of 0.
+Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors);
 
 }  // namespace deputy::cpu

@@ -1,0 +1,42 @@
+// How the kernels' operands are stored.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace deputy::cpu {
+
+// `int16` has the zero point 0: it is a tensor of that type, or bytes with their zero point taken off. `int32` is a
+// sum.
+enum class Format { f32, int8, uint8, int16, int32 };
+
+constexpr bool is_byte(Format format) { return format == Format::int8 || format == Format::uint8; }
+constexpr int size_of(Format format) { return is_byte(format) ? 1 : format == Format::int16 ? 2 : 4; }
+
+// y = x * scale + offset
+struct Affine {
+  float scale = 1;
+  float offset = 0;
+};
+
+// The limits of a result, in the units in which it is stored.
+struct Clamp {
+  float min;
+  float max;
+};
+
+// A factor as TFLite's integer kernels apply it: mantissa * 2^(exponent - 31), rounding after each of the two.
+struct FixedFactor {
+  // Every product by more than this saturates 16 bits, so a larger exponent would change no result.
+  static constexpr int kLargestExponent = 20;
+
+  static FixedFactor of(double factor);
+
+  // The factor with its mantissa cut to 16 bits, which is how TFLite rescales sums of 64.
+  double shortened() const;
+
+  int32_t mantissa = 0;
+  int exponent = 0;
+};
+
+}  // namespace deputy::cpu

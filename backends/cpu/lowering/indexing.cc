@@ -1,0 +1,89 @@
+// Operators whose data says which elements to take.
+#include "deputy/ops/indexing.h"
+
+#include "deputy/cpu/lowering/lowering.h"
+#include "deputy/cpu/steps/copy.h"
+#include "deputy/cpu/steps/image.h"
+#include "deputy/cpu/steps/indexing.h"
+#include "deputy/ops/pooling.h"
+#include "deputy/ops/select.h"
+
+namespace deputy::cpu {
+namespace {
+
+Status lower_gather(Lowering& to, const NodeView& node, int batch_axes, int first_axis, int axes) {
+  const ElementType type = node[1].type;
+  DEPUTY_REQUIRE(type == ElementType::int32 || type == ElementType::int64, "no kernel for {} indices", type);
+  DEPUTY_REQUIRE(axes > 0, "its indices are empty");
+  const Gather::Spec spec{
+      node[0].shape, batch_axes, first_axis, axes, type == ElementType::int64, DEPUTY_TRY(element_size(node[0]))};
+  if (node.has_value(1)) DEPUTY_TRY(Gather::check(spec, DEPUTY_TRY(node.integers(1))));
+  // A table of embeddings is large and seldom all read, so it stays in the file.
+  to.add<Gather>(spec, follows_indices(node) ? to.borrowed(node, 0) : to.input(node, 0), to.input(node, 1),
+                 to.output(node));
+  return {};
+}
+
+Status lower_unpool(Lowering& to, const ops::MaxUnpool& op, const NodeView& node) {
+  const ops::MaxPool2D& pool = op.pool;
+  DEPUTY_REQUIRE(pool.stride_h == pool.filter_h && pool.stride_w == pool.filter_w,
+                 "its strides are not its window's size");
+  DEPUTY_REQUIRE(int64_t{pool.filter_h} * pool.filter_w <= 1 << 24, "its window is too large");
+  DEPUTY_REQUIRE(!node.has_value(0) && !node.has_value(1), "an input is a constant");
+  to.add<Unpool>(to.input(node, 0), to.input(node, 1), node[0].shape, pool.filter_h, pool.filter_w, to.output(node));
+  return {};
+}
+
+// Input `index`, which has the shape `in`, repeated to fill the output's.
+Result<Value*> filled(Lowering& to, const NodeView& node, int index, const Shape& in) {
+  const Shape& out = node.output().shape;
+  Value* input = to.input(node, index);
+  if (in.elements() == out.elements()) return input;
+  Axes axes;
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    axes.push_back({out[axis], {in[axis] == 1 ? 0 : dense_stride(in, axis), dense_stride(out, axis)}});
+  }
+  const size_t size = DEPUTY_TRY(element_size(node[index]));
+  return to.add<Copy>(input, to.temporary(out.elements() * size), size, axes).output;
+}
+
+template <class Op>
+Status lower_select(Lowering& to, const Op&, const NodeView& node) {
+  DEPUTY_REQUIRE(bit_width(node.output().type) == 32, "no kernel for {}", node.output().type);
+  const Shape& out = node.output().shape;
+  for (const int input : {0, 1, 2}) {
+    DEPUTY_REQUIRE(node[input].shape.rank() <= out.rank(), "input {} has a higher rank than the output", input);
+  }
+  Shape condition = node[0].shape;
+  while (std::is_same_v<Op, ops::Select> && condition.rank() < out.rank()) condition.push_back(1);
+  const auto choice = [&](int input) -> Result<Value*> {
+    if (node[input].shape.elements() == 1) return to.input(node, input);
+    return filled(to, node, input, node[input].shape.extended_to(out.rank()));
+  };
+  Value* truths = DEPUTY_TRY(filled(to, node, 0, condition.extended_to(out.rank())));
+  Value* if_true = DEPUTY_TRY(choice(1));
+  Value* if_false = DEPUTY_TRY(choice(2));
+  to.add<Select>(truths, if_true, if_false, to.output(node));
+  return {};
+}
+
+}  // namespace
+
+bool follows_indices(const NodeView& node) {
+  return (node.is<ops::Gather>() || node.is<ops::GatherNd>() || node.is<ops::MaxUnpool>()) && !node.has_value(1);
+}
+
+void add_indexing_rules(Rules& rules) {
+  rules.add<ops::Gather>([](Lowering& to, const ops::Gather& op, const NodeView& node) -> Status {
+    const ops::Gather::Axes axes = DEPUTY_TRY(op.axes(node));
+    return lower_gather(to, node, axes.batch_dims, axes.axis, 1);
+  });
+  rules.add<ops::GatherNd>([](Lowering& to, const ops::GatherNd&, const NodeView& node) {
+    return lower_gather(to, node, 0, 0, node[1].shape.back());
+  });
+  rules.add<ops::MaxUnpool>(lower_unpool);
+  rules.add<ops::Select>(lower_select<ops::Select>);
+  rules.add<ops::SelectV2>(lower_select<ops::SelectV2>);
+}
+
+}  // namespace deputy::cpu

@@ -1,0 +1,72 @@
+#include "deputy/cpu/steps/indexing.h"
+
+#include <cstring>
+
+#include "deputy/cpu/steps/copy.h"
+
+namespace deputy::cpu {
+
+Status Gather::check(const Spec& spec, ops::Integers indices) {
+  for (int a = 0; a < spec.axes; ++a) {
+    const int axis = spec.first_axis + a;
+    const int64_t size = spec.table[axis];
+    for (int64_t i = a; i < indices.size(); i += spec.axes) {
+      const int64_t index = indices[static_cast<int>(i)];
+      DEPUTY_REQUIRE(index >= 0 && index < size, "index {} is out of range for axis {} of shape {}", index, axis,
+                     spec.table);
+    }
+  }
+  return {};
+}
+
+ops::Integers Gather::indices() const {
+  return {inputs[1]->data, static_cast<int>(inputs[1]->size / (spec_.has_wide_indices ? 8 : 4)),
+          spec_.has_wide_indices};
+}
+
+Status Gather::prepare(const Setup&) {
+  const Shape& table = spec_.table;
+  lines_ = static_cast<int>(table.elements(0, spec_.first_axis));
+  lines_per_batch_ = static_cast<int>(table.elements(spec_.batch_axes, spec_.first_axis));
+  slice_size_ = table.elements(spec_.first_axis + spec_.axes, table.rank()) * spec_.element_size;
+  positions_ = static_cast<int>(output->size / slice_size_ / lines_);
+  return {};
+}
+
+void Gather::run(const Workspace&) const {
+  const ops::Integers all = indices();
+  const size_t line_size = inputs[0]->size / lines_;
+  const int axes = spec_.axes;
+  const int positions = positions_;
+  with_known_size(slice_size_, [&](auto size) {
+    std::byte* to = output->data;
+    for (int line = 0; line < lines_; ++line) {
+      const std::byte* from = inputs[0]->data + line * line_size;
+      int next = line / lines_per_batch_ * positions * axes;
+      for (int position = 0; position < positions; ++position, to += size) {
+        int64_t slice = all[next++];
+        for (int a = 1; a < axes; ++a) slice = slice * spec_.table[spec_.first_axis + a] + all[next++];
+        std::memcpy(to, from + slice * size, size);
+      }
+    }
+  });
+}
+
+Status Select::prepare(const Setup& setup) {
+  tasks_ = setup.threads_for(0.3 * static_cast<double>(inputs[0]->size));
+  return {};
+}
+
+void Select::run(const Workspace& workspace) const {
+  workspace.pool.parallel_for(tasks_, [&](int task, int) {
+    const Share part(static_cast<int64_t>(inputs[0]->size), tasks_, task);
+    const auto choice = [&](const Value* value) {
+      const bool varies = value->size == output->size;
+      return MapOperand{value->as<int32_t>() + (varies ? part.begin : 0), 0, varies};
+    };
+    workspace.kernels.select(inputs[0]->as<uint8_t>() + part.begin, choice(inputs[1]), choice(inputs[2]),
+                             output->as<int32_t>() + part.begin, part.size());
+  });
+}
+
+}  // namespace deputy::cpu

@@ -1,0 +1,51 @@
+#include "deputy/cpu/steps/svdf.h"
+
+#include <cstring>
+
+namespace deputy::cpu {
+
+Svdf::Svdf(Spec spec, Value* out)
+    : Step({spec.input, spec.time_weights, spec.bias, spec.state}, out), spec_(std::move(spec)) {
+  std::erase(inputs, nullptr);
+}
+
+Status Svdf::prepare(const Setup& setup) {
+  DEPUTY_TRY(spec_.feature_weights.pack(setup));
+  kernel_ = setup.kernels.row_dots(spec_.format);
+  at_ = {.sums = scratch_.add(spec_.filters * sizeof(float)),
+         .features = scratch_.add(spec_.filters * sizeof(int16_t)),
+         .staging = scratch_.add(spec_.feature_weights.staging_size(1))};
+  return {};
+}
+
+// One move ages all filters. What it pushes from one filter into the one before, the new features overwrite.
+template <class T>
+T* Svdf::remember(int batch, const std::byte* features) const {
+  const ptrdiff_t filters = spec_.filters;
+  const ptrdiff_t memory = spec_.memory;
+  T* state = spec_.state->as<T>() + batch * filters * memory;
+  std::memmove(state, state + 1, (filters * memory - 1) * sizeof(T));
+  for (ptrdiff_t f = 0; f < filters; ++f) state[(f + 1) * memory - 1] = reinterpret_cast<const T*>(features)[f];
+  return state;
+}
+
+void Svdf::run(const Workspace& workspace) const {
+  const Kernels& kernels = workspace.kernels;
+  std::byte* sums = workspace.scratch + at_.sums;
+  std::byte* features = workspace.scratch + at_.features;
+  const void* bias = spec_.bias != nullptr ? spec_.bias->data : nullptr;
+  const int length = spec_.filters / spec_.units * spec_.memory;
+  for (int32_t batch = 0; batch < spec_.batches; ++batch) {
+    std::byte* out = output->data + ptrdiff_t{batch} * spec_.units * size_of(spec_.format);
+    spec_.feature_weights.multiply(kernels, {spec_.input->data, 1, sums, &batch}, workspace.scratch + at_.staging);
+    if (spec_.format == Format::f32) {
+      kernel_(remember<float>(batch, sums), spec_.time_weights->data, bias, out, spec_.units, length);
+      continue;
+    }
+    kernels.requantize(reinterpret_cast<int32_t*>(sums), spec_.to_state, Format::int16, features, spec_.filters);
+    kernel_(remember<int16_t>(batch, features), spec_.time_weights->data, bias, sums, spec_.units, length);
+    kernels.requantize(reinterpret_cast<int32_t*>(sums), spec_.to_output, Format::int8, out, spec_.units);
+  }
+}
+
+}  // namespace deputy::cpu

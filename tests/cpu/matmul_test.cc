@@ -1,0 +1,98 @@
+#include "deputy/ops/matmul.h"
+
+#include <cmath>
+
+#include "cases.h"
+#include "deputy/ops/conversion.h"
+
+namespace deputy::test {
+namespace {
+
+TEST(Matrix, FullyConnected) {
+  sweep(kAllKinds, 30, [](Case& c) {
+    const int depth = c.one_of({1, 2, 7, 64, 257, 1025});
+    const int x = c.data({c.one_of({1, 1, 2, 5, 6, 7, 100}), depth});
+    const auto [weights, bias] = c.weighted(x, {c.one_of({c.awkward_size(), 130, 300}), depth}, 0);
+    const ops::FullyConnected op{.activation = c.activation(), .asymmetric_quantize_inputs = c.between(0, 1) == 0};
+    c.expect_like_reference(c.add(op, {x, weights, bias}, c.result()));
+  });
+}
+
+TEST(Matrix, ExtremeBytesDoNotSaturateTheSum) {
+  Case c(Kind::int8, 0);
+  const int x = c.input(ElementType::int8, {7, 512}, Quantization::per_tensor(1, 127));
+  const int weights = c.constant({20, 512}, std::vector<int8_t>(10240, -128), Quantization::per_tensor(1, 0));
+  c.expect_like_reference(
+      c.add(ops::FullyConnected{}, {x, weights}, {{ElementType::int8, Quantization::per_tensor(40000, -128)}}));
+}
+
+// Products of about 2^34 in all, which the bias takes off again: every bit of the sum shows.
+TEST(Matrix, Int16SumsAreExact) {
+  Case c(Kind::int16, 0);
+  constexpr int kDepth = 4099;
+  const Quantization unit = Quantization::per_tensor(1, 0);
+  const int x = c.given({7, kDepth}, std::vector<int16_t>(size_t{7} * kDepth, INT16_MAX), unit);
+  const int weights = c.constant({20, kDepth}, std::vector<int8_t>(size_t{20} * kDepth, -127), unit);
+  const int bias = c.constant({20}, std::vector<int64_t>(20, int64_t{kDepth} * INT16_MAX * 127 + 12345), unit);
+  c.expect_like_reference(c.add(ops::FullyConnected{}, {x, weights, bias}, {{ElementType::int16, unit}}));
+}
+
+// Small integers [units, depth] whose values are below 1 / sqrt(depth).
+int block_weights(Case& c, ElementType type, int units, int depth, int block_size) {
+  const float range = std::ldexp(1 / std::sqrt(static_cast<float>(depth)), 1 - bit_width(type));
+  std::vector<float> scales(static_cast<size_t>(units) * depth / block_size);
+  std::vector<Float16> halves;
+  for (float& scale : scales) halves.push_back(to_float16(scale = range * static_cast<float>(c.between(1, 99)) / 100));
+  const Shape shape{units, depth / block_size};
+  const int tensor = c.between(0, 1) == 0 ? c.constant(shape, scales) : c.constant(shape, halves);
+  return c.random_constant(type, {units, depth}, 0, {.blocks = BlockQuantization{tensor, kAbsent, block_size}});
+}
+
+TEST(Matrix, BlocksOfScales) {
+  sweep(std::array{Kind::float32}, 90, [](Case& c) {
+    const int block_size = c.one_of({1, 3, 16, 32, 128});
+    const int depth = block_size * c.one_of({1, 2, 5});
+    const int units = c.one_of({c.awkward_size(), 130, 300});
+    const ElementType type = c.one_of({ElementType::int4, ElementType::int4, ElementType::int8, ElementType::int2});
+    const int x = c.data({c.one_of({1, 1, 2, 6, 7, 40}), depth});
+    const int bias = c.one_of({kAbsent, c.fixed({units})});
+    c.expect_like_reference(c.add(ops::FullyConnected{.activation = c.activation()},
+                                  {x, block_weights(c, type, units, depth, block_size), bias}));
+  });
+}
+
+TEST(Matrix, WeightsBehindDequantize) {
+  sweep(std::array{Kind::hybrid_by_int4}, 30, [](Case& c) {
+    const int units = c.awkward_size();
+    const int x = c.data({c.one_of({1, 7}), 96});
+    const int stored = c.one_of(
+        {c.weighted(x, {units, 96}, 0).weights, block_weights(c, ElementType::int4, units, 96, 32),
+         c.random_constant(ElementType::int4, {units, 96}, 0, Quantization::per_tensor(0.01f, c.between(0, 1)))});
+    c.expect_like_reference(c.add(ops::FullyConnected{}, {x, c.add(ops::Dequantize{}, {stored}, ops::OutputType{})}));
+  });
+}
+
+TEST(Matrix, BatchedProductsBroadcastAndTranspose) {
+  sweep(std::array{Kind::float32, Kind::int8}, 80, [](Case& c) {
+    const ops::BatchMatMul op{.adj_x = c.between(0, 1) == 0, .adj_y = c.between(0, 1) == 0};
+    const int rows = c.awkward_size();
+    const int depth = c.between(1, 20);
+    const int columns = c.awkward_size();
+    const int left = c.data({c.one_of({1, 2}), c.one_of({1, 3}), op.adj_x ? depth : rows, op.adj_x ? rows : depth});
+    const Shape right{c.one_of({1, 3}), op.adj_y ? columns : depth, op.adj_y ? depth : columns};
+    c.expect_like_reference(c.add(op, {left, c.between(0, 1) == 0 ? c.data(right) : c.fixed(right)}, c.result(3)));
+  });
+}
+
+TEST(Exact, GivesTheReferencesIntegers) {
+  Case c(Kind::int8, 0);
+  const int x = c.data({64, 64});
+  const auto [weights, bias] = c.weighted(x, {640, 64}, 0);
+  c.output(c.add(ops::FullyConnected{}, {x, weights, bias}, c.result()));
+  const auto model = share(c);
+  const Arrays inputs = random_inputs(*model, 0);
+  EXPECT_TRUE(must(run(model, inputs, "cpu:exact=true")) == must(run(model, inputs, "reference")));
+}
+
+}  // namespace
+}  // namespace deputy::test
