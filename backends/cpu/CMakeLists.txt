@@ -7,7 +7,7 @@ deputy_add_library(cpu
     lowering/matmul.cc lowering/movement.cc lowering/recurrent.cc lowering/reduction.cc
     steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/fixed_factor.cc steps/image.cc
     steps/indexing.cc steps/lstm.cc steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc steps/svdf.cc
-    steps/weights.cc
+    steps/top_k.cc steps/weights.cc
   PUBLIC Deputy::sdk)
 
 # Compiles the kernels for one of Highway's targets, into the namespace `isa`. Only Highway's headers are used.

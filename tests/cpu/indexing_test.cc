@@ -1,7 +1,10 @@
 #include "deputy/ops/indexing.h"
 
+#include <cmath>
+
 #include "cases.h"
 #include "deputy/ops/pooling.h"
+#include "deputy/ops/ranking.h"
 #include "deputy/ops/select.h"
 #include "deputy/ops/unary.h"
 
@@ -66,6 +69,23 @@ TEST(Indexing, Select) {
     c.output(c.add(Select{}, {outer, c.data(full), c.data(full)}, OutputType{}));
     const int condition = c.input(ElementType::boolean, operand());
     c.expect_like_reference(c.add(SelectV2{}, {condition, c.data(operand()), c.fixed(operand())}, OutputType{}));
+  });
+}
+
+TEST(Indexing, TopK) {
+  sweep(std::array{Kind::float32}, 80, [](Case& c) {
+    const Shape shape{c.one_of({1, 2, 9}), c.one_of({c.awkward_size(), 1000})};
+    const int spread = c.one_of({0, 2, 10000});  // the first two make ties
+    std::vector<float> values(shape.elements());
+    for (float& value : values) {
+      const bool is_odd = c.between(0, 30) == 0;
+      value =
+          is_odd ? c.one_of({NAN, -NAN, INFINITY, -INFINITY, -0.f}) : static_cast<float>(c.between(-spread, spread));
+    }
+    const int k = c.constant<int32_t>({}, {c.one_of({1, c.between(1, shape[1]), shape[1] / 9 + 1, shape[1]})});
+    const auto outputs = c.add_node(encode(TopK{}), {c.given(shape, values), k}, {{}, {ElementType::int32}});
+    c.output(outputs[0]);
+    c.expect_exactly_like_reference(outputs[1]);
   });
 }
 

@@ -5,7 +5,9 @@
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/image.h"
 #include "deputy/cpu/steps/indexing.h"
+#include "deputy/cpu/steps/top_k.h"
 #include "deputy/ops/pooling.h"
+#include "deputy/ops/ranking.h"
 #include "deputy/ops/select.h"
 
 namespace deputy::cpu {
@@ -31,6 +33,14 @@ Status lower_unpool(Lowering& to, const ops::MaxUnpool& op, const NodeView& node
   DEPUTY_REQUIRE(int64_t{pool.filter_h} * pool.filter_w <= 1 << 24, "its window is too large");
   DEPUTY_REQUIRE(!node.has_value(0) && !node.has_value(1), "an input is a constant");
   to.add<Unpool>(to.input(node, 0), to.input(node, 1), node[0].shape, pool.filter_h, pool.filter_w, to.output(node));
+  return {};
+}
+
+Status lower_top_k(Lowering& to, const ops::TopK&, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+  DEPUTY_REQUIRE(node.output(1).type == ElementType::int32, "no kernel for {} indices", node.output(1).type);
+  to.add<TopK>(to.input(node, 0), node[0].shape.back(), node.output().shape.back(), to.output(node),
+               to.output(node, 1));
   return {};
 }
 
@@ -82,6 +92,7 @@ void add_indexing_rules(Rules& rules) {
     return lower_gather(to, node, 0, 0, node[1].shape.back());
   });
   rules.add<ops::MaxUnpool>(lower_unpool);
+  rules.add<ops::TopK>(lower_top_k);
   rules.add<ops::Select>(lower_select<ops::Select>);
   rules.add<ops::SelectV2>(lower_select<ops::SelectV2>);
 }

@@ -33,23 +33,27 @@ Status Gather::prepare(const Setup&) {
   return {};
 }
 
-void Gather::run(const Workspace&) const {
-  const ops::Integers all = indices();
+template <class Index>
+void Gather::copy_slices(const Index* indices) const {
   const size_t line_size = inputs[0]->size / lines_;
-  const int axes = spec_.axes;
-  const int positions = positions_;
+  const int32_t* sizes = spec_.table.begin() + spec_.first_axis;
   with_known_size(slice_size_, [&](auto size) {
+    const int axes = spec_.axes;
     std::byte* to = output->data;
     for (int line = 0; line < lines_; ++line) {
       const std::byte* from = inputs[0]->data + line * line_size;
-      int next = line / lines_per_batch_ * positions * axes;
-      for (int position = 0; position < positions; ++position, to += size) {
-        int64_t slice = all[next++];
-        for (int a = 1; a < axes; ++a) slice = slice * spec_.table[spec_.first_axis + a] + all[next++];
+      const Index* next = indices + ptrdiff_t{line / lines_per_batch_} * positions_ * axes;
+      for (int left = positions_; left > 0; --left, to += size) {
+        int64_t slice = *next++;
+        for (int a = 1; a < axes; ++a) slice = slice * sizes[a] + *next++;
         std::memcpy(to, from + slice * size, size);
       }
     }
   });
+}
+
+void Gather::run(const Workspace&) const {
+  spec_.has_wide_indices ? copy_slices(inputs[1]->as<int64_t>()) : copy_slices(inputs[1]->as<int32_t>());
 }
 
 Status Select::prepare(const Setup& setup) {

@@ -31,6 +31,9 @@ class Gather final : public Step {
  private:
   ops::Integers indices() const;
 
+  template <class Index>
+  void copy_slices(const Index* indices) const;
+
   Spec spec_;
   int lines_ = 0;  // of all batches
   int lines_per_batch_ = 0;
