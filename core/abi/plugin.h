@@ -155,6 +155,8 @@ typedef struct DeputyClaim {
   void (*decline)(struct DeputyClaim* self, int32_t node, const char* reason); /* the last answer counts */
   /* The partitions that the answers so far would give. Valid until the next preview or the end of the claim. */
   size_t (*preview)(struct DeputyClaim* self, const DeputyPartition* const** partitions);
+  /* The same, and makes them final: later answers do not change them, and later previews leave them out. */
+  size_t (*commit)(struct DeputyClaim* self, const DeputyPartition* const** partitions);
 } DeputyClaim;
 
 /* ---- Compiling and running ---- */
@@ -243,7 +245,12 @@ enum {
   /* Also offer nodes whose shapes are known only at run time. Each is a partition of its own. Before a run the host
    * checks the node and sizes the outputs that it can; the backend sizes the others with resize_output. */
   DEPUTY_BACKEND_DYNAMIC_SHAPES = 1,
-  DEPUTY_BACKEND_ANY_OPTIONS = 2 /* pass undeclared options through as text */
+  DEPUTY_BACKEND_ANY_OPTIONS = 2, /* pass undeclared options through as text */
+  /* Compiling a node costs about as much as running it. So a node whose shapes are known only at run time may be
+   * offered alone during an invoke, with the shapes that it has then. */
+  DEPUTY_BACKEND_QUICK_COMPILE = 4,
+  /* Keep no plan for an earlier shape: a subgraph's programs are released before it is planned anew. */
+  DEPUTY_BACKEND_ONE_PLAN = 8
 };
 
 typedef struct DeputyBackend {

@@ -12,17 +12,35 @@ namespace {
 struct ClaimCall : DeputyClaim {
   ClaimCall(Overlay& overlay, std::span<const int32_t> offered, const Preview& preview_function)
       : DeputyClaim{sizeof(DeputyClaim), &overlay.abi(), offered.size(), offered.data(),
-                    on_accept,           on_decline,     on_preview},
+                    on_accept,           on_decline,     on_preview,     on_commit},
         answers(offered.size()),
         make_preview(preview_function) {}
 
-  void answer(int32_t node, Answer value) {
+  Answer* find(int32_t node) {
     const int32_t* found = std::lower_bound(candidates, candidates + candidate_count, node);
-    if (found != candidates + candidate_count && *found == node) {
-      answers[found - candidates] = std::move(value);
+    return found != candidates + candidate_count && *found == node ? &answers[found - candidates] : nullptr;
+  }
+
+  void answer(int32_t node, Answer value) {
+    if (Answer* slot = find(node)) {
+      if (!slot->is_final) *slot = std::move(value);
     } else if (value.group != kUnclaimed) {
       mistake = Error("it accepted node {}, which was not offered", node);
     }
+  }
+
+  size_t show(bool is_final, const DeputyPartition* const** partitions) {
+    previewed = make_preview(answers, is_final);
+    std::erase_if(previewed, [&](const Partition& partition) { return find(partition.nodes[0])->is_final; });
+    std::vector<DeputyPartition> views;
+    for (const Partition& partition : previewed) {
+      views.push_back(partition.abi());
+      if (!is_final) continue;
+      for (const int node : partition.nodes) *find(node) = {.group = DEPUTY_GROUP_ALONE, .is_final = true};
+    }
+    previewed_views = PointerList(std::move(views));
+    *partitions = previewed_views.pointers();
+    return previewed.size();
   }
 
   static void on_accept(DeputyClaim* self, int32_t node, int32_t group) {
@@ -36,13 +54,11 @@ struct ClaimCall : DeputyClaim {
   }
 
   static size_t on_preview(DeputyClaim* self, const DeputyPartition* const** partitions) {
-    auto& call = static_cast<ClaimCall&>(*self);
-    call.previewed = call.make_preview(call.answers);
-    std::vector<DeputyPartition> views;
-    for (const Partition& partition : call.previewed) views.push_back(partition.abi());
-    call.previewed_views = PointerList(std::move(views));
-    *partitions = call.previewed_views.pointers();
-    return call.previewed.size();
+    return static_cast<ClaimCall*>(self)->show(false, partitions);
+  }
+
+  static size_t on_commit(DeputyClaim* self, const DeputyPartition* const** partitions) {
+    return static_cast<ClaimCall*>(self)->show(true, partitions);
   }
 
   Answers answers;
@@ -132,6 +148,13 @@ Result<Answers> Backend::claim(Overlay& overlay, std::span<const int32_t> candid
   DEPUTY_TRY(call_across(table_->claim, instance_, static_cast<DeputyClaim*>(&call)));
   DEPUTY_TRY(call.mistake);
   return std::move(call.answers);
+}
+
+Result<Answer> Backend::claim_one(Overlay& overlay, int32_t node) {
+  const auto preview = [&](const Answers& so_far, bool) {
+    return so_far[0].group == kUnclaimed ? std::vector<Partition>() : std::vector{partition_of(overlay.graph(), node)};
+  };
+  return DEPUTY_TRY(claim(overlay, {&node, 1}, preview))[0];
 }
 
 Result<Program> Backend::compile(Overlay& overlay, const Partition& partition,

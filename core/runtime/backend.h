@@ -20,6 +20,7 @@ struct BackendPolicy {
   Required required = Required::no;
   int max_partitions = INT_MAX;
   int min_nodes = 1;
+  bool delegate_falls_back = false;  // as an explicit delegate, it may fail during an invoke as one of the list may
 };
 
 // Tells the host that the program being compiled has its own copy of a constant.
@@ -76,10 +77,11 @@ class Program {
 struct Answer {
   int group = kUnclaimed;
   std::string reason = "no reason given";
+  bool is_final = false;
 };
 
 using Answers = std::vector<Answer>;  // by candidate
-using Preview = std::function<std::vector<Partition>(const Answers&)>;
+using Preview = std::function<std::vector<Partition>(const Answers&, bool commit)>;
 
 // One instance of a backend. It must outlive its programs.
 class Backend {
@@ -97,10 +99,11 @@ class Backend {
   const std::string& name() const { return name_; }
   const BackendPolicy& policy() const { return policy_; }
   const std::optional<Event>& failure() const { return failure_; }
-  bool takes_dynamic_shapes() const { return (table_->flags & DEPUTY_BACKEND_DYNAMIC_SHAPES) != 0; }
+  bool has(uint32_t flag) const { return table_ != nullptr && (table_->flags & flag) != 0; }  // DEPUTY_BACKEND_*
 
   // `candidates` are ascending.
   Result<Answers> claim(Overlay& overlay, std::span<const int32_t> candidates, const Preview& preview);
+  Result<Answer> claim_one(Overlay& overlay, int32_t node);
   Result<Program> compile(Overlay& overlay, const Partition& partition, const ReleaseConstant& release_constant);
 
  private:

@@ -18,9 +18,8 @@ Constants::Constants(const Model& model, Overlay& overlay, Backend& evaluator)
 }
 
 void Constants::fold(int node) {
-  const auto preview = [&](const Answers&) { return std::vector{partition_of(overlay_.graph(), node)}; };
-  const Result<Answers> answers = evaluator_.claim(overlay_, {&node, 1}, preview);
-  if (!answers.ok() || answers->front().group == kUnclaimed) return;
+  const Result<Answer> answer = evaluator_.claim_one(overlay_, node);
+  if (!answer.ok() || answer->group == kUnclaimed) return;
   folded_[node] = true;
   for (const int tensor : overlay_.graph().nodes[node].outputs) overlay_.mark_constant(tensor);
 }

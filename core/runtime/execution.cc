@@ -60,6 +60,10 @@ Result<Execution::Stage> Execution::stage_for(Step step) {
     DEPUTY_TRY(stage.saved_variables.emplace_back(tensor, Memory(session_.budget))
                    .second.resize(overlay_.buffer(tensor).size));
   }
+  if (stage.is_dynamic && stage.step.backend != nullptr) {
+    stage.late = std::make_unique<LatePrograms>(session_, overlay_, partition, plan_.nodes[partition.nodes[0]]);
+    if (!stage.late->has_backends()) stage.late.reset();
+  }
   return stage;
 }
 
@@ -124,27 +128,59 @@ Status Execution::bind_arena() {
 
 Status Execution::run(Profile* profile) {
   std::optional<Profiler> profiler;
-  if (profile != nullptr) profiler.emplace(*profile);
+  if (profile != nullptr || session_.setup.observer != nullptr)
+    profiler.emplace(overlay_.abi().index, profile, session_.setup.observer);
   for (int s = 0; !session_.cancelled;) {
     if (s == std::ssize(stages_)) return {};
-    if (profiler) profiler->begin(s);
-    Status status = size_outputs(stages_[s]);  // a failure here is the model's, so no other backend would do better
-    const bool is_valid = status.ok();
-    if (is_valid) status = run_stage(stages_[s], profiler ? &*profiler : nullptr);
-    if (status.ok()) {
-      if (profiler) profiler->end(plan_.partitions[s]);
-      ++s;
-      continue;
-    }
-    if (profiler) profiler->discard();
-    if (session_.cancelled) break;
-    if (!is_valid || !stages_[s].step.may_fall_back) {
-      return status.error().within(
-          format("{} on {}", label_of(overlay_.graph(), stages_[s].step.partition), plan_.partitions[s].backend));
-    }
-    DEPUTY_TRY(recover(s, status.error()));
+    if (DEPUTY_TRY(attempt(s, profiler ? &*profiler : nullptr))) ++s;
   }
   return cancellation();
+}
+
+// Says whether the stage is done. If not, its nodes have gone to another backend, or the invoke was cancelled.
+Result<bool> Execution::attempt(int index, Profiler* profiler) {
+  Stage& stage = stages_[index];
+  const PartitionSummary& summary = plan_.partitions[index];
+  const auto explain = [&](const Error& cause) {
+    return cause.within(format("{} on {}", label_of(overlay_.graph(), stage.step.partition), summary.backend));
+  };
+  // A failure here is the model's, so no other backend would do better.
+  if (const Status sized = size_outputs(stage); !sized.ok()) return explain(sized.error());
+
+  LatePrograms::Variant* late = nullptr;
+  if (stage.late && overlay_.has_shapes(stage.step.partition.outputs)) {
+    late = &stage.late->current();
+    note_placement(index, late->placement);
+    if (!late->program) late = nullptr;
+  }
+
+  if (profiler != nullptr) profiler->begin(index, summary);
+  const Status status = stage.step.intrinsic != nullptr ? stage.step.intrinsic->run()
+                        : late != nullptr ? run_program(stage, *late->program, late->scratch.data(), profiler)
+                                          : run_program(stage, *stage.step.program, stage.scratch, profiler);
+  if (profiler != nullptr) profiler->end(summary, status.ok());
+  if (status.ok() || session_.cancelled) return status.ok();
+
+  if (!(late != nullptr ? session_.may_fall_back(*late->backend) : stage.step.may_fall_back))
+    return explain(status.error());
+  if (late != nullptr) {
+    Event event = failure_of(index, status.error());
+    stage.late->give_up_on(*late->backend, status.error());
+    note_placement(index, stage.late->current().placement);
+    event.successors = {summary.backend};
+    session_.report(event);
+  } else {
+    DEPUTY_TRY(recover(index, status.error()));
+  }
+  return false;
+}
+
+// The plan tells who ran the node last, and why those before did not.
+void Execution::note_placement(int index, const NodePlacement& latest) {
+  PartitionSummary& summary = plan_.partitions[index];
+  NodePlacement& placement = plan_.nodes[summary.nodes[0]];
+  placement.backend = summary.backend = latest.backend;
+  placement.declined = latest.declined;
 }
 
 Status Execution::size_outputs(const Stage& stage) {
@@ -161,12 +197,10 @@ Status Execution::size_outputs(const Stage& stage) {
   return {};
 }
 
-Status Execution::run_stage(Stage& stage, DeputyTimings* timings) {
-  if (stage.step.intrinsic != nullptr) return stage.step.intrinsic->run();
+Status Execution::run_program(Stage& stage, Program& program, void* scratch, Profiler* profiler) {
   for (auto& [tensor, saved] : stage.saved_variables) DEPUTY_TRY(saved.assign(overlay_.bytes(tensor)));
 
-  Status status =
-      stage.step.program->run(overlay_, {stage.scratch, stage.dynamic_outputs, &session_.cancelled, timings});
+  Status status = program.run(overlay_, {scratch, stage.dynamic_outputs, &session_.cancelled, profiler});
   for (const int tensor : stage.dynamic_outputs) {
     if (status.ok() && overlay_.buffer(tensor).data == nullptr)
       status = Error("its kernel did not size {}", overlay_.graph().tensor_label(tensor));
@@ -177,13 +211,18 @@ Status Execution::run_stage(Stage& stage, DeputyTimings* timings) {
   return status;
 }
 
+Event Execution::failure_of(int index, const Error& cause) {
+  const Partition& failed = stages_[index].step.partition;
+  return {plan_.partitions[index].backend, EventKind::run_failed,
+          format("failed to run {}: {}", label_of(overlay_.graph(), failed), cause.message()), failed.nodes,
+          overlay_.abi().index};
+}
+
 // Replaces a step by what the later backends make of its nodes. Its inputs are intact and its outputs have their
 // memory, so the invoke goes on from there. Tensors that were inside it get memory outside the arena.
 Status Execution::recover(int index, const Error& cause) {
   const Partition failed = stages_[index].step.partition;
-  Event event{plan_.partitions[index].backend, EventKind::run_failed,
-              format("failed to run {}: {}", label_of(overlay_.graph(), failed), cause.message()), failed.nodes,
-              overlay_.abi().index};
+  Event event = failure_of(index, cause);
 
   const std::vector<NodePlacement> before = plan_.nodes;
   std::vector<Stage> stages;

@@ -1,9 +1,12 @@
 // A graph made ready to run for one set of input shapes: a flat list of programs over one arena.
 #pragma once
 
+#include "deputy/runtime/late_programs.h"
 #include "deputy/runtime/placement.h"
 
 namespace deputy {
+
+class Profiler;
 
 class Execution {
  public:
@@ -29,15 +32,19 @@ class Execution {
     bool is_dynamic = false;
     std::vector<int32_t> dynamic_outputs;
     std::vector<std::pair<int, Memory>> saved_variables;  // as they were before the run
+    std::unique_ptr<LatePrograms> late;                   // in place of the step's program, where they have one
   };
 
   Result<Stage> stage_for(Step step);
   void update_plan();
   Status bind_constants();
   Status bind_arena();
-  Status run_stage(Stage& stage, DeputyTimings* timings);
+  Result<bool> attempt(int index, Profiler* profiler);
+  Status run_program(Stage& stage, Program& program, void* scratch, Profiler* profiler);
+  void note_placement(int index, const NodePlacement& latest);
   Status size_outputs(const Stage& stage);
-  Status recover(int stage, const Error& cause);
+  Event failure_of(int index, const Error& cause);
+  Status recover(int index, const Error& cause);
   Result<std::vector<Step>> place_again(const Step& failed, const Error& cause);
 
   Session& session_;

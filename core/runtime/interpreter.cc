@@ -46,9 +46,10 @@ Runner::Runner(Session& session, const Signature* signature)
       outputs_(signature != nullptr ? signature->outputs : ports_of(graph(), graph().outputs)) {}
 
 const Graph& Runner::graph() const { return subgraph_->graph(); }
+int Runner::graph_index() const { return subgraph_->index(); }
 TensorView Runner::input(int index) const { return subgraph_->view(inputs_.at(index).tensor); }
 TensorView Runner::output(int index) const { return subgraph_->view(outputs_.at(index).tensor); }
-Shape Runner::tensor_shape(int tensor) const { return subgraph_->view(tensor).shape; }
+TensorView Runner::tensor(int index) const { return subgraph_->view(index); }
 bool Runner::is_allocated() const { return subgraph_->execution() != nullptr; }
 
 Result<int> Runner::find_input(std::string_view name) const {
@@ -122,8 +123,15 @@ Interpreter::~Interpreter() = default;
 
 const Model& Interpreter::model() const { return *session_->model; }
 const std::vector<Event>& Interpreter::events() const { return session_->events; }
-Status Interpreter::reset_variables() { return session_->reset_variables(); }
+bool Interpreter::has_delegates() const { return !session_->delegates.empty(); }
 void Interpreter::cancel() { session_->cancelled = true; }
+Status Interpreter::reset_variable_tensors() { return session_->reset_variable_tensors(); }
+
+Status Interpreter::reset_variables() {
+  session_->resources.clear();
+  std::ranges::fill(session_->initialized, 0);
+  return reset_variable_tensors();
+}
 
 Result<Runner> Interpreter::signature(std::string_view key) {
   const int index = DEPUTY_TRY(find_named(model().signatures, &Signature::key, key, "signature"));
@@ -145,8 +153,7 @@ Status Interpreter::modify_graph_with_delegate(std::shared_ptr<Backend> delegate
   session_->drop_plans();
   session_->delegates.push_back(std::move(delegate));
   const Status status = allocate_tensors();
-  // The nodes that are left may be meant for a delegate that is still to come.
-  return !status.ok() && status.error().code() == ErrorCode::unresolved_op ? Status() : status;
+  return !status.ok() && status.error().code() == ErrorCode::delegate ? status : Status();
 }
 
 Status Interpreter::undo_delegates() {

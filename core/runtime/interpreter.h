@@ -22,6 +22,7 @@ struct TensorView {
   const Tensor* info = nullptr;  // name, type and quantization
   Shape shape;                   // the current one
   std::span<std::byte> bytes;    // null until tensors are allocated, or until a dynamic output is first written
+  bool is_dynamic = false;       // its shape depends on the data
 
   // Empty unless T is the element type. For strings, see Strings::parse().
   template <class T>
@@ -38,12 +39,14 @@ struct InterpreterSetup {
   bool reuse_memory = true;
   Limits limits;
   EventHandler on_event;
+  Observer* observer = nullptr;  // must outlive the interpreter
 };
 
 // One way into a model: its main graph, or a signature. A light handle, valid as long as its interpreter.
 class Runner {
  public:
   const Graph& graph() const;
+  int graph_index() const;
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(outputs_.size()); }
@@ -56,8 +59,11 @@ class Runner {
   Result<int> find_input(std::string_view name) const;
   Result<int> find_output(std::string_view name) const;
 
+  // Any tensor of the graph. One that lies inside a partition has no memory, and one between two shares its memory.
+  TensorView tensor(int index) const;
+
   // A tensor's shape in the current plan; the file's where there is no plan, or the shape depends on the data.
-  Shape tensor_shape(int tensor) const;
+  Shape tensor_shape(int index) const { return tensor(index).shape; }
 
   // Takes effect at the next allocate_tensors(). Resizing to the current shape does nothing. A signature resizes only
   // the dimensions that the model leaves open.
@@ -103,15 +109,18 @@ class Interpreter : public Runner {
 
   // Variable tensors go back to zero, and resources to what the model's CALL_ONCE makes of them.
   Status reset_variables();
+  Status reset_variable_tensors();  // leaves resources as they are
 
   // From any thread: makes the invoke that is running, if any, fail soon with ErrorCode::cancelled.
   void cancel();
 
   // TFLite's ModifyGraphWithDelegate. The delegate comes after user kernels and earlier delegates, and before the
   // list of backends. If it fails, now or when a resize applies it again, all delegates are undone, the error's code
-  // is ErrorCode::delegate, and the interpreter goes on with the list alone.
+  // is ErrorCode::delegate, and the interpreter goes on with the list alone. A fault of the graph's own, which a
+  // resize or another delegate may cure, is left for allocate_tensors() to report.
   Status modify_graph_with_delegate(std::shared_ptr<Backend> delegate);
   Status undo_delegates();
+  bool has_delegates() const;
 
   // The latest plan of any subgraph; null if it has none.
   const Plan* subgraph_plan(int index) const;

@@ -1,6 +1,7 @@
 #include "deputy/runtime/overlay.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace deputy {
 
@@ -58,7 +59,7 @@ Status Overlay::assign(int tensor, const Shape& shape, Bytes value) {
   }
   DEPUTY_REQUIRE(tensors_[tensor].shape == shape && buffer(tensor).size == value.size(),
                  "{} has shape {}, but its value has {}", graph_.tensor_label(tensor), tensors_[tensor].shape, shape);
-  std::ranges::copy(value, static_cast<std::byte*>(buffer(tensor).data));
+  if (!value.empty()) std::memcpy(buffer(tensor).data, value.data(), value.size());
   return {};
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "deputy/runtime/late_programs.h"
+
 namespace deputy {
 namespace {
 
@@ -66,9 +68,6 @@ class Placement {
     bool claimed = false;
   };
 
-  bool is_delegate(const Backend& backend) const {
-    return std::ranges::count(session_.delegates, &backend, &std::shared_ptr<Backend>::get) > 0;
-  }
   bool is_last(const Backend& backend) const { return &backend == session_.setup.backends.back().get(); }
   static bool is_required(const Backend& backend) { return backend.policy().required != BackendPolicy::Required::no; }
 
@@ -76,7 +75,9 @@ class Placement {
   void decline(const Backend& backend, std::span<const int32_t> nodes, const std::string& reason);
   std::vector<int32_t> offer(const Backend& backend);
   std::vector<Piece> cut(std::span<const int32_t> candidates, const Answers& answers) const;
+  std::vector<int32_t> nodes_of(const Piece& piece) const;
   Partition partition_for(const Piece& piece) const;
+  std::vector<Partition> preview(const std::vector<Piece>& pieces, bool commit);
   void enforce_limits(const Backend& backend, std::vector<Piece>& pieces);
   Status compile_pieces(Backend& backend, const std::vector<Piece>& pieces);
   Status fail(const Backend& backend, EventKind kind, const std::string& message, std::vector<int32_t> nodes = {});
@@ -155,14 +156,11 @@ Status Placement::apply(Backend& backend) {
   }
 
   const std::vector<int32_t> candidates = offer(backend);
-  const Result<Answers> answers = backend.claim(overlay_, candidates, [&](const Answers& so_far) {
-    std::vector<Partition> partitions;
-    for (const Piece& piece : cut(candidates, so_far)) {
-      if (piece.claimed) partitions.push_back(partition_for(piece));
-    }
-    return partitions;
+  const Result<Answers> answers = backend.claim(overlay_, candidates, [&](const Answers& so_far, bool commit) {
+    return preview(cut(candidates, so_far), commit);
   });
   if (!answers.ok()) {
+    DEPUTY_TRY(compile_pieces(backend, cut({}, {})));  // takes apart what it had committed
     const std::string message = "failed to claim: " + answers.error().message();
     decline(backend, candidates, message);
     return fail(backend, EventKind::claim_failed, message);
@@ -173,7 +171,7 @@ Status Placement::apply(Backend& backend) {
 
   std::vector<Piece> pieces = cut(candidates, *answers);
   enforce_limits(backend, pieces);
-  if (std::ranges::any_of(pieces, &Piece::claimed)) session_.claimers.insert(&backend);
+  if (std::ranges::any_of(pieces, &Piece::claimed)) session_.claimers.insert(backend.name());
   DEPUTY_TRY(compile_pieces(backend, pieces));
   return check_coverage(backend);
 }
@@ -181,8 +179,11 @@ Status Placement::apply(Backend& backend) {
 std::vector<int32_t> Placement::offer(const Backend& backend) {
   std::vector<int32_t> candidates;
   for (const int32_t node : free_nodes()) {
-    if (backend.takes_dynamic_shapes() || overlay_.has_shapes(overlay_.graph().nodes[node])) {
+    if (backend.has(DEPUTY_BACKEND_DYNAMIC_SHAPES) || overlay_.has_shapes(overlay_.graph().nodes[node])) {
       candidates.push_back(node);
+    } else if (LatePrograms::can_use(backend)) {
+      if (!is_required(backend)) session_.claimers.insert(backend.name());
+      decline(backend, {&node, 1}, "its shapes are known only at run time, when it is offered again");
     } else {
       decline(backend, {&node, 1}, "its shapes are known only at run time");
     }
@@ -213,29 +214,51 @@ std::vector<Placement::Piece> Placement::cut(std::span<const int32_t> candidates
   return pieces;
 }
 
-Partition Placement::partition_for(const Piece& piece) const {
+std::vector<int32_t> Placement::nodes_of(const Piece& piece) const {
   std::vector<int32_t> nodes;
-  for (const int unit : piece.units) nodes.push_back(schedule_[unit].nodes[0]);
+  for (const int unit : piece.units)
+    nodes.insert(nodes.end(), schedule_[unit].nodes.begin(), schedule_[unit].nodes.end());
+  return nodes;
+}
+
+Partition Placement::partition_for(const Piece& piece) const {
+  std::vector<int32_t> nodes = nodes_of(piece);
   // Only the host can give memory to a dynamic output, be it one that nobody reads.
   const bool is_static = overlay_.has_shapes(overlay_.graph().nodes[nodes[0]]);
   return is_static ? partitioner_.merge(std::move(nodes)) : schedule_[piece.units[0]];
 }
 
-void Placement::enforce_limits(const Backend& backend, std::vector<Piece>& pieces) {
-  std::vector<Piece*> by_size;
-  for (Piece& piece : pieces) {
-    if (piece.claimed) by_size.push_back(&piece);
+// A committed partition becomes one unit of the schedule, which no later cut divides.
+std::vector<Partition> Placement::preview(const std::vector<Piece>& pieces, bool commit) {
+  std::vector<Partition> partitions, schedule;
+  for (const Piece& piece : pieces) {
+    if (piece.claimed) partitions.push_back(partition_for(piece));
+    if (!commit) continue;
+    if (piece.claimed && piece.units.size() > 1) {
+      schedule.push_back(partitions.back());
+    } else {
+      for (const int unit : piece.units) schedule.push_back(std::move(schedule_[unit]));
+    }
   }
-  std::ranges::stable_sort(by_size, std::greater(), [](const Piece* piece) { return piece->units.size(); });
+  if (commit) schedule_ = std::move(schedule);
+  return partitions;
+}
+
+void Placement::enforce_limits(const Backend& backend, std::vector<Piece>& pieces) {
+  std::vector<std::pair<int, Piece*>> by_size;
+  for (Piece& piece : pieces) {
+    if (piece.claimed) by_size.emplace_back(nodes_of(piece).size(), &piece);
+  }
+  std::ranges::stable_sort(by_size, std::greater(), &std::pair<int, Piece*>::first);
 
   const BackendPolicy& policy = backend.policy();
   for (int rank = 0; rank < std::ssize(by_size); ++rank) {
-    Piece& piece = *by_size[rank];
-    const bool too_small = std::ssize(piece.units) < policy.min_nodes;
+    const auto [count, piece] = by_size[rank];
+    const bool too_small = count < policy.min_nodes;
     if (!too_small && rank < policy.max_partitions) continue;
-    piece.claimed = false;
-    const std::string size = count_of(piece.units.size(), "node");
-    decline(backend, partition_for(piece).nodes,
+    piece->claimed = false;
+    const std::string size = count_of(count, "node");
+    decline(backend, nodes_of(*piece),
             too_small ? format("its partition of {} is below min_nodes={}", size, policy.min_nodes)
                       : format("its partition of {} is past max_partitions={}", size, policy.max_partitions));
   }
@@ -250,7 +273,7 @@ Status Placement::compile_pieces(Backend& backend, const std::vector<Piece>& pie
           partition, [&](const ReleaseConstant& release) { return backend.compile(overlay_, partition, release); });
       if (step.ok()) {
         step->backend = &backend;
-        step->may_fall_back = !is_delegate(backend) && !is_required(backend) && !is_last(backend);
+        step->may_fall_back = session_.may_fall_back(backend);
         add_step(backend.name(), std::move(*step));
         schedule.push_back(std::move(partition));
         continue;
@@ -260,7 +283,14 @@ Status Placement::compile_pieces(Backend& backend, const std::vector<Piece>& pie
       const std::string message = format("failed to compile {}: {}", label_of(overlay_.graph(), partition), cause);
       DEPUTY_TRY(fail(backend, EventKind::compile_failed, message, partition.nodes));
     }
-    for (const int unit : piece.units) schedule.push_back(std::move(schedule_[unit]));
+    for (const int unit : piece.units) {
+      const std::vector<int32_t>& members = schedule_[unit].nodes;
+      if (members.size() == 1 || !nodes_[members[0]].backend.empty()) {
+        schedule.push_back(std::move(schedule_[unit]));
+      } else {
+        for (const int node : members) schedule.push_back(partition_of(overlay_.graph(), node));
+      }
+    }
   }
   schedule_ = std::move(schedule);
   return {};
@@ -268,7 +298,7 @@ Status Placement::compile_pieces(Backend& backend, const std::vector<Piece>& pie
 
 // As in TFLite, a delegate that claims nothing has not failed. What the last backend leaves, finish() tells of.
 Status Placement::fail(const Backend& backend, EventKind kind, const std::string& message, std::vector<int32_t> nodes) {
-  if (is_delegate(backend) && (kind != EventKind::claimed_nothing || is_required(backend))) {
+  if (session_.is_delegate(backend) && (kind != EventKind::claimed_nothing || is_required(backend))) {
     return Error("delegate '{}' {}", backend.name(), message).with_code(ErrorCode::delegate);
   }
   DEPUTY_REQUIRE(!is_required(backend), "required backend '{}' {}", backend.name(), message);
@@ -284,7 +314,7 @@ Status Placement::check_coverage(const Backend& backend) {
     return format("{}: {}", overlay_.graph().node_label(left[0]), nodes_[left[0]].declined.back().reason);
   };
 
-  if (role_ == Role::entry && !session_.claimers.contains(&backend) && (!left.empty() || is_required(backend))) {
+  if (role_ == Role::entry && !session_.claimers.contains(backend.name()) && (!left.empty() || is_required(backend))) {
     return fail(backend, EventKind::claimed_nothing,
                 format("claimed nothing ({})", left.empty() ? "no node was left for it" : first()));
   }

@@ -2,15 +2,20 @@
 
 namespace deputy {
 
-void Profiler::begin(int partition) {
-  partition_ = partition;
+void Profiler::begin(int index, const PartitionSummary& partition) {
+  if (observer_ != nullptr) observer_->begin(graph_, partition);
+  partition_ = index;
   spans_before_ = profile_.size();
   began_ = now();
 }
 
-void Profiler::end(const PartitionSummary& partition) {
-  if (profile_.size() == spans_before_)
+void Profiler::end(const PartitionSummary& partition, bool ok) {
+  if (!ok) {
+    profile_.resize(spans_before_);
+  } else if (profile_.size() == spans_before_) {
     profile_.push_back({partition_, partition.backend, partition.nodes, began_, now()});
+  }
+  if (observer_ != nullptr) observer_->end(graph_, partition, std::span(profile_).subspan(spans_before_), ok);
 }
 
 void Profiler::on_record(DeputyTimings* self, const char* kernel, const int32_t* nodes, size_t count, int64_t begin,

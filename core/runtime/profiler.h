@@ -10,11 +10,15 @@ namespace deputy {
 // Collects the spans of one invoke: those that a backend records, or else one for its whole partition.
 class Profiler : public DeputyTimings {
  public:
-  explicit Profiler(Profile& profile) : DeputyTimings{sizeof(DeputyTimings), on_record}, profile_(profile) {}
+  // Either may be null.
+  Profiler(int graph, Profile* profile, Observer* observer)
+      : DeputyTimings{sizeof(DeputyTimings), on_record},
+        graph_(graph),
+        profile_(profile != nullptr ? *profile : own_profile_),
+        observer_(observer) {}
 
-  void begin(int partition);
-  void end(const PartitionSummary& partition);
-  void discard() { profile_.resize(spans_before_); }
+  void begin(int index, const PartitionSummary& partition);
+  void end(const PartitionSummary& partition, bool ok);  // a failure leaves no span
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -23,7 +27,10 @@ class Profiler : public DeputyTimings {
   static void on_record(DeputyTimings* self, const char* kernel, const int32_t* nodes, size_t count, int64_t begin,
                         int64_t end);
 
+  int graph_;
+  Profile own_profile_;
   Profile& profile_;
+  Observer* observer_;
   Clock::time_point start_ = Clock::now();
   int partition_ = 0;
   size_t spans_before_ = 0;

@@ -73,4 +73,12 @@ struct ProfileSpan {
 
 using Profile = std::vector<ProfileSpan>;
 
+// Hears of each partition as it runs. Those of a subgraph come between the beginning and the end of its caller.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void begin(int graph, const PartitionSummary& partition) = 0;
+  virtual void end(int graph, const PartitionSummary& partition, std::span<const ProfileSpan> kernels, bool ok) = 0;
+};
+
 }  // namespace deputy

@@ -82,10 +82,8 @@ const DeputyGraph* Session::view_of(int index) {
   return view.get();
 }
 
-Status Session::reset_variables() {
+Status Session::reset_variable_tensors() {
   for (const auto& [index, subgraph] : subgraphs_) DEPUTY_TRY(subgraph->reset_variables());
-  resources.clear();
-  std::ranges::fill(initialized, 0);
   return {};
 }
 
@@ -107,6 +105,20 @@ std::vector<Backend*> Session::backends() const {
     for (const auto& backend : *list) all.push_back(backend.get());
   }
   return all;
+}
+
+bool Session::is_delegate(const Backend& backend) const {
+  return std::ranges::count(delegates, &backend, &std::shared_ptr<Backend>::get) > 0;
+}
+
+bool Session::may_fall_back(const Backend& backend) const {
+  if (backend.policy().required != BackendPolicy::Required::no || &backend == setup.backends.back().get()) return false;
+  return !is_delegate(backend) || backend.policy().delegate_falls_back;
+}
+
+int64_t Session::plans_to_keep() const {
+  const auto wants_one = [](const Backend* backend) { return backend->has(DEPUTY_BACKEND_ONE_PLAN); };
+  return std::ranges::any_of(backends(), wants_one) ? 1 : setup.limits.plans;
 }
 
 }  // namespace deputy

@@ -27,20 +27,23 @@ class Session {
   // Another subgraph as plugins may look at it; null if there is none.
   const DeputyGraph* view_of(int index);
 
-  Status reset_variables();
+  Status reset_variable_tensors();
   void drop_plans();
   void report(const Event& event);
 
   // The explicit delegates and then the list, by priority.
   std::vector<Backend*> backends() const;
+  bool is_delegate(const Backend& backend) const;
+  bool may_fall_back(const Backend& backend) const;  // when it fails during an invoke
+  int64_t plans_to_keep() const;
 
   const std::shared_ptr<const Model> model;
   const InterpreterSetup setup;
   std::vector<std::shared_ptr<Backend>> delegates;
   std::vector<Event> events;
-  std::set<const Backend*> claimers;  // those that have claimed a node in some subgraph
-  std::vector<uint8_t> initialized;   // by subgraph: whether CALL_ONCE has run it
-  int64_t planned_nodes = 0;          // since the application last called; bounds the work of one call
+  std::set<std::string> claimers;    // the backends that have claimed a node in some subgraph
+  std::vector<uint8_t> initialized;  // by subgraph: whether CALL_ONCE has run it
+  int64_t planned_nodes = 0;         // since the application last called; bounds the work of one call
   std::atomic<bool> cancelled = false;
   Budget budget;
   Resources resources;

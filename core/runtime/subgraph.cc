@@ -81,7 +81,7 @@ Status Subgraph::prepare(Role role) {
     plans_.splice(plans_.begin(), plans_, cached);
     bind(plans_.front());
   } else {
-    while (!plans_.empty() && std::ssize(plans_) >= session_.setup.limits.plans) plans_.pop_back();
+    while (!plans_.empty() && std::ssize(plans_) >= session_.plans_to_keep()) plans_.pop_back();
     std::list<Execution> fresh;
     bind(fresh.emplace_back(session_, index_));
     DEPUTY_TRY(fresh.front().prepare(role));
@@ -100,7 +100,10 @@ TensorView Subgraph::view(int tensor) const {
   const Tensor& info = graph_.tensors[tensor];
   if (current_ == nullptr) return {&info, own_.contains(tensor) ? own_.at(tensor).shape : info.shape};
   const DeputyBuffer& buffer = current_->overlay().buffer(tensor);
-  return {&info, current_->overlay().tensor(tensor).shape, {static_cast<std::byte*>(buffer.data), buffer.size}};
+  return {&info,
+          current_->overlay().tensor(tensor).shape,
+          {static_cast<std::byte*>(buffer.data), buffer.size},
+          !current_->is_static(tensor)};
 }
 
 Status Subgraph::reset_variables() {

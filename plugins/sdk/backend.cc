@@ -26,8 +26,7 @@ DeputyStatus create_instance(void* user_data, const DeputyConfig* config, void**
 DeputyStatus claim_nodes(void* instance, DeputyClaim* raw, DeputyError* error) {
   return answer_across(error, [&] {
     Claim claim(*raw);
-    static_cast<Backend*>(instance)->claim(claim);
-    return Status();
+    return static_cast<Backend*>(instance)->claim(claim);
   });
 }
 
@@ -52,7 +51,13 @@ std::span<const DeputyPartition* const> Claim::preview() {
   return {partitions, count};
 }
 
-void Backend::claim(Claim& claim) {
+std::span<const DeputyPartition* const> Claim::commit() {
+  const DeputyPartition* const* partitions = nullptr;
+  const size_t count = raw_.commit(&raw_, &partitions);
+  return {partitions, count};
+}
+
+Status Backend::claim(Claim& claim) {
   for (const int index : claim.candidates()) {
     const NodeView node = claim.graph().node(index);
     if (const Status verdict = supports(node); verdict.ok()) {
@@ -61,6 +66,7 @@ void Backend::claim(Claim& claim) {
       claim.decline(index, verdict.error().message());
     }
   }
+  return {};
 }
 
 const DeputyOptionValue& Config::find(std::string_view name) const {

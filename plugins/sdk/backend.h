@@ -24,6 +24,9 @@ class Claim {
   // The partitions that the answers so far would give. Valid until the next preview.
   std::span<const DeputyPartition* const> preview();
 
+  // The same, and makes them final: later answers do not change them, and later previews leave them out.
+  std::span<const DeputyPartition* const> commit();
+
  private:
   DeputyClaim& raw_;
   GraphView graph_;
@@ -40,7 +43,7 @@ class Backend {
   virtual Compiled compile(const Partition& partition) = 0;
 
   // By default, every node that it supports, in group().
-  virtual void claim(Claim& claim);
+  virtual Status claim(Claim& claim);
   virtual int group(const NodeView&) { return DEPUTY_GROUP_DEFAULT; }
 };
 

@@ -20,7 +20,6 @@ class Partition {
 
   // The host has a buffer for every tensor on the boundary; those inside are the program's business.
   bool is_output(int tensor) const { return std::ranges::binary_search(outputs(), tensor); }
-  bool is_on_boundary(int tensor) const { return is_output(tensor) || std::ranges::binary_search(inputs(), tensor); }
 
   // Call this once the program has its own copy of a constant, so that the host can give the memory back.
   void release_constant(int tensor) const { raw_.release_constant(&raw_, tensor); }

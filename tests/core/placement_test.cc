@@ -163,6 +163,28 @@ TEST(DynamicShapes, CostOnlyTheNodesThatHaveThem) {
   EXPECT_EQ(result({0, 0, 0, 0}).shape, (Shape{0, 1}));
 }
 
+TEST(Claims, ACommittedPartitionSurvivesLaterAnswers) {
+  ops::Builder b;  // node 3 needs nodes 1 and 2, which are independent of each other
+  const int x = b.input(ElementType::float32, {1});
+  const int start = b.add(ops::Add{}, {x, x});
+  const int left = b.add(ops::Add{}, {start, start});
+  b.output(b.add(ops::Add{}, {left, b.add(ops::Add{}, {x, x})}));
+
+  ScriptedBackend backend("stepwise", {1, 3});
+  backend.after_claim = [](sdk::Claim& claim) {
+    EXPECT_EQ(claim.commit().size(), 1);
+    claim.decline(1, "too late");
+    claim.accept(2);
+    EXPECT_EQ(claim.preview().size(), 1);
+  };
+  const auto interpreter = must(planned(share(b), "stepwise", {&backend}));
+  EXPECT_THAT(backend.compiled, ElementsAre(ElementsAre(2), ElementsAre(1, 3)));
+  EXPECT_EQ(must(run(*interpreter, {Array::of<float>({1})}))[0].as<float>()[0], 6);
+
+  backend.before_compile = [](const sdk::Partition&) -> Status { return Error("no"); };
+  EXPECT_THAT(placement(*must(planned(share(b), "stepwise", {&backend}))), testing::Each("reference"));
+}
+
 TEST(UnknownOperators, AreAllNamedWhenNobodyRunsThem) {
   ops::Builder b;
   int x = b.input(ElementType::float32, {2});

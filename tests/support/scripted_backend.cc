@@ -16,9 +16,10 @@ class Instance final : public sdk::Backend {
 
   int group(const sdk::NodeView& node) override { return script_.group(node.index()).value_or(0); }
 
-  void claim(sdk::Claim& claim) override {
-    Backend::claim(claim);
+  Status claim(sdk::Claim& claim) override {
+    DEPUTY_TRY(Backend::claim(claim));
     script_.after_claim(claim);
+    return {};
   }
 
   sdk::Compiled compile(const sdk::Partition& partition) override {
