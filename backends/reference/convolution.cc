@@ -27,7 +27,7 @@ struct Convolution {
     ProductLayout result = image_layout(in, kInput, 2, op.activation, op.bias_type);
     const std::vector<float>& scales = in[1].quantization.scales;
     const bool one_scale = std::ranges::adjacent_find(scales, std::not_equal_to()) == scales.end();
-    if (one_scale) result.row_range = RowRange::symmetric;
+    if (one_scale && op.groups(in) == 1) result.row_range = RowRange::symmetric;
     return result;
   }
 

@@ -40,7 +40,7 @@ TEST(Convolution, Dense) {
 }
 
 TEST(Convolution, Grouped) {
-  sweep(kActivationKinds, 20, [](Case& c) {
+  sweep(kAllKinds, 20, [](Case& c) {
     const int groups = c.between(2, 4);
     const int channels = c.between(1, 9);
     const Geometry<ops::Conv2D> g(c, groups * channels);

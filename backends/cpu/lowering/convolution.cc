@@ -34,7 +34,8 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   DEPUTY_TRY(expect_modest_padding(layer.window));
   const std::vector<float>& scales = node[1].quantization.scales;
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
-  Value* input = DEPUTY_TRY(input_for(to, layer, node, node[0].shape.elements(1, 4), has_several_scales));
+  Value* input =
+      DEPUTY_TRY(input_for(to, layer, node, node[0].shape.elements(1, 4), has_several_scales || layer.groups > 1));
   to.add<Convolution>(layer, input, to.output(node)).image_shape = node[0].shape;
   return {};
 }
