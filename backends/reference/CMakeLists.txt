@@ -5,9 +5,9 @@ deputy_add_library(reference
   SOURCES
     audio.cc backend.cc binary.cc bitwise.cc comparison.cc conversion.cc convolution.cc curves.cc detection.cc
     elements.cc embedding.cc expansion.cc features.cc fft.cc fixed_point.cc indexing.cc kernel.cc layout.cc lstm.cc
-    lstm_basic.cc lstm_integer.cc matmul.cc moving.cc normalization.cc pooling.cc products.cc quantization.cc
-    random.cc ranking.cc recurrence.cc reduce_window.cc reduction.cc resize.cc rnn.cc rotation.cc scatter.cc
-    segment.cc select.cc softmax.cc spectral.cc unary.cc view.cc volume.cc weights.cc
+    lstm_basic.cc lstm_bytes.cc lstm_integer.cc matmul.cc moving.cc normalization.cc pooling.cc products.cc
+    quantization.cc random.cc ranking.cc recurrence.cc reduce_window.cc reduction.cc resize.cc rnn.cc rotation.cc
+    scatter.cc segment.cc select.cc softmax.cc spectral.cc unary.cc view.cc volume.cc weights.cc
   PUBLIC Deputy::sdk
   PRIVATE ${FARMHASH_LIBRARY})
 

@@ -96,6 +96,7 @@ size_t layer_workspace_size(const LstmLayer& layer, const Operands& in) {
 }
 
 void run_layer(const LstmLayer& layer, const Call& call) {
+  if (layer.has_byte_products) return run_byte_lstm(layer, call);
   if (ops::is_quantized(call[0])) return run_integer_lstm(layer, call);
   for_each_step(layer.sweep, RealCell(layer, call));
 }

@@ -19,8 +19,19 @@ class Gates {
   std::span<T> all_;
 };
 
+// A limit of 0 is none.
+template <class T>
+T clip(T value, T limit) {
+  return limit > 0 ? std::clamp<T>(value, -limit, limit) : value;
+}
+
+// Both integer forms: c = clip(forget * c + input * cell), with the gates in Q0 and `cell_bits` integer bits in c.
+void update_cell_state(const ops::LstmLayer& layer, const Gates<int16_t>& gates, int cell_bits, int16_t limit,
+                       std::span<int16_t> c);
+
 size_t integer_lstm_workspace_size(const ops::LstmLayer& layer);
 void run_integer_lstm(const ops::LstmLayer& layer, const Call& call);
+void run_byte_lstm(const ops::LstmLayer& layer, const Call& call);
 
 void run_basic_lstm(const Call& call);
 

@@ -10,11 +10,6 @@ using enum LstmLayer::GateIndex;
 constexpr int kGateIntegerBits = 3;
 constexpr float kGateScale = 0x1p-12f;
 
-template <class T>
-T clip(T value, T limit) {
-  return limit > 0 ? std::clamp<T>(value, -limit, limit) : value;
-}
-
 int16_t saturating_add(int16_t a, int32_t b) { return saturate<int16_t>(int64_t{a} + b); }
 
 // Layer normalization, with 10 more bits of fraction while it works.
@@ -60,13 +55,7 @@ class IntegerCell {
     const auto h = row_of(call_.state<int8_t>(layer_.output_state), batch, layer_.outputs);
     const auto c = row_of(call_.state<int16_t>(layer_.cell_state), batch, layer_.cells);
     for (int gate = layer_.first_gate(); gate < ops::LstmLayer::kOutputGate; ++gate) evaluate(gate, x, h, c);
-    for (int i = 0; i < layer_.cells; ++i) {
-      const int forget = gates_[kForgetGate][i];
-      const int admit = layer_.is_coupled() ? INT16_MAX - forget : gates_[kInputGate][i];
-      const int kept = times_power_of_two(forget * c[i], -15);
-      const int added = times_power_of_two(admit * gates_[kCellGate][i], -15 - cell_bits_);
-      c[i] = clip(saturate<int16_t>(kept + added), cell_clip_);
-    }
+    update_cell_state(layer_, gates_, cell_bits_, cell_clip_, c);
     evaluate(kOutputGate, x, h, c);
     if (layer_.projection == kAbsent) {
       reveal(c, hidden_.zero, h);
@@ -137,6 +126,17 @@ class IntegerCell {
 };
 
 }  // namespace
+
+void update_cell_state(const LstmLayer& layer, const Gates<int16_t>& gates, int cell_bits, int16_t limit,
+                       std::span<int16_t> c) {
+  for (int i = 0; i < layer.cells; ++i) {
+    const int forget = gates[kForgetGate][i];
+    const int admit = layer.is_coupled() ? INT16_MAX - forget : gates[kInputGate][i];
+    const int kept = times_power_of_two(forget * c[i], -15);
+    const int added = times_power_of_two(admit * gates[kCellGate][i], -15 - cell_bits);
+    c[i] = clip(saturate<int16_t>(kept + added), limit);
+  }
+}
 
 size_t integer_lstm_workspace_size(const LstmLayer& layer) {
   return Gates<int16_t>::workspace_size(layer) + Workspace::size_of<int8_t>(layer.cells);

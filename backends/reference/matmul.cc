@@ -9,6 +9,9 @@ namespace {
 
 RowRange row_range(bool asymmetric) { return asymmetric ? RowRange::asymmetric : RowRange::symmetric; }
 
+// By the output, since the input's rows may be empty.
+int64_t row_count(const Call& call) { return call.output().shape.elements() / std::max(call[1].shape[0], 1); }
+
 struct FullyConnected {
   using Op = ops::FullyConnected;
   static constexpr int kInput = 0;
@@ -29,7 +32,7 @@ struct FullyConnected {
   static Status run(const Op&, const Call& call, const Products& products) {
     const int units = call[1].shape[0];
     const int depth = call[1].shape[1];
-    const int64_t rows = call[0].shape.elements() / depth;
+    const int64_t rows = row_count(call);
     for (int row = 0; row < rows; ++row) {
       for (int unit = 0; unit < units; ++unit) {
         const auto sum = dot(products, row, int64_t{row} * depth, int64_t{unit} * depth, depth);
@@ -58,7 +61,7 @@ struct BlockwiseFullyConnected {
     const FloatProducts products(call, {.activation = op.activation}, weights);
     for (int unit = 0; unit < units; ++unit) {
       filter.read(unit, weights);
-      for (int row = 0; row < call[0].shape.elements() / depth; ++row) {
+      for (int row = 0; row < row_count(call); ++row) {
         products.store(int64_t{row} * units + unit, dot(products, row, int64_t{row} * depth, 0, depth), row, unit);
       }
     }

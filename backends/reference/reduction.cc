@@ -88,6 +88,15 @@ struct QuantizedSumming {
   Multiplier rescale;
 };
 
+// SUM of int16 is rounded once, from a product of floats.
+template <class T>
+struct FloatRescaledSumming : QuantizedSumming<T> {
+  using QuantizedSumming<T>::QuantizedSumming;
+  T finish(int64_t total) const {
+    return this->output.from_steps(nearest(static_cast<float>(total) * (this->input.scale / this->output.scale)));
+  }
+};
+
 // The division is folded into the multiplier, whose mantissa it truncates.
 template <class T>
 struct QuantizedAveraging : QuantizedSumming<T> {
@@ -142,11 +151,18 @@ Variant<Op> reduction(Accepts accepts = takes<T(T)>) {
           }};
 }
 
-template <class Op, template <class> class Plain, template <class> class Quantized = Plain>
+template <class Op, template <class> class Plain, template <class> class Quantized = Plain,
+          template <class> class Quantized16 = Quantized>
 Entry reduction_entry() {
-  return entry<Op>({reduction<Op, float, Plain>(), reduction<Op, int32_t, Plain>(), reduction<Op, int64_t, Plain>(),
-                    reduction<Op, int8_t, Quantized>(), reduction<Op, uint8_t, Quantized>(),
-                    reduction<Op, int16_t, Quantized>(takes_quantized<int16_t>), reduction<Op, int16_t, Plain>()});
+  Variants<Op> variants({reduction<Op, float, Plain>(), reduction<Op, int32_t, Plain>(),
+                         reduction<Op, int64_t, Plain>(), reduction<Op, int8_t, Quantized>(takes_quantized<int8_t>),
+                         reduction<Op, uint8_t, Quantized>(takes_quantized<uint8_t>),
+                         reduction<Op, int16_t, Quantized16>(takes_quantized<int16_t>),
+                         reduction<Op, int16_t, Plain>()});
+  if constexpr (OneOf<Op, ReduceProd, ReduceMax, ReduceMin>) {
+    variants.insert(variants.end(), {reduction<Op, int8_t, Plain>(), reduction<Op, uint8_t, Plain>()});
+  }
+  return entry(variants);
 }
 
 template <class T>
@@ -202,7 +218,7 @@ Entry extreme_entry() {
 
 Entries reduction_kernels() {
   return {
-      reduction_entry<Sum, Summing, QuantizedSumming>(),
+      reduction_entry<Sum, Summing, QuantizedSumming, FloatRescaledSumming>(),
       reduction_entry<Mean, Averaging, QuantizedAveraging>(),
       reduction_entry<ReduceProd, Multiplying, QuantizedMultiplying>(),
       reduction_entry<ReduceMax, Largest>(),

@@ -59,13 +59,16 @@ Result<Shapes> Pack::infer(const Operands& in) const {
 Result<Margins> read_margins(const Operands& in, int input, int axes) {
   const Shape& shape = in[input].shape;
   DEPUTY_REQUIRE(shape == Shape({axes, 2}), "paddings have shape {}, but must have [{}, 2]", shape, axes);
-  const Integers values = DEPUTY_TRY(in.integers(input));
-  for (int i = 0; i < values.size(); ++i) {
-    DEPUTY_REQUIRE(values[i] >= 0 && values[i] <= Shape::kMaxElements, "axis {} has the padding {}", i / 2, values[i]);
-  }
+  using enum ElementType;
+  DEPUTY_TRY(expect_type(in[input], {int32, int64, int8, int16}, "the tensor of paddings"));
+  const Bytes bytes = DEPUTY_TRY(in.bytes(input));
   Margins result{};
-  for (int axis = 0; axis < axes; ++axis) {
-    result[axis] = {static_cast<int>(values[2 * axis]), static_cast<int>(values[2 * axis + 1])};
+  for (int i = 0; i < 2 * axes; ++i) {
+    int64_t value = 0;
+    visit_type<int8_t, int16_t, int32_t, int64_t>(
+        in[input].type, [&]<class T>(T) { value = int64_t{reinterpret_cast<const T*>(bytes.data())[i]}; });
+    DEPUTY_REQUIRE(value >= 0 && value <= Shape::kMaxElements, "axis {} has the padding {}", i / 2, value);
+    (i % 2 == 0 ? result[i / 2].before : result[i / 2].after) = static_cast<int>(value);
   }
   return result;
 }

@@ -1,5 +1,6 @@
 #include "deputy/ops/lstm.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace deputy::ops {
@@ -65,7 +66,8 @@ class LayerCheck {
     const int64_t batches = layer_.sweep.batches;
     DEPUTY_TRY(expect_state(in_, layer_.output_state, batches * layer_.outputs, in_[0].type, "output state"));
     DEPUTY_TRY(expect_state(in_, layer_.cell_state, batches * layer_.cells, either(int16), "cell state"));
-    return is_integer_ ? internal_scales() : Status();
+    if (!is_integer_) return {};
+    return layer_.has_byte_products ? byte_form().within("the integer form with 12 intermediates") : internal_scales();
   }
 
  private:
@@ -111,10 +113,28 @@ class LayerCheck {
                    count_of(intermediates.size(), "intermediate"));
     for (int i = layer_.first_gate(); i <= LstmLayer::kHiddenIntermediate; ++i) {
       if (i != LstmLayer::kHiddenIntermediate && layer_.gates[i].norm == kAbsent) continue;
-      DEPUTY_REQUIRE(intermediates[i] != kAbsent, "intermediate {} is required but absent", i);
-      DEPUTY_TRY(expect_per_tensor_quantization(in_.tensor_at(intermediates[i]), "an intermediate"));
+      DEPUTY_TRY(intermediate(i));
     }
     return {};
+  }
+
+  Status byte_form() const {
+    const Gate& forget = layer_.gates[LstmLayer::kForgetGate];
+    DEPUTY_REQUIRE(layer_.is_coupled() && forget.norm != kAbsent && layer_.projection != kAbsent,
+                   "needs coupled gates, layer norms and a projection");
+    DEPUTY_REQUIRE(std::ranges::all_of(layer_.gates, [](const Gate& gate) { return gate.peephole == kAbsent; }),
+                   "takes no peepholes");
+    const int bits = DEPUTY_TRY(integer_bits_of(in_[layer_.cell_state], "cell state"));
+    DEPUTY_REQUIRE(bits == 0, "cell state has the scale 2^{}, but must have 2^-15", bits - 15);
+    constexpr int kEach = LstmLayer::kIntermediatesPerGate;
+    for (int i = kEach * LstmLayer::kForgetGate; i < kEach * 4; ++i) DEPUTY_TRY(intermediate(i));
+    return {};
+  }
+
+  Status intermediate(int index) const {
+    const int tensor = in_.node().intermediates[index];
+    DEPUTY_REQUIRE(tensor != kAbsent, "intermediate {} is required but absent", index);
+    return expect_per_tensor_quantization(in_.tensor_at(tensor), "an intermediate");
   }
 
   const Operands& in_;
@@ -126,6 +146,8 @@ template <class Op>
 Result<LstmLayer> resolve(const Op& op, const Operands& in, const Positions& positions, const Sweep& sweep) {
   LstmLayer layer{op.activation, op.cell_clip, op.projection_clip, op.asymmetric_quantize_inputs, sweep};
   locate_operands(in, positions, layer);
+  layer.has_byte_products = std::is_same_v<Op, Lstm> && in[0].type == int8 &&
+                            in.node().intermediates.size() == size_t{4} * LstmLayer::kIntermediatesPerGate;
   layer.cells = DEPUTY_TRY(count_rows(in, layer.gates[LstmLayer::kForgetGate].input_weights, "forget gate's matrix"));
   layer.outputs = layer.cells;
   if (layer.projection != kAbsent) layer.outputs = DEPUTY_TRY(count_rows(in, layer.projection, "projection"));

@@ -21,6 +21,10 @@ struct LstmLayer {
   // The integer form has five intermediates: each gate's sum before its norm, and then the projection's input.
   static constexpr int kHiddenIntermediate = 4;
 
+  // LSTM has a second integer form, with these three intermediates for each gate. It has coupled gates, norms and a
+  // projection, no peepholes, and c in Q0.
+  enum ByteIntermediate { kSum, kInputProduct, kRecurrentProduct, kIntermediatesPerGate };
+
   struct Gate {
     int input_weights = kAbsent;      // [cells, width of the input]
     int aux_weights = kAbsent;        // [cells, width of the auxiliary input]
@@ -43,6 +47,7 @@ struct LstmLayer {
   int cell_state = kAbsent;       // a variable of batches * cells
   int cells = 0;
   int outputs = 0;
+  bool has_byte_products = false;  // the second integer form
 
   // Coupled input and forget gates (CIFG): the input gate is 1 minus the forget gate, and has no operands.
   bool is_coupled() const { return gates[kInputGate].input_weights == kAbsent; }

@@ -29,10 +29,13 @@ Result<Shapes> FullyConnected::infer(const Operands& in) const {
   const int units = in[1].shape[0];
   const int depth = in[1].shape[1];
   Shape shape = in[0].shape;
-  DEPUTY_REQUIRE(depth > 0, "filter has the empty shape {}", in[1].shape);
-  DEPUTY_REQUIRE(keep_num_dims ? shape.rank() > 0 && shape.back() == depth : shape.elements() % depth == 0,
+  const bool by_last_axis = keep_num_dims || depth == 0;
+  DEPUTY_REQUIRE(by_last_axis ? shape.rank() > 0 && shape.back() == depth : shape.elements() % depth == 0,
                  "filter takes rows of {}, tensor has shape {}", count_of(depth, "value"), shape);
-  if (!keep_num_dims) shape = {static_cast<int32_t>(shape.elements() / depth), depth};
+  if (!keep_num_dims) {
+    const int64_t rows = by_last_axis ? shape.elements(0, shape.rank() - 1) : shape.elements() / depth;
+    shape = {static_cast<int32_t>(rows), depth};
+  }
   shape[shape.rank() - 1] = units;
   return weights_format == kShuffled ? Shapes{shape, in[0].shape} : Shapes{shape};
 }

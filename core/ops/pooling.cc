@@ -37,10 +37,11 @@ Result<Window> Pool2D<Code>::window(const Operands& in) const {
 template <OpCode Code>
 Result<Shapes> Pool2D<Code>::infer(const Operands& in) const {
   DEPUTY_TRY(expect_rank(in[0], 4, "input"));
-  DEPUTY_TRY(expect_same_arithmetic(in.output(), in[0], "output"));
+  const bool plain = in[0].quantization.empty() && in.output().quantization.empty();
+  DEPUTY_TRY((plain ? expect_same_type : expect_same_arithmetic)(in.output(), in[0], "output"));
   DEPUTY_TRY(expect_clamp(activation));
-  if (in[0].type == ElementType::int16 && activation != Activation::none) {
-    DEPUTY_TRY(expect_per_tensor_quantization(in.output(), "output"));
+  if (in[0].type != ElementType::float32 && activation != Activation::none) {
+    DEPUTY_TRY(expect_per_tensor_quantization(in.output(), "the output of a fused activation"));
   }
   const auto [y, x] = DEPUTY_TRY(window(in));
   return Shapes{{in[0].shape[0], y.output, x.output, in[0].shape[3]}};

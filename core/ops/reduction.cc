@@ -29,7 +29,8 @@ Result<AxisSet> Reduction<Code>::axes(const Operands& in) const {
 template <OpCode Code>
 Result<Shapes> Reduction<Code>::infer(const Operands& in) const {
   constexpr bool picks = Code == OpCode::reduce_max || Code == OpCode::reduce_min;
-  DEPUTY_TRY((picks ? expect_same_type : expect_same_arithmetic)(in.output(), in[0], "output"));
+  const bool plain = Code == OpCode::reduce_prod && in[0].quantization.empty() && in.output().quantization.empty();
+  DEPUTY_TRY((picks || plain ? expect_same_type : expect_same_arithmetic)(in.output(), in[0], "output"));
   return Shapes{reduced(in[0].shape, DEPUTY_TRY(axes(in)), keep_dims)};
 }
 

@@ -50,6 +50,8 @@ Status expect_integer_operands(const Operands& in, const Weighted& layout) {
     DEPUTY_REQUIRE(input.type == int16 || in[layout.bias].type == int32, "bias is int64, but the input is {}",
                    input.type);
   }
+  const bool is_plain = input.quantization.empty() && in[1].quantization.empty();
+  if (is_plain && in.node().code == OpCode::batch_matmul && in.output().type == int32) return {};
   DEPUTY_TRY(expect_per_tensor_quantization(input, "input"));
   if (in.output().type != int32) DEPUTY_TRY(expect_per_tensor_quantization(in.output(), "output"));
   return expect_weight_quantization(in[1], layout);

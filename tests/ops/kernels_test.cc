@@ -53,6 +53,11 @@ TEST(Kernels, ConvolutionRoundsTwiceAndFullyConnectedOnce) {
   EXPECT_THAT(result<int8_t>({FullyConnected{}, {i8({1, 1}, 1), i8({1, 1}, 1)}, output}, inputs), ElementsAre(1));
 }
 
+TEST(Kernels, FullyConnectedOfNoValuesIsItsBias) {
+  EXPECT_THAT(result({FullyConnected{}, {f32({2, 1, 0}), f32({2, 0}), f32({2})}}, {{}, {}, floats({3, 4})}),
+              ElementsAre(3, 4, 3, 4));
+}
+
 TEST(Kernels, HybridProductsQuantizeEachRowToItsOwnRange) {
   EXPECT_THAT(result({FullyConnected{}, {f32({2, 2}), i8({1, 2})}}, {floats({127, 1.4f, 254, 1.4f}), bytes({0, 2})}),
               ElementsAre(1, 2));

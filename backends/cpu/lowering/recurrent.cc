@@ -102,6 +102,7 @@ Status add_matrices(const NodeView& node, const LstmLayer& layer, Lstm::Spec& sp
 }
 
 Status lower_lstm(Lowering& to, const NodeView& node, const LstmLayer& layer) {
+  DEPUTY_REQUIRE(!layer.has_byte_products, "no kernel for the form with 12 intermediates");
   const ops::Sweep& sweep = layer.sweep;
   const bool is_float = node[0].type == ElementType::float32;
   Lstm::Spec spec{.format = is_float ? Format::f32 : Format::int8,
