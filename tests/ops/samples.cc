@@ -35,7 +35,7 @@ void add_binary(Samples& all, const std::vector<Operand>& types, const std::vect
 template <class... Ops>
 void add_reductions(Samples& all) {
   for (const Operand& x : {f32({2, 3, 4}), i32({2, 3, 4}), i8({2, 3, 4})}) {
-    all.insert(all.end(), {OneNode(Ops{}, {x, integers({0, -1})})...});
+    all.insert(all.end(), {OneNode(Ops{}, {x, integers({0, -1})})..., OneNode(Ops{}, {x, integers({1})})...});
   }
 }
 
@@ -59,6 +59,7 @@ void add_products(Samples& all) {
                    {integers({1, 4, 3, 2}), weights({2, 3, 3, 3}, 0), input({1, 2, 3, 3}), bias},
                    {input({})}});
     all.push_back({FullyConnected{}, {input({2, 2, 3}), weights({2, 3}, 0), bias}});
+    all.push_back({BatchMatMul{}, {input({2, 4, 3}), weights({3, 2}, 1)}});
     all.push_back({BatchMatMul{.adj_x = true}, {input({2, 1, 3, 4}), weights({3, 3, 2}, 2)}});
   }
   all.push_back({TransposeConvBias{.stride_h = 2}, {f32({1, 2, 3, 3}), f32({2, 2, 2, 3}), f32({2})}});
@@ -100,6 +101,9 @@ void add_layouts(Samples& all, const Operand& x) {
   all.push_back({StridedSlice{}, {x, integers({0, 0, 3}), integers({2, 1, 0}), integers({1, 1, -2})}});
   all.push_back({Pad{}, {x, margins}});
   all.push_back({PadV2{}, {x, margins, output}});
+  Operand zero = output;
+  zero.value = Array{x.type, {}, std::vector<std::byte>(bit_width(x.type) / 8)};
+  all.push_back({PadV2{}, {x, margins, zero}});
   all.push_back({Transpose{}, {x, integers({2, 0, 1})}});
   all.push_back({Gather{.axis = 2, .batch_dims = 1}, {x, integers({3, 0, 1, 1}, Shape{2, 2})}});
   all.push_back({GatherNd{}, {x, integers({1, 0, 0, 0}, Shape{2, 2})}});
@@ -117,6 +121,7 @@ std::vector<OneNode> samples() {
             ReluN1To1, Round, Rsqrt, Sin, Sqrt, Square, Tanh>(all);
   const Operand nonzero_bytes{int8, {2, 1}, Quantization::per_tensor(0.5f, 1), Array::of<int8_t>({-7, 90})};
   const Operand nonzero_integers = integers({3, 1}, Shape{2, 1});
+  all.push_back({Prelu{}, {f32({2, 2, 3}), f32({3})}});
   add_binary<Add, Sub, Mul, Div, Prelu, SquaredDifference, Maximum, Minimum>(
       all, {f32({2, 1}), nonzero_integers, nonzero_bytes});
   add_binary<FloorDiv, FloorMod, Pow>(all, {f32({2, 1}), nonzero_integers});
@@ -135,6 +140,9 @@ std::vector<OneNode> samples() {
   all.push_back({Quantize{}, {f32({3, 2})}, {per_channel}});
   all.push_back({Quantize{}, {u8({3})}, {i8({})}});
   all.push_back({Dequantize{}, {per_channel}, {f32({})}});
+  all.push_back({Pad{}, {f32({3}), {int16, {1, 2}, {}, Array::of<int16_t>({1, 2})}}});
+  all.push_back({Dequantize{}, {i8({3})}, {f32({})}});
+  all.push_back({Softmax{}, {u8({2, 5})}, {u8({}, 1.0f / 256)}});
   all.push_back({Softmax{}, {f32({2, 5})}});
   all.push_back({Softmax{}, {i8({2, 5})}, {i8({}, 1.0f / 256, -128)}});
   return all;

@@ -31,10 +31,11 @@ void add_feature_samples(std::vector<OneNode>& all) {
 
   all.push_back({seeded<RandomUniform>(), {integers({2, 3})}, {f32({})}});
   all.push_back({seeded<RandomStandardNormal>(), {integers({3})}, {f32({})}});
-  all.push_back({seeded<Multinomial>(), {f32({2, 3}), integers({5})}, {i32({})}});
+  all.push_back({seeded<Multinomial>(), {f32({2, 3}), integers({5}, Shape())}, {i32({})}});
   all.push_back({RngBitGenerator{}, {{uint64, {3}}}, {{uint64}, i32({})}});
   all.push_back({RngBitGenerator{RngBitGenerator::Algorithm::threefry}, {{uint64, {2}}}, {{uint64}, {int64}}});
 
+  all.push_back({HashtableLookup{}, {integers({4, 0}), integers({1, 4, 5}), f32({3})}, {f32({}), {uint8}}});
   all.push_back({HashtableLookup{}, {integers({4, 0}), integers({1, 4, 5}), f32({3, 2})}, {f32({}), {uint8}}});
   all.push_back({LshProjection{LshProjection::Type::sparse}, {f32({3, 2}), i32({4, 2}), f32({4})}, {i32({})}});
   all.push_back({SkipGram{.ngram_size = 2, .max_skip_size = 1}, {text("one two three")}});

@@ -31,7 +31,9 @@ void add_products(Samples& all) {
   all.push_back({FullyConnected{.weights_format = FullyConnected::kShuffled},
                  {u8({1, 16}), u8({4, 16})},
                  {scaled(int16, {}), u8({})}});
+  all.push_back({FullyConnected{}, {f32({2, 0}), f32({3, 0}), f32({3})}});
   all.push_back({BatchMatMul{}, {i8({2, 3}), i8({3, 4})}, {i32({})}});
+  all.push_back({BatchMatMul{}, {{int8, {2, 3}}, {int8, {3, 4}}}, {i32({})}});
 }
 
 void add_pooling(Samples& all) {
@@ -47,7 +49,7 @@ void add_ranking(Samples& all) {
   std::vector<Operand> soft = boxes;
   soft.push_back(reals({0.5f}));
   all.push_back({TopK{}, {f32({2, 5}), most}, {f32({}), i32({})}});
-  all.push_back({Unique{}, {i32({5})}, {i32({}), i32({})}});
+  all.push_back({Unique{}, {f32({5})}, {f32({}), i32({})}});
   all.push_back({NonMaxSuppressionV4{}, boxes, {i32({}), i32({})}});
   all.push_back({NonMaxSuppressionV5{}, soft, {i32({}), f32({}), i32({})}});
 }
@@ -72,8 +74,8 @@ void add_windows(Samples& all) {
   all.push_back({Conv3D{.stride_d = 2}, {f32({1, 4, 2, 3, 3}), filter, f32({2})}});
   all.push_back(
       {Conv3DTranspose{.stride_d = 2}, {integers({1, 4, 2, 3, 3}), filter, f32({1, 2, 2, 3, 2}), f32({3})}, {f32({})}});
-  all.push_back(
-      {ReduceWindow{Reducer::sum}, {f32({4, 5}), f32({}), integers({2, 2}), integers({1, 2}), integers({2, 1})}});
+  const auto pair = [](int64_t y, int64_t x) { return Operand{int64, {2}, {}, Array::of<int64_t>({y, x})}; };
+  all.push_back({ReduceWindow{Reducer::sum}, {f32({4, 5}), f32({}), pair(2, 2), pair(1, 2), pair(2, 1)}});
   all.push_back({StablehloReduceWindow{{2, 2}, {1, 2}, {2, 1}, {}, {1, 0, -1, 2}, 1}, {f32({4, 5}), f32({})}});
   all.back().body = {.tensors = {{"a"}, {"b"}, {"larger"}}, .inputs = {0, 1}, .outputs = {2}};
   all.back().body->nodes.push_back({.code = OpCode::maximum, .inputs = {0, 1}, .outputs = {2}});

@@ -27,6 +27,7 @@ void add_elementwise(Samples& all) {
   add<Sign, Tanh>(all, {{float16, {2, 3}}});
   add<LogicalNot>(all, {flags});
   add<ComplexAbs, Imag, Real>(all, {{complex64, {2, 3}}}, {f32({})});
+  add<ComplexAbs, Imag, Real>(all, {{complex128, {2, 3}}}, {{float64}});
   all.push_back({Bucketize{{-0.5f, 0, 0.5f}}, {f32({2, 3})}, {i32({})}});
 
   add<Add, Sub, Mul, Prelu>(all, {i16({2, 3}), fractions});
@@ -45,7 +46,9 @@ void add_conversions(Samples& all) {
   const Operand nibbles{
       int4, {3}, Quantization::per_tensor(0.25f, 1), Array{int4, {3}, {std::byte{0x9f}, std::byte{7}}}};
   add<Bitcast>(all, {f32({2, 3})}, {{int16}});
-  add<Bitcast>(all, {{uint8, {3, 4}}}, {i32({})});
+  for (const ElementType wide : {int16, int32, int64, complex128}) {
+    add<Bitcast>(all, {{uint8, {3, bit_width(wide) / 8}}}, {{wide}});
+  }
   add<Cast, Quantize>(all, {f32({3})}, {{int4, {}, nibbles.quantization}});
   add<Cast, Dequantize>(all, {nibbles}, {f32({})});
   add<NumericVerify>(all, {i8({2, 3}), f32({2, 3})}, {f32({})});
@@ -58,6 +61,8 @@ void add_rows(Samples& all) {
   all.push_back({Cumsum{.reverse = true}, {f32({2, 3, 4}), integers({1})}});
   add<L2Normalization, LogSoftmax>(all, {f32({2, 5})});
   add<L2Normalization>(all, {u8({2, 5})}, {u8({}, 1.0f / 128, 128)});
+  add<L2Normalization>(all, {i8({2, 5})}, {i8({}, 1.0f / 128)});
+  add<LogSoftmax>(all, {u8({2, 5})}, {u8({}, 1.0f / 16, 255)});
   add<LogSoftmax>(all, {i8({2, 5})}, {i8({}, 1.0f / 16, 127)});
   add<Softmax>(all, {i16({2, 5})}, {i16({}, 0x1p-15f)});
   add<Softmax>(all, {i8({2, 5})}, {i16({}, 0x1p-15f)});

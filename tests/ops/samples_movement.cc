@@ -17,11 +17,13 @@ void add_movement_samples(std::vector<OneNode>& all) {
     const Operand places = integers({1, 0, 3, 1}, Shape{2, 2});
     all.push_back({Densify{}, {x}});
     all.push_back({Rank{}, {x}, {i32({})}});
+    all.push_back({ReverseV2{}, {x, integers({1, 2})}});
     all.push_back({ReverseV2{}, {x, integers({0, -1})}});
     all.push_back({ReverseSequence{.seq_dim = 2, .batch_dim = 1}, {x, integers({3, 2})}});
     all.push_back({DepthToSpace{2}, {like({1, 2, 3, 4})}});
     all.push_back({SpaceToDepth{2}, {like({1, 2, 4, 3})}});
     all.push_back({BatchToSpaceNd{}, {x, integers({2}), integers({1, 0}, Shape{1, 2})}});
+    all.push_back({SpaceToBatchNd{}, {x, integers({2}), integers({1, 1}, Shape{1, 2})}});
     all.push_back({SpaceToBatchNd{}, {x, integers({2, 3}), integers({1, 1, 0, 3}, Shape{2, 2})}});
     all.push_back({Tile{}, {x, integers({1, 3, 2})}});
     all.push_back({BroadcastTo{}, {like({3, 1}), integers({2, 3, 4})}});

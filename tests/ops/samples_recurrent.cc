@@ -51,6 +51,14 @@ void add_lstms(std::vector<OneNode>& all) {
                                                                  {variable(i8({2, 2})), variable(i16({2, 4}))},
                                                                  List(4, i16({4}))})});
   all.back().intermediates = {i16({}), i16({}), i16({}), i16({}), i8({})};
+  OneNode bytes(Lstm{.activation = Activation::tanh}, all.back().inputs);
+  bytes.inputs[0].shape = {2, 3};
+  bytes.inputs[19].quantization = Quantization::per_tensor(0x1p-15f, 0);
+  bytes.intermediates = List(12, i8({}));
+  for (const int input : {1, 5, 9, 10, 11, 12, 20}) bytes.inputs[input] = absent();
+  all.push_back(bytes);
+  all.back().intermediates.resize(5);
+  all.push_back(bytes);
 
   const Lstm basic{.kernel = Lstm::Kernel::basic};
   const Operand scaled_bias{int32, {8}, Quantization::per_tensor(1e-4f, 0)};
