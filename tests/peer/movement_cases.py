@@ -235,7 +235,8 @@ def sparse_to_dense(c):
     if len(shape) == 1 and c.integer(0, 1):
         indices = indices[:, 0]
     values = c.data([count] if c.integer(0, 2) else [])
-    return Node([c.integers(indices), c.integers(shape), values, c.data([])], "SparseToDenseOptions")
+    inputs = [c.integers(indices), c.integers(shape), values, c.data([])]
+    return Node(inputs, "SparseToDenseOptions", {"validateIndices": count < 2})  # which are then sorted and distinct
 
 
 def dynamic_update_slice(c):
@@ -288,6 +289,7 @@ def stablehlo_gather(c):
         "startIndexMap": s.start_axes,
         "indexVectorDim": s.index_vector_dim,
         "sliceSizes": s.sizes,
+        "indicesAreSorted": s.indices.value.size == len(s.start_axes),  # a single start is
     }
     return Node([c.data(s.operand), s.indices], "StablehloGatherOptions", fields, shape=s.shape)
 

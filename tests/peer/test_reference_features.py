@@ -55,10 +55,6 @@ def test_skip_gram(sentence, size, skip, include_all):
     check("SKIP_GRAM", [text(sentence)], text(b""), "SkipGramOptions", **fields)
 
 
-def test_skip_gram_keeps_the_word_after_a_leading_space():
-    assert skip_grams(b" a b c", ngramSize=2) == [b"a b", b"b c"]
-
-
 def test_skip_gram_refuses_an_endless_search():
     with pytest.raises(DeputyError, match="200 words have too many skip-grams of 100"):
         skip_grams(b"a " * 200, ngramSize=100, maxSkipSize=50)

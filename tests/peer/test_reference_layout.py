@@ -58,6 +58,12 @@ def test_slice_and_pad(index, dtype):
     check("PADV2", [x, margins, draw.like(x, ()).constant()], x)
 
 
+@cases("index", ["int8", "int16"])
+def test_pad_by_narrow_integers(index):
+    x = Draw().tensor("float32", (4, 5))
+    check("PAD", [x, constant([[0, 1], [2, 100]], index)], x)
+
+
 @each_type
 def test_strided_slice(dtype):
     draw = Draw(dtype)

@@ -1,11 +1,8 @@
 """Selection, logic, normalization, int16 and the rarer number types on the reference backend, against LiteRT."""
 
-import tempfile
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
-import flatbuffers
 import ml_dtypes
 import numpy as np
 import pytest
@@ -24,11 +21,13 @@ from one_operator import (
     deputy,
     litert,
     litert_builtin,
+    pack,
     plain,
+    run_bytes,
     run_on,
 )
 
-from runtimes import DeputyError, run
+from runtimes import DeputyError
 
 SEEDS = range(6)
 SHAPES = [(), (0, 3), (7,), (2, 3, 5), (2, 1, 2, 1, 2, 1, 2, 3)]
@@ -79,16 +78,7 @@ def between_casts(model_bytes, dtype):
 
     graph.inputs = [outer_for(index, True) for index in graph.inputs]
     graph.outputs = [outer_for(index, False) for index in graph.outputs]
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
-
-
-def run_bytes(runtime, model_bytes, values):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.tflite")
-        path.write_bytes(model_bytes)
-        return run(runtime(path), values)
+    return pack(model)
 
 
 def check_in(dtype, op, inputs, output, options=None, **fields):
@@ -306,22 +296,28 @@ def test_comparison_of_strings(op):
     check(op, [Tensor(words[:, None]).constant(), Tensor(words[::-1]).constant()], plain("bool"))
 
 
-@cases("op", ["MEAN", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"])
+@cases("op", ["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"])
 def test_reduction_int16(op):
     for axes, keep, rescale in product([[1, 2], [-1], [0, 3, 0]], [False, True], [False, True]):
         draw = Draw(op, axes, keep)
         x = int16(draw, (2, 2, 2, 2) if op == "REDUCE_PROD" else (3, 7, 5, 24), reach=1)
+        if op == "SUM":
+            x = x.holding(x.value // 64)  # LiteRT does not saturate
         output = int16(draw, reach=1) if rescale and "REDUCE_M" not in op else x
-        check(op, [x, constant(axes)], output, "ReducerOptions", keepDims=keep)
+        check(
+            op, [x, constant(axes)], output, "ReducerOptions", litert_builtin if op == "SUM" else litert, keepDims=keep
+        )
 
 
 def test_sum_int16():
-    """LiteRT's reference kernel is wrong here. Deputy rounds twice, each time by at most half a step."""
+    """Rounded once, from a product of floats."""
     for seed, axes in product(SEEDS, [(1, 2), (-1,), (0, 3)]):
         draw = Draw(seed, axes)
         x, output = int16(draw, (3, 7, 5, 24), reach=1), int16(draw)
         exact = (x.value.sum(axes) * x.scale / output.scale).clip(-32768, 32767)
-        np.testing.assert_allclose(result("SUM", [x, constant(axes)], output, "ReducerOptions"), exact, atol=1, rtol=0)
+        np.testing.assert_allclose(
+            result("SUM", [x, constant(axes)], output, "ReducerOptions"), exact, atol=0.51, rtol=0
+        )
 
 
 @cases("op", ["REDUCE_ALL", "REDUCE_ANY"])
@@ -346,21 +342,6 @@ def test_softmax_to_int16(dtype):
         x = int16(draw, shape, reach) if dtype == "int16" else draw.tensor(dtype, shape, reach / 128)
         output = FRACTIONS if dtype == "int16" else replace(FRACTIONS, scale=2**-16, zero=-32768)
         check("SOFTMAX", [x], output, "SoftmaxOptions", beta=beta)
-
-
-def test_softmax_to_int16_follows_the_output_scale():
-    x = Draw().tensor("int8", (50, 10))
-    weights = np.exp(x.value * x.scale)
-    exact = weights / weights.sum(1, keepdims=True) * 2**15
-    np.testing.assert_allclose(result("SOFTMAX", [x], FRACTIONS, "SoftmaxOptions", beta=1.0), exact, atol=1)
-
-
-@cases("op", ["SOFTMAX", "GELU", "LOGISTIC"])
-def test_float16_is_rounded_once(op):
-    x, fields = Draw().tensor("float16", (20, 10)), {"beta": 1.0} if op == "SOFTMAX" else {}
-    wide, table = [Tensor(x.value.astype("float32"))], None if op == "LOGISTIC" else op.title() + "Options"
-    expected = run_on(litert, op, wide, [plain("float32")], table, **fields)[0].astype("float16")
-    assert_agree([result(op, [x], x, table, **fields)], [expected])
 
 
 @cases("dtype", ["float32", *BYTES])

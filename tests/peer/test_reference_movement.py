@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import flatbuffers
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -17,11 +16,13 @@ from one_operator import (
     constant,
     deputy,
     litert_builtin,
+    pack,
     plain,
+    run_bytes,
     run_on,
 )
 
-from runtimes import DeputyError, run
+from runtimes import DeputyError
 
 cases = pytest.mark.parametrize
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
@@ -91,6 +92,12 @@ def test_strings(op):
     """LiteRT's FILL garbles a string that is an input."""
     for seed in range(6):
         check_directly(op, plain(STRING), (op, seed), are_constants=seed % 2 == 0 or op == "FILL")
+
+
+def test_gather_of_strings():
+    """LiteRT takes only a list."""
+    words = Draw().tensor(STRING, 7)
+    check("GATHER", [words, constant([[6, 0], [2, 2]])], words, "GatherOptions")
 
 
 @cases(
@@ -175,12 +182,10 @@ def with_body(model_bytes, op):
         model.operatorCodes.append(schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code))
         body.operators.append(schema.OperatorT(opcodeIndex=1, inputs=[0, 1], outputs=[2]))
     model.subgraphs.append(body)
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
+    return pack(model)
 
 
-def write_scatter(path, dtype, body, seed):
+def scatter(dtype, body, seed):
     c = Case(seed, partial(Draw(seed).tensor, dtype))
     s = Slices.draw(c)
     inputs = [c.data(s.operand), s.indices, c.data(s.shape)]
@@ -190,35 +195,33 @@ def write_scatter(path, dtype, body, seed):
         "scatterDimsToOperandDims": s.start_axes,
         "indexVectorDim": s.index_vector_dim,
         "updateComputationSubgraphIndex": 1,
+        "indicesAreSorted": s.indices.value.size == len(s.start_axes),  # promises that a single start keeps
+        "uniqueIndices": s.indices.value.size == len(s.start_axes),
     }
     model = build("STABLEHLO_SCATTER", inputs, inputs[:1], "StablehloScatterOptions", **fields)
-    path.write_bytes(with_body(model, body))
-    return [x.value for x in inputs if not x.is_constant]
+    return with_body(model, body), [x.value for x in inputs if not x.is_constant]
 
 
 @cases("body", [None, "STABLEHLO_ADD", "STABLEHLO_MULTIPLY", "STABLEHLO_MAXIMUM", "STABLEHLO_MINIMUM"])
 @cases("dtype", ["bool", "float16", "float32", "float64", *INTEGERS])
-def test_stablehlo_scatter(dtype, body, tmp_path):
+def test_stablehlo_scatter(dtype, body):
     for seed in range(3):
-        path = tmp_path / f"{seed}.tflite"
-        inputs = write_scatter(path, dtype, body, (dtype, body, seed))
-        assert_identical(run(deputy(path), inputs), run(litert_builtin(path), inputs))
+        model, inputs = scatter(dtype, body, (dtype, body, seed))
+        assert_identical(*(run_bytes(runtime, model, inputs) for runtime in (deputy, litert_builtin)))
 
 
-def test_stablehlo_scatter_ignores_updates_outside(tmp_path):
+def test_stablehlo_scatter_ignores_updates_outside():
     starts = constant([-(2**63), -1, 3, 2**63 - 1], "int64")
     inputs = [constant([10, 20, 30, 40]), starts, constant([[1, 2], [3, 4], [5, 6], [7, 8]])]
     fields = {"updateWindowDims": [1], "scatterDimsToOperandDims": [0], "indexVectorDim": 1}
     options = "StablehloScatterOptions"
     model = build("STABLEHLO_SCATTER", inputs, inputs[:1], options, updateComputationSubgraphIndex=1, **fields)
-    (tmp_path / "model.tflite").write_bytes(with_body(model, "STABLEHLO_ADD"))
-    assert run(deputy(tmp_path / "model.tflite"), [])[0].tolist() == [14, 20, 30, 45]
+    assert run_bytes(deputy, with_body(model, "STABLEHLO_ADD"), [])[0].tolist() == [14, 20, 30, 45]
 
 
-def test_stablehlo_scatter_declines_another_body(tmp_path):
-    write_scatter(tmp_path / "model.tflite", "float32", "STABLEHLO_SUBTRACT", 0)
+def test_stablehlo_scatter_declines_another_body():
     with pytest.raises(DeputyError, match="not one sum, product, maximum or minimum"):
-        deputy(tmp_path / "model.tflite")
+        run_bytes(deputy, *scatter("float32", "STABLEHLO_SUBTRACT", 0))
 
 
 def test_stablehlo_gather_moves_a_start_inside():

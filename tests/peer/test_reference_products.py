@@ -43,7 +43,7 @@ def operands(draw, arithmetic, input_shape, weight_shape, axis=0):
 
 
 def windows():
-    geometries = product([SAME, VALID], [(1, 1), (2, 3)], [(1, 1), (2, 1)])
+    geometries = product([SAME, VALID], [(1, 1), (2, 3)], [(1, 1), (2, 1), (1, 3)])
     for index, (padding, stride, dilation) in enumerate(geometries):
         yield {
             "padding": padding,
@@ -55,10 +55,12 @@ def windows():
         }
 
 
-@cases(("arithmetic", "groups"), [case for case in product(ARITHMETICS, [1, 2]) if case != ("hybrid", 2)])
+@cases(("arithmetic", "groups"), product(ARITHMETICS, [1, 2]))
 def test_conv(arithmetic, groups):
     for fields in windows():
         *inputs, output = operands(Draw(arithmetic, fields), arithmetic, (2, 12, 11, 6), (8, 3, 2, 6 // groups))
+        if (arithmetic, groups) == ("hybrid", 2):  # LiteRT needs the one scale for each channel
+            inputs[1] = replace(inputs[1], scale=[inputs[1].scale] * 8)
         check("CONV_2D", inputs, output, "Conv2DOptions", **fields)
 
 
@@ -89,6 +91,23 @@ def test_transpose_conv_with_bias(padding, stride, taps):
     *inputs, output = operands(draw, "float", (1, *image, 3), (4, taps, taps, 3))
     output = draw.like(output, (1, *(image * stride if padding == SAME else (image - 1) * stride + taps), 4))
     check("Convolution2DTransposeBias", inputs, output, struct.pack("<3i", padding + 1, stride, stride), LiteRT)
+
+
+@cases(("stride", "taps"), product([(2, 2), (3, 2), (1, 3)], [1, 2, 3, 4]))
+def test_transpose_conv_with_bias_of_any_size(stride, taps):
+    """As in MediaPipe, SAME trims the full result by taps - 1 - (size - 1) % stride, the larger half at the end."""
+    for size in product([1, 3, 4], [2, 5]):
+        x, weights, bias, _ = operands(Draw(stride, taps, size), "float", (1, *size, 3), (4, taps, taps, 3))
+        last = np.array(size) - 1
+        full = np.tile(bias.value.astype(float), (1, *(last * stride + taps), 1))
+        for (i, j), (u, v) in product(np.ndindex(size), np.ndindex(taps, taps)):
+            full[0, i * stride[0] + u, j * stride[1] + v] += weights.value[:, u, v] @ x.value[0, i, j].astype(float)
+        trim = np.maximum(taps - 1 - last % stride, 0)
+        kept = (slice(n // 2, extent - (n - n // 2)) for n, extent in zip(trim, full.shape[1:3], strict=True))
+        got = run_on(
+            deputy, "Convolution2DTransposeBias", [x, weights, bias], [x], struct.pack("<3i", 1, *stride[::-1])
+        )
+        assert_agree(got, [full[:, *kept].astype("float32")])
 
 
 @cases("arithmetic", ARITHMETICS)
@@ -205,6 +224,11 @@ def test_fully_connected_with_shuffled_weights(rows):
     inputs = [replace(x, zero=128), replace(weights, zero=128), bias]
     model = ("FULLY_CONNECTED", inputs, [Tensor(np.int16(0), 7e-4), x], "FullyConnectedOptions")
     assert_agree(*(run_on(runtime, *model, weightsFormat=1)[:1] for runtime in (deputy, litert)))
+
+
+def test_fully_connected_ignores_its_quantization_spec():
+    *inputs, output = operands(Draw(), "int8", (5, 21), (9, 21))
+    check("FULLY_CONNECTED", inputs, output, "FullyConnectedOptions", quantSpec=[0, 0, 1])
 
 
 def test_fully_connected_with_early_hybrid_weights():

@@ -5,28 +5,39 @@ from math import erf
 
 import numpy as np
 import pytest
-from one_operator import Draw, Tensor, assert_agree, build, cases, check, constant, deputy, litert, plain, run_on
+from one_operator import (
+    Draw,
+    Tensor,
+    assert_agree,
+    build,
+    cases,
+    check,
+    constant,
+    deputy,
+    litert,
+    plain,
+    run_on,
+    run_turns,
+)
 
-from runtimes import DeputyError, run
+from runtimes import DeputyError
 
 FILLS = ["RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL"]
 SEEDS = [(1, 0), (0, 2), (87654321, -5)]
 MANY = 100_000
 
 
-def check_runs(folder, op, inputs, output, seeds):
-    path = folder / "model.tflite"
-    path.write_bytes(build(op, inputs, [output], "RandomOptions", seed=seeds[0], seed2=seeds[1]))
-    ours, theirs = deputy(path), litert(path)
-    given = [tensor.value for tensor in inputs if not tensor.is_constant]
-    for _ in range(3):
-        assert_agree(run(ours, given), run(theirs, given))
+def check_runs(op, inputs, output, seeds):
+    model = build(op, inputs, [output], "RandomOptions", seed=seeds[0], seed2=seeds[1])
+    turns = [[tensor.value for tensor in inputs if not tensor.is_constant]] * 3
+    for ours, theirs in zip(*(run_turns(runtime, model, turns) for runtime in (deputy, litert)), strict=True):
+        assert_agree(ours, theirs)
 
 
 # Even sizes only: LiteRT writes normal values in pairs.
 @cases("op, shape, is_constant, seeds", product(FILLS, [[2], [3, 2], [4, 1, 5]], [False, True], SEEDS))
-def test_seeded_fill(tmp_path, op, shape, is_constant, seeds):
-    check_runs(tmp_path, op, [Tensor(np.int32(shape), is_constant=is_constant)], plain("float32"), seeds)
+def test_seeded_fill(op, shape, is_constant, seeds):
+    check_runs(op, [Tensor(np.int32(shape), is_constant=is_constant)], plain("float32"), seeds)
 
 
 @cases("op", FILLS)
@@ -36,10 +47,10 @@ def test_an_odd_fill_is_the_start_of_a_longer_one(op):
 
 
 @cases("dtype, batches, draws, seeds", product(["int32", "int64"], [1, 3], [1, 7, 40], SEEDS))
-def test_seeded_multinomial(tmp_path, dtype, batches, draws, seeds):
+def test_seeded_multinomial(dtype, batches, draws, seeds):
     logits = Draw(batches, draws).tensor("float32", (batches, 9))
     logits.value[0, :3] = -np.inf, np.inf, np.nan
-    check_runs(tmp_path, "MULTINOMIAL", [logits, constant(draws)], plain(dtype), seeds)
+    check_runs("MULTINOMIAL", [logits, constant(draws)], plain(dtype), seeds)
 
 
 @cases("op, cdf", zip(FILLS, [lambda x: x, np.vectorize(lambda x: (1 + erf(x / 2**0.5)) / 2)], strict=True))

@@ -2,14 +2,25 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-from one_operator import RELU, RELU_N1_TO_1, Draw, Tensor, assert_agree, build, cases, deputy, litert, plain
+from one_operator import (
+    RELU,
+    RELU_N1_TO_1,
+    Draw,
+    Tensor,
+    assert_agree,
+    build,
+    cases,
+    deputy,
+    is_fed,
+    litert,
+    plain,
+    run_turns,
+)
 
-from runtimes import DeputyError, run
+from runtimes import DeputyError
 
 TANH = 4
 BOTH = (False, True)
@@ -21,13 +32,9 @@ REAL = [("float32", False), ("int8", False), ("int8", True), ("uint8", False)]
 
 def invoke_thrice(runtime, op, inputs, outputs, options, **fields):
     """Returns each output with the invocations stacked. The inputs change between them."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "model.tflite")
-        path.write_bytes(build(op, inputs, outputs, options, **fields))
-        model = runtime(path)
-        given = [t.value for t in inputs if t and not t.is_constant and not t.is_variable]
-        results = [run(model, [np.roll(value, turn, -1) for value in given]) for turn in range(3)]
-        return [np.stack(output) for output in zip(*results, strict=True)]
+    turns = [[np.roll(x.value, turn, -1) for x in inputs if is_fed(x)] for turn in range(3)]
+    results = run_turns(runtime, build(op, inputs, outputs, options, **fields), turns)
+    return [np.stack(output) for output in zip(*results, strict=True)]
 
 
 def check(*model, **fields):
@@ -218,6 +225,25 @@ def test_bidirectional_lstm(cell, kind, wiring):
         assert_agree(outputs(deputy, merge), outputs(litert, merge))
 
 
+@cases("activation", range(1, 6))
+def test_bidirectional_activations(activation):
+    parts, cell, shape = Parts(activation), Cell(), sequence_shape(True)
+    both = [weights for _ in range(2) for weights in cell.weights(parts, *["float32"] * 3)]
+    lstm = [parts.real(*shape), *both, *cell.real_states() * 2, *[None] * 9]
+    rnn = [parts.real(*shape), *rnn_cell(parts, "float32"), *rnn_cell(parts, "float32"), *[None] * 3]
+    outputs, fields = [plain("float32")] * 2, {"fusedActivationFunction": activation, "timeMajor": True}
+    check("BIDIRECTIONAL_SEQUENCE_LSTM", lstm, outputs, "BidirectionalSequenceLSTMOptions", **fields)
+    check("BIDIRECTIONAL_SEQUENCE_RNN", rnn, outputs, "BidirectionalSequenceRNNOptions", **fields)
+    check(
+        "BIDIRECTIONAL_SEQUENCE_RNN",
+        rnn,
+        outputs[:1],
+        "BidirectionalSequenceRNNOptions",
+        mergeOutputs=True,
+        timeMajor=True,
+    )
+
+
 def rnn_cell(parts, matrix, units=CELLS):
     matrices = [parts.weights(matrix, units, WIDTH), parts.weights(matrix, units, units)]
     return [*matrices, parts.bias("float32", units), state("float32", (BATCHES, units))]
@@ -260,7 +286,7 @@ def test_bidirectional_rnn(kind, wiring):
     assert_agree(ours, [np.concatenate(theirs, axis=-1)] if merge else theirs)
 
 
-@cases("kind, rank, memory, has_bias, activation", product(REAL, [1, 3], [1, 2, 5], BOTH, [0, RELU, TANH]))
+@cases("kind, rank, memory, has_bias, activation", product(REAL, [1, 3], [1, 2, 5], BOTH, range(6)))
 def test_svdf(kind, rank, memory, has_bias, activation):
     parts, (matrix, asymmetric), filters = Parts(kind, rank, memory, has_bias, activation), kind, CELLS * rank
     inputs = [parts.real(BATCHES, WIDTH), parts.weights(matrix, filters, WIDTH), parts.weights(matrix, filters, memory)]

@@ -25,12 +25,12 @@ from one_operator import (
 AXES = [[1, 2], [-1], [0, 3, 0], [0, 1, 2, 3], []]
 
 
+def unsigned(tensor):
+    return Tensor((tensor.value.astype(int) + 128).astype("uint8"), tensor.scale, tensor.zero + 128)
+
+
 def check_as_unsigned(op, x, axes, output, options, **fields):
     """LiteRT's reference SUM misreads int8, so it is given the same real numbers as uint8."""
-
-    def unsigned(tensor):
-        return Tensor((tensor.value.astype(int) + 128).astype("uint8"), tensor.scale, tensor.zero + 128)
-
     ours = run_on(deputy, op, [x, axes], [output], options, **fields)
     theirs = run_on(litert, op, [unsigned(x), axes], [unsigned(output)], options, **fields)
     assert_agree([unsigned(output.holding(ours[0])).value], theirs)
@@ -100,7 +100,7 @@ def test_resize(op, options, dtype):
         check(op, [x, constant(size)], x, options, alignCorners=align, halfPixelCenters=half)
 
 
-@cases("dtype", ["float32", "uint8"])
+@cases("dtype", ["float32", *BYTES])
 @cases("background", [0, 1])
 @cases(("regular", "classes_per_box"), [(False, 1), (False, 2), (True, 1)])
 def test_detection(regular, classes_per_box, background, dtype):
@@ -108,18 +108,21 @@ def test_detection(regular, classes_per_box, background, dtype):
     encodings = draw.tensor(dtype, (1, anchors, 4), scale=0.02)
     scores = Tensor(draw.random.random((1, anchors, classes + background), "float32"))
     priors = Tensor(draw.random.uniform(0.2, 0.8, (anchors, 4)).astype("float32"))
-    if dtype == "uint8":
+    if dtype in BYTES:
         # Ties between boxes, but none within a box, where LiteRT's order is its C++ library's.
         rows = [draw.random.permutation(256)[: classes + background] for _ in range(anchors)]
         scores = Tensor(np.array([rows], "uint8"), 1 / 256)
         priors = Tensor((priors.value * 256).astype("uint8"), 1 / 256)
-    for threshold in [0.1, 0.99]:
-        options = {"max_detections": 20, "max_classes_per_detection": classes_per_box, "detections_per_class": 5}
+    for threshold, most in [(0.1, 5), (0.1, 2), (0.99, 5)]:
+        options = {"max_detections": 20, "max_classes_per_detection": classes_per_box, "detections_per_class": most}
         options |= {"use_regular_nms": regular, "num_classes": classes}
         options |= {"nms_score_threshold": threshold, "nms_iou_threshold": 0.3}
         options |= {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
         model = "TFLite_Detection_PostProcess", [encodings, scores, priors.constant()], [plain("float32")] * 4
-        ours, theirs = (run_on(runtime, *model, bytes(flexbuffers.Dumps(options))) for runtime in (deputy, litert))
+        ours = run_on(deputy, *model, bytes(flexbuffers.Dumps(options)))
+        if dtype == "int8":  # which LiteRT lacks
+            model[1][0] = unsigned(encodings)
+        theirs = run_on(litert, *model, bytes(flexbuffers.Dumps(options)))
         filled = int(theirs[3][0]) * classes_per_box
         assert filled > 0
         for output in theirs[:3]:

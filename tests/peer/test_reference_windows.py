@@ -2,7 +2,6 @@
 
 from itertools import product
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
@@ -18,7 +17,8 @@ from one_operator import (
     constant,
     deputy,
     litert_builtin,
-    run_on,
+    pack,
+    run_bytes,
 )
 
 WINDOW_TYPES = ["float32", "float64", "int8", "uint8", "int16", "int32", "int64"]
@@ -58,20 +58,13 @@ def test_reduce_window(reducer, dtype):
         check("REDUCE_WINDOW", inputs, x, "ReduceWindowOptions", litert_builtin, reduceFunction=REDUCERS[reducer])
 
 
-def with_body(body, runtime):
-    """Opens a model after giving it the graph of another as its subgraph 1."""
-
-    def open_model(path):
-        model, inner = (schema.ModelT.InitFromPackedBuf(file) for file in (path.read_bytes(), body))
-        inner.subgraphs[0].operators[0].opcodeIndex = 1
-        model.operatorCodes += inner.operatorCodes
-        model.subgraphs += inner.subgraphs
-        builder = flatbuffers.Builder()
-        builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-        path.write_bytes(builder.Output())
-        return runtime(path)
-
-    return open_model
+def with_body(model_bytes, body):
+    """Gives a model the graph of another as its subgraph 1."""
+    model, inner = (schema.ModelT.InitFromPackedBuf(file) for file in (model_bytes, body))
+    inner.subgraphs[0].operators[0].opcodeIndex = 1
+    model.operatorCodes += inner.operatorCodes
+    model.subgraphs += inner.subgraphs
+    return pack(model)
 
 
 @cases(("reducer", "dtype"), REDUCTIONS)
@@ -88,9 +81,9 @@ def test_stablehlo_reduce_window(reducer, dtype):
             "padding": padding.ravel(),
             "bodySubgraphIndex": 1,
         }
-        model = "STABLEHLO_REDUCE_WINDOW", [x, initial], [x], "StablehloReduceWindowOptions"
-        body = build(reducer, [initial, initial], [initial])
-        assert_agree(*(run_on(with_body(body, runtime), *model, **fields) for runtime in (deputy, litert_builtin)))
+        model = build("STABLEHLO_REDUCE_WINDOW", [x, initial], [x], "StablehloReduceWindowOptions", **fields)
+        model = with_body(model, build(reducer, [initial, initial], [initial]))
+        assert_agree(*(run_bytes(runtime, model, [x.value, initial.value]) for runtime in (deputy, litert_builtin)))
 
 
 @cases(("size", "rows"), product([1, 2, 16, 128], [(3,), (2, 3)]))
