@@ -104,6 +104,18 @@ TEST(Convolution, Transposed) {
   });
 }
 
+TEST(Convolution, FromInt8ToInt16) {
+  sweep(std::array{Kind::int8, Kind::int8_by_int4}, 10, [](Case& c) {
+    const ops::OutputType out = Case(Kind::int16, 0).result();
+    const int channels = c.awkward_size();
+    const Geometry<ops::Conv2D> g(c, channels);
+    const auto [taps, offsets] = c.weighted(g.image, {1, 3, 3, channels}, 3);
+    c.output(c.add(ops::DepthwiseConv2D{}, {g.image, taps, offsets}, out));
+    const auto [weights, bias] = c.weighted(g.image, {c.awkward_size(), g.height, g.width, channels}, 0);
+    c.expect_like_reference(c.add(g.op, {g.image, weights, bias}, out));
+  });
+}
+
 // Sums beyond 32 bits, in each way of rescaling them. The large bias is too much for the depthwise kernel.
 TEST(Convolution, ExtremeInt16) {
   for (const int64_t bias : {int64_t{0}, int64_t{-1'000'000'000}, int64_t{9'000'000'001}}) {

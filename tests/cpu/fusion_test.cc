@@ -29,8 +29,17 @@ int pad(Case& c, int image, const std::vector<int32_t>& margins) {
 }
 
 TEST(Fusion, PaddingGoesIntoTheWindow) {
-  sweep(kPlainKinds, 12, [](Case& c) {
+  sweep(kActivationKinds, 12, [](Case& c) {
     c.expect_fused(convolve(c, pad(c, c.data(kImage), {0, 0, 4, 0, 1, 9, 0, 0})), 1);
+  });
+}
+
+// With the padding fused, the image has one column, and so the kernel sees it as a row.
+TEST(Fusion, AWindowThatMeetsOnlyPadding) {
+  sweep(kPlainKinds, 1, [](Case& c) {
+    const int image = pad(c, c.data({1, 9, 1, kChannels}), {0, 0, 0, 0, 1, 0, 0, 0});
+    const auto [weights, bias] = c.weighted(image, {1, 3, 1, kChannels}, 3);
+    c.expect_fused(c.add(DepthwiseConv2D{.stride_w = 2}, {image, weights, bias}, c.result()), 1);
   });
 }
 

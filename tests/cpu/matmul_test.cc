@@ -72,6 +72,18 @@ TEST(Matrix, WeightsBehindDequantize) {
   });
 }
 
+TEST(Matrix, WeightsBehindDequantizeAreNeverExpanded) {
+  Case c(Kind::hybrid_by_int4, 0);
+  const int weights = c.add(ops::Dequantize{}, {block_weights(c, ElementType::int4, 512, 512, 32)}, ops::OutputType{});
+  c.output(c.add(ops::FullyConnected{}, {c.data({1, 512}), weights}));
+  const auto allocate = [model = share(c)](const char* backends) {
+    const Limits half_of_the_floats{.memory_bytes = 512 << 10};
+    return must(create_interpreter(model, {.backends = backends, .limits = half_of_the_floats}))->allocate_tensors();
+  };
+  EXPECT_OK(allocate("cpu:required=all"));
+  EXPECT_ERROR(allocate("reference"), "memory_bytes");
+}
+
 TEST(Matrix, BatchedProductsBroadcastAndTranspose) {
   sweep(std::array{Kind::float32, Kind::int8}, 80, [](Case& c) {
     const ops::BatchMatMul op{.adj_x = c.between(0, 1) == 0, .adj_y = c.between(0, 1) == 0};
