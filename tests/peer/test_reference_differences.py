@@ -195,6 +195,12 @@ def test_products_of_types_that_litert_does_not_check(op, source, bits, target):
     check(right.reshape(6, *ones, 5) / output.scale, op, [x, weights, *bias], output, table, steps=0.75, **fields)
 
 
+@cases("scale", [None, 0.5])
+def test_product_of_int16_as_int32(scale):
+    a, b = (Tensor(Draw(i).values("int16", (4, 4)) // 8, scale) for i in range(2))
+    check(a.value.astype(int) @ b.value, "BATCH_MATMUL", [a, b], plain("int32"), "BatchMatMulOptions")
+
+
 def test_batch_matmul_with_a_scale_for_each_column():
     x, weights, _, output = narrow_operands(Draw(), ("int8", 8, True, None), (6, 8), (8, 5), axis=1)
     check(

@@ -13,7 +13,7 @@ struct Type {
   ElementType element = ElementType::float32;
   bool has_scale = false;
 
-  auto operator<=>(const Type&) const = default;
+  auto operator<=>(const Type&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 };
 
 // "int8", and "qint8" with a scale.
@@ -36,7 +36,7 @@ struct Form {
   std::optional<Type> weights;
   Type output;
 
-  auto operator<=>(const Form&) const = default;
+  auto operator<=>(const Form&) const = default;  // NOLINT(modernize-use-nullptr): it compares with 0
 };
 
 struct Support {

@@ -176,7 +176,7 @@ void save_models(const std::string& folder) {
     for (const auto& [form, support] : forms) {
       const std::string file = format("{}.tflite", count++);
       const AlignedBuffer bytes = must(write_model(*support.example.model()));
-      std::ofstream(folder + "/" + file, std::ios::binary)
+      std::ofstream(std::filesystem::path(folder) / file, std::ios::binary)
           .write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
       const Roles roles = roles_of(support.example.node);
       std::cout << format("{} {} {}\n", file, roles.data, roles.weights);
