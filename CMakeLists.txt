@@ -5,6 +5,7 @@ option(DEPUTY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DEPUTY_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 set(DEPUTY_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Targets.cmake)
 
@@ -14,6 +15,7 @@ add_subdirectory(plugins)
 add_subdirectory(backends)
 add_subdirectory(registry)
 add_subdirectory(tools)
+add_subdirectory(bindings/delegate)
 add_subdirectory(bindings/c)
 
 if(DEPUTY_TESTS)

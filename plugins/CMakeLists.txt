@@ -1,2 +1,3 @@
 add_subdirectory(sdk)
+add_subdirectory(tflite)
 add_subdirectory(example)

@@ -1,10 +1,8 @@
 #include "deputy/registry/deputy.h"
 
-#include <algorithm>
-
 #include "deputy/base/log.h"
-#include "deputy/base/thread_pool.h"
 #include "deputy/registry/options.h"
+#include "deputy/tflite/delegate.h"
 
 namespace deputy {
 namespace {
@@ -13,8 +11,8 @@ constexpr std::string_view kReference = "reference";
 
 // A mistake in the choice is an error. A backend that cannot start is one too if it is required, and else absent.
 Result<std::shared_ptr<Backend>> start_backend(const BackendChoice& choice, const InterpreterOptions& options,
-                                               const Registry& registry) {
-  const SplitOptions split = DEPUTY_TRY(split_options(choice.options).within("backend '{}'", choice.name));
+                                               const Registry& registry, std::shared_ptr<tflite::Host> host) {
+  SplitOptions split = DEPUTY_TRY(split_options(choice.options).within("backend '{}'", choice.name));
   const auto pass_over = [&](const std::string& name, const Error& cause) -> Result<std::shared_ptr<Backend>> {
     const bool unavailable = cause.code() == ErrorCode::unavailable;
     const std::string message = (unavailable ? "has no device: " : "did not load: ") + cause.message();
@@ -28,14 +26,16 @@ Result<std::shared_ptr<Backend>> start_backend(const BackendChoice& choice, cons
   if (!found.ok()) return registry.knows(choice.name) ? pass_over(choice.name, found.error()) : found.error();
   const DeputyBackend& table = **found;
 
-  const PointerList values(DEPUTY_TRY(option_values(table, split.for_backend).within("backend '{}'", table.name)));
-  const DeputyConfig config{.struct_size = sizeof(DeputyConfig),
-                            .threads = std::clamp(options.threads, 1, ThreadPool::available_processors()),
-                            .flags = options.reuse_memory ? 0 : uint32_t{DEPUTY_CONFIG_NO_MEMORY_REUSE},
-                            .option_count = values.size(),
-                            .options = values.pointers()};
-  Result<std::shared_ptr<Backend>> backend = Backend::create(table, config, split.policy);
+  if (tflite::needs_host(table))
+    split.for_backend.push_back({.name = std::string(tflite::kHostOption), .handle = &host});
+  DEPUTY_TRY(option_values(table, split.for_backend).within("backend '{}'", table.name));
+  Result<std::shared_ptr<Backend>> backend = instantiate(table, split, options.threads, options.reuse_memory);
   return backend.ok() ? backend : pass_over(table.name, backend.error());
+}
+
+std::shared_ptr<tflite::Host> host_for(std::shared_ptr<const Model> model, const InterpreterOptions& options) {
+  return options.tflite_host ? options.tflite_host
+                             : std::make_shared<tflite::Host>(std::move(model), std::max(options.threads, 1));
 }
 
 Result<BackendList> complete_list(const InterpreterOptions& options) {
@@ -53,16 +53,21 @@ Result<std::unique_ptr<Interpreter>> create_interpreter(std::shared_ptr<const Mo
   InterpreterSetup setup{.operators = registry.operators(),
                          .reuse_memory = options.reuse_memory,
                          .limits = options.limits ? *options.limits : DEPUTY_TRY(default_limits()),
-                         .on_event = options.on_event};
+                         .on_event = options.on_event,
+                         .observer = options.observer};
   if (!setup.on_event) setup.on_event = [](const Event& event) { log_line(to_string(event)); };
+  const std::shared_ptr<tflite::Host> host = host_for(model, options);
   for (const BackendChoice& choice : DEPUTY_TRY(complete_list(options))) {
-    setup.backends.push_back(DEPUTY_TRY(start_backend(choice, options, registry)));
+    setup.backends.push_back(DEPUTY_TRY(start_backend(choice, options, registry, host)));
   }
   return Interpreter::create(std::move(model), std::move(setup));
 }
 
-Result<std::shared_ptr<Backend>> create_delegate(const BackendChoice& choice, int threads, const Registry& registry) {
-  std::shared_ptr<Backend> backend = DEPUTY_TRY(start_backend(choice, {.threads = threads}, registry));
+Result<std::shared_ptr<Backend>> create_delegate(std::shared_ptr<const Model> model, const BackendChoice& choice,
+                                                 int threads, const Registry& registry) {
+  const InterpreterOptions options{.threads = threads};
+  std::shared_ptr<Backend> backend =
+      DEPUTY_TRY(start_backend(choice, options, registry, host_for(std::move(model), options)));
   if (const std::optional<Event>& failure = backend->failure()) {
     return Error("delegate '{}' {}", failure->backend, failure->message)
         .with_code(failure->kind == EventKind::unavailable ? ErrorCode::unavailable : ErrorCode::failed);

@@ -16,6 +16,10 @@
 
 namespace deputy {
 
+namespace tflite {
+class Host;
+}
+
 struct InterpreterOptions {
   // As text or as values. Blank text means default_backend_list(). `reference` always comes last.
   std::variant<std::string, BackendList> backends;
@@ -23,6 +27,8 @@ struct InterpreterOptions {
   bool reuse_memory = true;
   std::optional<Limits> limits;  // by default those of Limits, as changed by $DEPUTY_LIMITS
   EventHandler on_event;         // by default, a line on standard error
+  Observer* observer = nullptr;
+  std::shared_ptr<tflite::Host> tflite_host;  // for TFLite delegates in the list; by default one of their own
 };
 
 // An unknown backend or option is an error. A backend that is known but cannot start is passed over with an event,
@@ -31,8 +37,9 @@ Result<std::unique_ptr<Interpreter>> create_interpreter(std::shared_ptr<const Mo
                                                         const InterpreterOptions& options = {},
                                                         const Registry& registry = {});
 
-// A backend for Interpreter::modify_graph_with_delegate(), to be used by one interpreter. Any failure is an error.
-Result<std::shared_ptr<Backend>> create_delegate(const BackendChoice& choice, int threads = 1,
-                                                 const Registry& registry = {});
+// A backend for Interpreter::modify_graph_with_delegate(), to be used by one interpreter of `model`. Any failure is an
+// error.
+Result<std::shared_ptr<Backend>> create_delegate(std::shared_ptr<const Model> model, const BackendChoice& choice,
+                                                 int threads = 1, const Registry& registry = {});
 
 }  // namespace deputy

@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include "deputy/tflite/library.h"
+
 namespace deputy {
 namespace {
 
@@ -21,7 +23,10 @@ Error explain_load_failure(const std::string& path, std::string_view detail) {
   }
   constexpr std::string_view kUndefined = "undefined symbol: ";
   if (const size_t at = detail.find(kUndefined); at != std::string_view::npos) {
-    return Error("{} uses the symbol {}, which no loaded library defines", path, detail.substr(at + kUndefined.size()));
+    const std::string_view symbol = detail.substr(at + kUndefined.size());
+    const char* advice =
+        symbol.starts_with("_ZN6tflite") ? ". That is TFLite's C++ interface, and Deputy has only the C one" : "";
+    return Error("{} uses the symbol {}, which no loaded library defines{}", path, symbol, advice);
   }
   if (detail.starts_with(path + ": ")) detail.remove_prefix(path.size() + 2);
   return Error("{} is not a shared library that this process can load: {}", path, detail);
@@ -59,26 +64,48 @@ fs::path own_binary() {
   return fs::canonical(is_library ? object->l_name : "/proc/self/exe", ignored);
 }
 
+// Its table lasts as long as the library does.
+Result<const DeputyBackend*> open_delegate(void* library, const std::string& path) {
+  static std::mutex mutex;
+  static auto& tables = *new std::map<void*, std::shared_ptr<const DeputyBackend>>;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<const DeputyBackend>& table = tables[library];
+  if (table) return table.get();
+  std::optional<tflite::DelegateSource> source = DEPUTY_TRY(tflite::find_delegate_in(library, path).within("{}", path));
+  DEPUTY_REQUIRE(source,
+                 "{} is neither a Deputy plugin nor a TFLite delegate: it exports none of " DEPUTY_PLUGIN_ENTRY
+                 ", tflite_plugin_create_delegate and TFL_TheStableDelegate",
+                 path);
+  table = tflite::backend_for(std::move(*source));
+  return table.get();
+}
+
 }  // namespace
 
 Result<void*> open_library(const std::string& path, SymbolScope scope) {
   std::error_code error;
   DEPUTY_REQUIRE(fs::exists(path, error), "{}: {}", path, error ? error.message() : "there is no such file");
   // Without a slash, dlopen would search the system's folders instead.
-  const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-  void* handle =
-      dlopen(file.c_str(), RTLD_NOW | RTLD_NODELETE | (scope == SymbolScope::global ? RTLD_GLOBAL : RTLD_LOCAL));
-  if (handle == nullptr) return explain_load_failure(file, dlerror());
-  return handle;
+  return search_library(path.find('/') == std::string::npos ? "./" + path : path, scope);
+}
+
+Result<void*> search_library(const std::string& file, SymbolScope scope) {
+  const int mode = RTLD_NOW | RTLD_NODELETE | (scope == SymbolScope::global ? RTLD_GLOBAL : RTLD_LOCAL);
+  if (void* handle = dlopen(file.c_str(), mode)) return handle;
+  std::string detail = dlerror();
+  // An opaque delegate imports functions from its host, which may be a library that was itself loaded privately.
+  if (detail.find("undefined symbol: TfLite") != std::string::npos &&
+      dlopen(own_binary().c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL) != nullptr) {
+    if (void* handle = dlopen(file.c_str(), mode)) return handle;
+    detail = dlerror();
+  }
+  return explain_load_failure(file, detail);
 }
 
 Result<const DeputyBackend*> open_plugin(const std::string& path) {
   void* library = DEPUTY_TRY(open_library(path, SymbolScope::local));
   const auto entry = reinterpret_cast<decltype(&deputy_plugin_backend)>(dlsym(library, DEPUTY_PLUGIN_ENTRY));
-  DEPUTY_REQUIRE(entry != nullptr || dlsym(library, "tflite_plugin_create_delegate") == nullptr,
-                 "{} is a TFLite delegate, which Deputy " DEPUTY_VERSION " cannot host", path);
-  DEPUTY_REQUIRE(entry != nullptr, "{} is not a Deputy plugin: it does not export the symbol " DEPUTY_PLUGIN_ENTRY,
-                 path);
+  if (entry == nullptr) return open_delegate(library, path);
   const DeputyBackend* backend = entry();
   DEPUTY_TRY(check_table(backend).within("{}", path));
   return backend;

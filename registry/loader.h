@@ -13,6 +13,10 @@ enum class SymbolScope { local, global };
 
 Result<void*> open_library(const std::string& path, SymbolScope scope);
 
+// The same, but a name without a slash is looked for where the system keeps libraries.
+Result<void*> search_library(const std::string& file, SymbolScope scope);
+
+// One of ours, or a TFLite delegate.
 Result<const DeputyBackend*> open_plugin(const std::string& path);
 
 // Among the program and every library that is loaded, whatever its scope.

@@ -6,6 +6,8 @@
 #include <map>
 #include <sstream>
 
+#include "deputy/base/thread_pool.h"
+
 namespace deputy {
 namespace {
 
@@ -179,6 +181,17 @@ Result<std::vector<DeputyOptionValue>> option_values(const DeputyBackend& backen
     values.push_back({sizeof(DeputyOptionValue), option.name.c_str(), option.value.c_str(), 0, 0, option.handle});
   }
   return values;
+}
+
+Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const SplitOptions& options, int threads,
+                                             bool reuse_memory) {
+  const PointerList values(DEPUTY_TRY(option_values(backend, options.for_backend)));
+  const DeputyConfig config{.struct_size = sizeof(DeputyConfig),
+                            .threads = std::clamp(threads, 1, ThreadPool::available_processors()),
+                            .flags = reuse_memory ? 0 : uint32_t{DEPUTY_CONFIG_NO_MEMORY_REUSE},
+                            .option_count = values.size(),
+                            .options = values.pointers()};
+  return Backend::create(backend, config, options.policy);
 }
 
 std::vector<OptionInfo> describe_options(const DeputyBackend& backend) {

@@ -19,6 +19,10 @@ Result<SplitOptions> split_options(const std::vector<BackendOption>& options);
 Result<std::vector<DeputyOptionValue>> option_values(const DeputyBackend& backend,
                                                      const std::vector<BackendOption>& given);
 
+// An instance with these options. `threads` is at most how many it may use.
+Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const SplitOptions& options, int threads,
+                                             bool reuse_memory = true);
+
 // With the changes that $DEPUTY_LIMITS asks for, as in "nodes=5000:memory_bytes=512M".
 Result<Limits> default_limits();
 

@@ -34,12 +34,13 @@ class Case:
     model: Path
     backends: str
     threads: int
+    delegate: Path | None  # for LiteRT, in place of XNNPACK
 
     def start_deputy(self) -> Deputy:
         return Deputy(self.model, self.backends, self.threads)
 
     def start_litert(self) -> LiteRT:
-        return LiteRT(self.model, threads=self.threads)
+        return LiteRT(self.model, "builtin" if self.delegate else "default", self.threads, self.delegate)
 
 
 @dataclass(frozen=True)
@@ -185,6 +186,7 @@ def main() -> int:
         metavar="LIST",
         help="Deputy's (default: %(default)s)",
     )
+    parser.add_argument("--delegate", type=Path, metavar="LIB.so", help="for LiteRT to use in place of XNNPACK")
     parser.add_argument("--memory", action="store_true", help="peak memory and time to the first result, not speed")
     parser.add_argument("--markdown", action="store_true", help="print the table as Markdown")
     options = parser.parse_args()
@@ -200,7 +202,7 @@ def main() -> int:
     if not options.paths:
         print("This is the demo's tiny model. To measure your own: ./dev bench MODEL|FOLDER ...", file=sys.stderr)
     print(f"Backends: {options.backends}. Threads: {options.threads}. Ratio: LiteRT / Deputy.\n", file=sys.stderr)
-    cases = [Case(model, options.backends, options.threads) for model in models]
+    cases = [Case(model, options.backends, options.threads, options.delegate) for model in models]
     return 0 if report(cases, options.memory, options.markdown) else 1
 
 

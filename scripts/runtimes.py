@@ -198,10 +198,16 @@ class Deputy:
 
 
 class LiteRT:
-    """The same over LiteRT's Python package. Its "default" kernels are XNNPACK's, which its users get."""
+    """The same over LiteRT's Python package. Its "default" kernels are XNNPACK's, which its users get.
+
+    `delegate` is the path of an external delegate."""
 
     def __init__(
-        self, path: str | Path, kernels: Literal["default", "builtin", "reference"] = "default", threads: int = 1
+        self,
+        path: str | Path,
+        kernels: Literal["default", "builtin", "reference"] = "default",
+        threads: int = 1,
+        delegate: Path | None = None,
     ) -> None:
         module = litert_module()
         resolvers = module.OpResolverType
@@ -210,35 +216,38 @@ class LiteRT:
             "builtin": resolvers.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
             "reference": resolvers.BUILTIN_REF,
         }[kernels]
-        self._interpreter = module.Interpreter(str(path), num_threads=threads, experimental_op_resolver_type=resolver)
-        self._interpreter.allocate_tensors()
-        self._inputs = [details["index"] for details in self._interpreter.get_input_details()]
+        delegates = [module.load_delegate(str(delegate))] if delegate else []
+        self.interpreter = module.Interpreter(
+            str(path), num_threads=threads, experimental_op_resolver_type=resolver, experimental_delegates=delegates
+        )
+        self.interpreter.allocate_tensors()
+        self._inputs = [details["index"] for details in self.interpreter.get_input_details()]
 
     def input_specs(self) -> list[TensorSpec]:
         return [
             TensorSpec(details["name"], tuple(details["shape"].tolist()), np.dtype(details["dtype"]))
-            for details in self._interpreter.get_input_details()
+            for details in self.interpreter.get_input_details()
         ]
 
     def resize(self, shapes: Sequence[Shape]) -> None:
         for tensor, shape in zip(self._inputs, shapes, strict=False):
-            self._interpreter.resize_tensor_input(tensor, shape)
-        self._interpreter.allocate_tensors()
+            self.interpreter.resize_tensor_input(tensor, shape)
+        self.interpreter.allocate_tensors()
 
     def feed(self, arrays: Sequence[Array]) -> None:
         for tensor, array in zip(self._inputs, arrays, strict=True):
-            self._interpreter.set_tensor(tensor, array)
+            self.interpreter.set_tensor(tensor, array)
 
     def invoke(self) -> None:
-        self._interpreter.invoke()
+        self.interpreter.invoke()
 
     def outputs(self) -> list[Array]:
-        return [self._read(details) for details in self._interpreter.get_output_details()]
+        return [self._read(details) for details in self.interpreter.get_output_details()]
 
     def _read(self, details: dict[str, Any]) -> Array:
         if 0 in details["shape"]:  # get_tensor refuses a tensor without memory
             return np.empty(details["shape"], object if details["dtype"] == np.bytes_ else details["dtype"])
-        array: Array = self._interpreter.get_tensor(details["index"])
+        array: Array = self.interpreter.get_tensor(details["index"])
         return array
 
 

@@ -1,173 +1,190 @@
-#include <algorithm>
-#include <map>
+#include "interpreter.h"
 
-#include "deputy/registry/deputy.h"
-#include "model.h"
-#include "tensor_mirror.h"
+#include <atomic>
+#include <utility>
 
-using deputy::Result;
-using deputy::Status;
-using deputy::c::is_present;
-using deputy::c::Reporter;
-using deputy::c::TensorMirror;
-using deputy::c::value_or;
+#include "deputy/delegate/delegate.h"
+#include "deputy/ops/definition.h"
+#include "deputy/registry/options.h"
+#include "deputy/tflite/delegate.h"
 
-struct TfLiteInterpreterOptions {
-  int threads = -1;
-  Reporter reporter;
-};
+using namespace deputy;
 
-struct TfLiteInterpreter {
- public:
-  TfLiteInterpreter(std::unique_ptr<deputy::Interpreter> interpreter, const Reporter& reporter)
-      : interpreter_(std::move(interpreter)), reporter_(reporter) {
-    for (const auto* side : {&graph().inputs, &graph().outputs}) {
-      for (const int tensor : *side) mirrors_.try_emplace(tensor, graph().tensors[tensor], reporter_);
-    }
-    for (int i = 0; i < interpreter_->input_count(); ++i) {
-      if (interpreter_->input(i).info->type != deputy::ElementType::string) continue;
-      mirrors_.at(graph().inputs[i]).set_strings = [this, i](deputy::Bytes encoded) {
-        return change([&] { return interpreter_->set_strings(i, encoded); });
-      };
-    }
-    refresh();
+TfLiteInterpreter::TfLiteInterpreter(const std::shared_ptr<const Model>& model, const TfLiteInterpreterOptions& options)
+    : reporter_(options.reporter),
+      can_cancel_(options.can_cancel),
+      delegate_fallback_(options.delegate_fallback),
+      host_(std::make_shared<tflite::Host>(model, std::max(options.threads, 1),
+                                           [reporter = reporter_](const std::string& text) { reporter.report(text); })),
+      telemetry_(options.profiler, *model) {}
+
+Result<std::unique_ptr<TfLiteInterpreter>> TfLiteInterpreter::create(const std::shared_ptr<const Model>& model,
+                                                                     const TfLiteInterpreterOptions& options,
+                                                                     Operators operators) {
+  DEPUTY_TRY(options.mistake);
+  DEPUTY_REQUIRE(options.threads >= -1, "the number of threads is {}, and must be -1 or more", options.threads);
+  std::unique_ptr<TfLiteInterpreter> self(new TfLiteInterpreter(model, options));
+  DEPUTY_TRY(self->add_user_kernels(options, operators));
+
+  const auto on_event = [raw = self.get()](const Event& event) {
+    if (event.kind == EventKind::run_failed && raw->delegate_names_.contains(event.backend))
+      raw->a_delegate_failed_ = true;
+    raw->reporter_.report(to_string(event));
+  };
+  const InterpreterOptions settings{.backends = DEPUTY_TRY(self->backend_list(options.use_nnapi)),
+                                    .threads = self->host_->threads(),
+                                    .on_event = on_event,
+                                    .observer = options.profiler != nullptr ? &self->telemetry_ : nullptr,
+                                    .tflite_host = self->host_};
+  self->runtime_ = DEPUTY_TRY(create_interpreter(model, settings, self->registry_));
+  self->main();
+  self->telemetry_.report_settings(*self->host_);
+  for (size_t i = 0; i < options.delegates.size(); ++i) {
+    DEPUTY_REQUIRE(self->apply(options.delegates[i]) == kTfLiteOk,
+                   "no interpreter was created, since delegate {} of the options failed", i);
   }
-
-  const deputy::Graph& graph() const { return interpreter_->graph(); }
-
-  TfLiteTensor* input(int index) const { return find(graph().inputs, "input", index); }
-  TfLiteTensor* output(int index) const { return find(graph().outputs, "output", index); }
-
-  TfLiteStatus resize_input(int index, const int* dims, int rank) {
-    return change([&]() -> Status {
-      DEPUTY_TRY(check_index(graph().inputs, "input", index));
-      DEPUTY_REQUIRE(rank >= 0, "cannot resize input {} to rank {}", index, rank);
-      DEPUTY_REQUIRE(rank == 0 || dims != nullptr, "cannot resize input {}: the dimensions are null", index);
-      const auto shape =
-          DEPUTY_TRY(deputy::Shape::checked(std::span(dims, rank)).within("cannot resize input {}", index));
-      return interpreter_->resize_input(index, shape);
-    });
-  }
-
-  TfLiteStatus allocate_tensors() {
-    return change([&]() -> Status {
-      DEPUTY_TRY(interpreter_->allocate_tensors());
-      for (auto& [tensor, mirror] : mirrors_) mirror.set_dynamic(is_sized_at_run_time(tensor));
-      return {};
-    });
-  }
-
-  TfLiteStatus invoke() {
-    return change([&] { return interpreter_->invoke(); });
-  }
-
- private:
-  static Status check_index(const std::vector<int32_t>& side, std::string_view noun, int index) {
-    DEPUTY_REQUIRE(index >= 0 && index < std::ssize(side), "{} {} does not exist: the model has {}", noun, index,
-                   deputy::count_of(side.size(), noun));
-    return {};
-  }
-
-  TfLiteTensor* find(const std::vector<int32_t>& side, std::string_view noun, int index) const {
-    return value_or<TfLiteTensor*>(nullptr, reporter_, [&]() -> Result<TfLiteTensor*> {
-      DEPUTY_TRY(check_index(side, noun, index));
-      return mirrors_.at(side[index]).get();
-    });
-  }
-
-  bool is_sized_at_run_time(int tensor) const {
-    return std::ranges::any_of(interpreter_->plan().partitions, [&](const deputy::PartitionSummary& partition) {
-      return partition.dynamic && std::ranges::count(partition.outputs, tensor) > 0;
-    });
-  }
-
-  // Even a call that fails may have moved memory, so the C structs are refreshed after each.
-  template <class Work>
-  TfLiteStatus change(Work&& work) {
-    const Status status = deputy::guarded(work);
-    refresh();
-    return to_c_status(status, reporter_);
-  }
-
-  void refresh() {
-    for (int i = 0; i < interpreter_->input_count(); ++i)
-      mirrors_.at(graph().inputs[i]).refresh(interpreter_->input(i));
-    for (int i = 0; i < interpreter_->output_count(); ++i) {
-      mirrors_.at(graph().outputs[i]).refresh(interpreter_->output(i));
-    }
-  }
-
-  std::unique_ptr<deputy::Interpreter> interpreter_;
-  Reporter reporter_;
-  mutable std::map<int, TensorMirror> mirrors_;  // by tensor; the API hands out writable inputs from a const handle
-};
-
-TfLiteInterpreterOptions* TfLiteInterpreterOptionsCreate() { return new (std::nothrow) TfLiteInterpreterOptions; }
-
-TfLiteInterpreterOptions* TfLiteInterpreterOptionsCopy(const TfLiteInterpreterOptions* options) {
-  return is_present(options, "options handle") ? new (std::nothrow) TfLiteInterpreterOptions(*options) : nullptr;
+  return self;
 }
 
-void TfLiteInterpreterOptionsDelete(TfLiteInterpreterOptions* options) { delete options; }
-
-void TfLiteInterpreterOptionsSetNumThreads(TfLiteInterpreterOptions* options, int32_t threads) {
-  if (is_present(options, "options handle")) options->threads = threads;
+Status TfLiteInterpreter::add_user_kernels(const TfLiteInterpreterOptions& options, Operators operators) {
+  std::map<std::tuple<OpCode, std::string, int>, tflite::UserKernel*> resolved;
+  const std::vector<Graph>& graphs = host_->model().graphs;
+  for (int graph = 0; graph < std::ssize(graphs); ++graph) {
+    for (int index = 0; index < std::ssize(graphs[graph].nodes); ++index) {
+      const Node& node = graphs[graph].nodes[index];
+      const auto [entry, is_new] = resolved.try_emplace({node.code, node.custom_name, node.version});
+      if (const auto callbacks = is_new ? options.find_kernel(node) : std::nullopt) {
+        entry->second = &user_kernels_.emplace_back(*host_, node, *callbacks);
+        DEPUTY_TRY(registry_.add_operator(entry->second));
+      }
+      if (entry->second != nullptr) {
+        DEPUTY_TRY(entry->second->init(graph, index).within("{}", graphs[graph].node_label(index)));
+      } else if (operators == Operators::selected) {  // an unknown custom operator may yet be a delegate's
+        DEPUTY_REQUIRE(node.code == OpCode::custom && ops::find_definition(node) == nullptr,
+                       "{}: version {} of this operator is not among the selected ones",
+                       graphs[graph].node_label(index), node.version);
+      }
+    }
+  }
+  return {};
 }
 
-void TfLiteInterpreterOptionsSetErrorReporter(TfLiteInterpreterOptions* options, DeputyErrorReporter reporter,
-                                              void* user_data) {
-  if (is_present(options, "options handle")) options->reporter = {reporter, user_data};
+Result<BackendList> TfLiteInterpreter::backend_list(bool use_nnapi) const {
+  BackendList list = DEPUTY_TRY(default_backend_list());
+  const std::string nnapi = "nnapi";
+  static std::atomic_flag has_said_so;
+  if (!use_nnapi || std::ranges::count(list, nnapi, &BackendChoice::name) > 0) return list;
+  if (registry_.knows(nnapi)) {
+    list.insert(list.begin(), {nnapi});
+  } else if (!has_said_so.test_and_set()) {
+    reporter_.report("NNAPI was asked for, but there is no plugin libdeputy_nnapi.so; going on without it");
+  }
+  return list;
 }
 
-TfLiteInterpreter* TfLiteInterpreterCreate(const TfLiteModel* model, const TfLiteInterpreterOptions* options) {
-  const TfLiteInterpreterOptions chosen = options != nullptr ? *options : TfLiteInterpreterOptions{};
-  return value_or<TfLiteInterpreter*>(nullptr, chosen.reporter, [&]() -> Result<TfLiteInterpreter*> {
-    DEPUTY_REQUIRE(model != nullptr, "TfLiteInterpreterCreate: the model is null");
-    DEPUTY_REQUIRE(chosen.threads >= -1, "the number of threads is {}, and must be -1 or more", chosen.threads);
-    const deputy::InterpreterOptions settings{
-        .threads = std::max(chosen.threads, 1),
-        .on_event = [reporter = chosen.reporter](const deputy::Event& event) { reporter.report(to_string(event)); },
-    };
-    auto interpreter = DEPUTY_TRY(deputy::create_interpreter(model->model, settings));
-    return new TfLiteInterpreter(std::move(interpreter), chosen.reporter);
+c::Entrance& TfLiteInterpreter::entrance(int graph) {
+  auto found = entrances_.find(graph);
+  if (found == entrances_.end()) {
+    found = entrances_.try_emplace(graph, runtime_->subgraph_runner(graph), host_->context(graph)).first;
+    found->second.context().outputs_may_be_stale = stale_outputs_;
+  }
+  return found->second;
+}
+
+TfLiteStatus TfLiteInterpreter::finish(const Status& status) {
+  const Status refreshed = guarded([&] {
+    for (auto& [graph, entrance] : entrances_) entrance.refresh();
+    return Status();
   });
+  return to_c_status(status.ok() ? refreshed : status, reporter_);
 }
 
-void TfLiteInterpreterDelete(TfLiteInterpreter* interpreter) { delete interpreter; }
-
-int32_t TfLiteInterpreterGetInputTensorCount(const TfLiteInterpreter* interpreter) {
-  return is_present(interpreter, "interpreter") ? static_cast<int32_t>(interpreter->graph().inputs.size()) : -1;
+// The invoke in which one failed has finished on the backends. Its outputs had to last until now.
+Status TfLiteInterpreter::drop_failed_delegates() {
+  if (!std::exchange(a_delegate_failed_, false)) return {};
+  std::vector<c::Entrance*> allocated;
+  for (auto& [graph, entrance] : entrances_) {
+    if (runtime_->subgraph_plan(graph) != nullptr) allocated.push_back(&entrance);
+  }
+  DEPUTY_TRY(runtime_->undo_delegates());
+  for (c::Entrance* entrance : allocated) {
+    DEPUTY_TRY(entrance->allocate());
+    entrance->refresh();
+  }
+  return {};
 }
 
-int32_t TfLiteInterpreterGetOutputTensorCount(const TfLiteInterpreter* interpreter) {
-  return is_present(interpreter, "interpreter") ? static_cast<int32_t>(interpreter->graph().outputs.size()) : -1;
+TfLiteStatus TfLiteInterpreter::invoke(c::Entrance& entrance) {
+  TfLiteStatus status = change([&] { return entrance.invoke(); });
+  if (status == kTfLiteOk && a_delegate_failed_) status = kTfLiteDelegateError;
+  telemetry_.report("Invoke", status);
+  return status;
 }
 
-const int* TfLiteInterpreterInputTensorIndices(const TfLiteInterpreter* interpreter) {
-  return is_present(interpreter, "interpreter") ? interpreter->graph().inputs.data() : nullptr;
+Result<std::shared_ptr<Backend>> TfLiteInterpreter::backend_for(TfLiteDelegate& delegate) {
+  // One that is only a backend of ours in disguise needs no adapter on either side.
+  const delegate::Recipe* recipe = delegate::recipe_of(delegate);
+  SplitOptions options = DEPUTY_TRY(split_options(recipe != nullptr ? recipe->options : std::vector<BackendOption>()));
+  options.policy.delegate_falls_back = delegate_fallback_;
+  if (recipe != nullptr) return instantiate(recipe->backend, options, recipe->threads.value_or(host_->threads()));
+
+  const auto borrow = [&delegate](auto) -> tflite::MadeDelegate {
+    return std::shared_ptr<TfLiteDelegate>(std::shared_ptr<void>(), &delegate);
+  };
+  std::string name = tflite::origin_of(delegate);
+  if (runtime_->has_delegates() && delegate_names_.contains(name)) name += format("#{}", delegate_tables_.size() + 1);
+  const auto& table = delegate_tables_.emplace_back(tflite::backend_for({.name = name, .make = borrow}));
+  options.for_backend.push_back({.name = std::string(tflite::kHostOption), .handle = &host_});
+  return instantiate(*table, options, host_->threads());
 }
 
-const int* TfLiteInterpreterOutputTensorIndices(const TfLiteInterpreter* interpreter) {
-  return is_present(interpreter, "interpreter") ? interpreter->graph().outputs.data() : nullptr;
+// For a delegate that says that it will.
+Status TfLiteInterpreter::check_takes_all(const std::string& delegate) const {
+  DEPUTY_TRY(runtime_->allocate_tensors());
+  const std::vector<NodePlacement>& nodes = runtime_->plan().nodes;
+  const auto left = std::ranges::find_if(
+      nodes, [&](const NodePlacement& node) { return node.backend != delegate && node.backend != kFoldedName; });
+  DEPUTY_REQUIRE(left == nodes.end(), "it left {}",
+                 runtime_->graph().node_label(static_cast<int>(left - nodes.begin())));
+  return {};
 }
 
-TfLiteTensor* TfLiteInterpreterGetInputTensor(const TfLiteInterpreter* interpreter, int32_t index) {
-  return is_present(interpreter, "interpreter") ? interpreter->input(index) : nullptr;
+TfLiteStatus TfLiteInterpreter::apply(TfLiteDelegate* delegate) {
+  bool broke_promise = false;
+  TfLiteStatus status = change([&]() -> Status {
+    if (delegate == nullptr) return runtime_->modify_graph_with_delegate(nullptr);
+    std::shared_ptr<Backend> backend = DEPUTY_TRY(backend_for(*delegate));
+    const std::string name = *delegate_names_.insert(backend->name()).first;
+    DEPUTY_TRY(runtime_->modify_graph_with_delegate(std::move(backend)));
+    if ((tflite::flags_of(*delegate) & kTfLiteDelegateFlagsHintFullyDelegatedToSingleDelegate) == 0) return {};
+    const Status verdict = check_takes_all(name);
+    if (verdict.ok()) return {};
+    broke_promise = true;
+    static_cast<void>(runtime_->undo_delegates());  // the next allocation tells of any fault in the graph
+    return Error("delegate '{}' says that it takes the whole graph, but {}; all delegates were undone", name,
+                 verdict.error().message());
+  });
+  if (broke_promise) status = kTfLiteApplicationError;
+  telemetry_.report("ModifyGraphWithDelegate", status);
+  return status;
 }
 
-const TfLiteTensor* TfLiteInterpreterGetOutputTensor(const TfLiteInterpreter* interpreter, int32_t index) {
-  return is_present(interpreter, "interpreter") ? interpreter->output(index) : nullptr;
+TfLiteStatus TfLiteInterpreter::reset_variables() {
+  return finish(guarded([&]() -> Status {
+    DEPUTY_TRY(runtime_->reset_variable_tensors());
+    for (auto& [graph, entrance] : entrances_) entrance.publish_variables();
+    return {};
+  }));
 }
 
-TfLiteStatus TfLiteInterpreterResizeInputTensor(TfLiteInterpreter* interpreter, int32_t index, const int* dims,
-                                                int32_t rank) {
-  return is_present(interpreter, "interpreter") ? interpreter->resize_input(index, dims, rank) : kTfLiteError;
+TfLiteStatus TfLiteInterpreter::cancel() {
+  if (can_cancel_) runtime_->cancel();
+  return to_c_status(
+      can_cancel_ ? Status() : Error("cannot cancel: TfLiteInterpreterOptionsEnableCancellation was not called"),
+      reporter_);
 }
 
-TfLiteStatus TfLiteInterpreterAllocateTensors(TfLiteInterpreter* interpreter) {
-  return is_present(interpreter, "interpreter") ? interpreter->allocate_tensors() : kTfLiteError;
-}
-
-TfLiteStatus TfLiteInterpreterInvoke(TfLiteInterpreter* interpreter) {
-  return is_present(interpreter, "interpreter") ? interpreter->invoke() : kTfLiteError;
+void TfLiteInterpreter::allow_stale_outputs(bool allow) {
+  stale_outputs_ = allow;
+  for (auto& [graph, entrance] : entrances_) entrance.context().outputs_may_be_stale = allow;
 }

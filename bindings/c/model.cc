@@ -8,6 +8,8 @@ using deputy::c::value_or;
 
 const char* TfLiteVersion() { return "2.19.0+deputy." DEPUTY_VERSION; }
 
+const char* TfLiteExtensionApisVersion() { return TfLiteVersion(); }
+
 int TfLiteSchemaVersion() { return 3; }
 
 TfLiteModel* TfLiteModelCreate(const void* data, size_t size) {

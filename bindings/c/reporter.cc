@@ -40,9 +40,4 @@ TfLiteStatus to_c_status(const Status& status, const Reporter& reporter) noexcep
   }
 }
 
-bool is_present(const void* handle, const char* what, const char* function) noexcept {
-  if (handle == nullptr) std::fprintf(stderr, "deputy: %s: the %s is null\n", function, what);
-  return handle != nullptr;
-}
-
 }  // namespace deputy::c

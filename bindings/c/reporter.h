@@ -1,10 +1,12 @@
 // How a failure leaves the library: as a message, and a value that says so.
 #pragma once
 
-#include "deputy/base/guard.h"
+#include "deputy/tflite/api/checks.h"
 #include "tensorflow/lite/c/c_api.h"
 
 namespace deputy::c {
+
+using tflite::is_present;
 
 struct Reporter {
   DeputyErrorReporter callback = nullptr;  // null for standard error
@@ -23,8 +25,5 @@ T value_or(T on_failure, const Reporter& reporter, Body&& body) noexcept {
 }
 
 TfLiteStatus to_c_status(const Status& status, const Reporter& reporter) noexcept;
-
-// Reports a null handle, with the name of the function that was given it.
-bool is_present(const void* handle, const char* what, const char* function = __builtin_FUNCTION()) noexcept;
 
 }  // namespace deputy::c

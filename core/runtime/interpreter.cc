@@ -38,9 +38,9 @@ Status check_open_dimensions(const Tensor& tensor, const Shape& shape) {
 
 }  // namespace
 
-Runner::Runner(Session& session, const Signature* signature)
+Runner::Runner(Session& session, int graph_index, const Signature* signature)
     : session_(&session),
-      subgraph_(&session.subgraph(signature != nullptr ? signature->graph : 0)),
+      subgraph_(&session.subgraph(graph_index)),
       is_signature_(signature != nullptr),
       inputs_(signature != nullptr ? signature->inputs : ports_of(graph(), graph().inputs)),
       outputs_(signature != nullptr ? signature->outputs : ports_of(graph(), graph().outputs)) {}
@@ -116,8 +116,7 @@ Result<std::unique_ptr<Interpreter>> Interpreter::create(std::shared_ptr<const M
   return std::unique_ptr<Interpreter>(new Interpreter(std::move(session)));
 }
 
-Interpreter::Interpreter(std::unique_ptr<Session> session)
-    : Runner(*session, nullptr), owned_session_(std::move(session)) {}
+Interpreter::Interpreter(std::unique_ptr<Session> session) : Runner(*session, 0), owned_session_(std::move(session)) {}
 
 Interpreter::~Interpreter() = default;
 
@@ -145,8 +144,10 @@ Result<Runner> Interpreter::signature(std::string_view key) {
                      target.tensor_label(port.tensor));
     }
   }
-  return Runner(*session_, &found);
+  return Runner(*session_, found.graph, &found);
 }
+
+Runner Interpreter::subgraph_runner(int graph) { return Runner(*session_, graph); }
 
 Status Interpreter::modify_graph_with_delegate(std::shared_ptr<Backend> delegate) {
   if (delegate == nullptr) return Error("the delegate is null").with_code(ErrorCode::delegate);

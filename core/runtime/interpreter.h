@@ -53,6 +53,10 @@ class Runner {
   TensorView input(int index) const;
   TensorView output(int index) const;
 
+  // Their indices among the graph's tensors.
+  int input_tensor(int index) const { return inputs_.at(index).tensor; }
+  int output_tensor(int index) const { return outputs_.at(index).tensor; }
+
   // A signature's names for its tensors; for the main graph, the tensors' own.
   const std::string& input_name(int index) const { return inputs_.at(index).name; }
   const std::string& output_name(int index) const { return outputs_.at(index).name; }
@@ -85,7 +89,7 @@ class Runner {
 
  protected:
   friend class Interpreter;
-  Runner(Session& session, const Signature* signature);
+  Runner(Session& session, int graph_index, const Signature* signature = nullptr);
 
   Status check_input(int index) const;
 
@@ -106,6 +110,7 @@ class Interpreter : public Runner {
 
   // Signatures share the interpreter's backends and resources.
   Result<Runner> signature(std::string_view key);
+  Runner subgraph_runner(int graph);  // with all of its inputs and outputs, under their tensors' names
 
   // Variable tensors go back to zero, and resources to what the model's CALL_ONCE makes of them.
   Status reset_variables();

@@ -1,10 +1,10 @@
-#include "tensorflow/lite/c/c_api.h"
-
+// Models, tensors and inference through the C API, and its errors.
 #include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
 
+#include "app.h"
 #include "client.h"
 #include "deputy/format/writer.h"
 #include "deputy/ops/binary.h"
@@ -14,9 +14,6 @@
 
 namespace deputy::test {
 namespace {
-
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 
 // y = x + 10
 Model add_ten() {
@@ -35,65 +32,7 @@ Model pass_through(std::vector<Tensor> tensors) {
   return {.graphs = {graph}};
 }
 
-std::vector<int> items(const TfLiteIntArray* array) { return {&array->data[0], &array->data[0] + array->size}; }
-
-template <class T>
-std::vector<T> read(const TfLiteTensor* tensor) {
-  std::vector<T> values(TfLiteTensorByteSize(tensor) / sizeof(T));
-  EXPECT_EQ(TfLiteTensorCopyToBuffer(tensor, values.data(), values.size() * sizeof(T)), kTfLiteOk);
-  return values;
-}
-
-TfLiteStatus write(TfLiteTensor* tensor, const std::vector<float>& values) {
-  return TfLiteTensorCopyFromBuffer(tensor, values.data(), values.size() * sizeof(float));
-}
-
-class CApi : public ::testing::Test {
- protected:
-  CApi() { setenv("DEPUTY_BACKENDS", "reference", 1); }
-  ~CApi() override { TfLiteInterpreterDelete(interpreter); }
-
-  static void record(void* self, const char* pattern, va_list arguments) {
-    std::array<char, 1024> text{};
-    std::vsnprintf(text.data(), text.size(), pattern, arguments);
-    static_cast<CApi*>(self)->reported_ += text.data();
-  }
-
-  // All that was reported since the last call.
-  std::string reported() { return std::exchange(reported_, ""); }
-
-  // From a copy of the options, and with every other handle deleted.
-  void open(const Model& source, int threads = -1) {
-    file_ = must(write_model(source));
-    TfLiteModel* model = TfLiteModelCreate(file_.data(), file_.size());
-    TfLiteInterpreterOptions* options = TfLiteInterpreterOptionsCreate();
-    TfLiteInterpreterOptionsSetErrorReporter(options, record, this);
-    TfLiteInterpreterOptionsSetNumThreads(options, threads);
-    TfLiteInterpreterOptions* copy = TfLiteInterpreterOptionsCopy(options);
-    TfLiteInterpreterOptionsDelete(options);
-    interpreter = TfLiteInterpreterCreate(model, copy);
-    TfLiteInterpreterOptionsDelete(copy);
-    TfLiteModelDelete(model);
-  }
-
-  TfLiteTensor* input(int index = 0) { return TfLiteInterpreterGetInputTensor(interpreter, index); }
-  const TfLiteTensor* output(int index = 0) { return TfLiteInterpreterGetOutputTensor(interpreter, index); }
-  TfLiteStatus allocate() { return TfLiteInterpreterAllocateTensors(interpreter); }
-  TfLiteStatus invoke() { return TfLiteInterpreterInvoke(interpreter); }
-  TfLiteStatus resize(const std::vector<int>& dims, int index = 0) {
-    return TfLiteInterpreterResizeInputTensor(interpreter, index, dims.data(), static_cast<int>(dims.size()));
-  }
-
-  TfLiteInterpreter* interpreter = nullptr;
-
- private:
-  AlignedBuffer file_;
-  std::string reported_;
-};
-
-#define EXPECT_REFUSAL(call, failure, text) \
-  EXPECT_EQ(call, failure);                 \
-  EXPECT_THAT(reported(), HasSubstr(text))
+using CApi = App;
 
 TEST_F(CApi, ServesAnApplicationInC) {
   const std::string path = format("{}deputy-client-{}.tflite", ::testing::TempDir(), getpid());
@@ -104,14 +43,8 @@ TEST_F(CApi, ServesAnApplicationInC) {
   std::filesystem::remove(path);
 }
 
-TEST_F(CApi, HasTfLitesLayout) {
-  if (sizeof(void*) != 8) GTEST_SKIP() << "these are the offsets with 64-bit pointers";
-#define AT(field) offsetof(TfLiteTensor, field)
-  EXPECT_THAT((std::array{AT(type), AT(data), AT(dims), AT(params), AT(allocation_type), AT(bytes), AT(allocation),
-                          AT(name), AT(delegate), AT(buffer_handle), AT(data_is_stale), AT(is_variable),
-                          AT(quantization), AT(sparsity), AT(dims_signature), sizeof(TfLiteTensor)}),
-              ElementsAre(0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 76, 77, 80, 96, 104, 112));
-#undef AT
+TEST_F(CApi, HasAVersion) {
+  EXPECT_STREQ(TfLiteExtensionApisVersion(), TfLiteVersion());
   EXPECT_THAT(TfLiteVersion(), ::testing::MatchesRegex(R"(2\.[0-9]+\.[0-9]+\+deputy\..*)"));
   EXPECT_EQ(TfLiteSchemaVersion(), 3);
 }
@@ -210,7 +143,7 @@ TEST_F(CApi, ExplainsMisuseAndStillRuns) {
   EXPECT_REFUSAL(write(input(), {1, 2, 3}), kTfLiteError, "has no memory until tensors are allocated");
   ASSERT_EQ(allocate(), kTfLiteOk);
   EXPECT_REFUSAL(write(input(), {1, 2}), kTfLiteError,
-                 "tensor 'x%s' (FLOAT32[1, 3]) has 12 bytes, but the buffer has 8");
+                 "tensor 'x%s' (float32[1, 3]) has 12 bytes, but the buffer has 8");
   EXPECT_REFUSAL(TfLiteTensorCopyToBuffer(output(), nullptr, 12), kTfLiteError, "is null");
   EXPECT_REFUSAL(TfLiteTensorDim(input(), 2), -1, "has no axis 2");
   EXPECT_REFUSAL(input(1), nullptr, "input 1 does not exist: the model has 1 input");
@@ -252,8 +185,10 @@ TEST_F(CApi, SaysWhyAModelDoesNotLoad) {
 }
 
 TEST_F(CApi, SaysWhyAnInterpreterIsNotCreated) {
-  open(add_ten(), -2);
+  TfLiteInterpreterOptionsSetNumThreads(options, -2);
+  open(add_ten());
   EXPECT_REFUSAL(interpreter, nullptr, "the number of threads is -2");
+  TfLiteInterpreterOptionsSetNumThreads(options, -1);
   setenv("DEPUTY_BACKENDS", "abacus", 1);
   open(add_ten());
   EXPECT_REFUSAL(interpreter, nullptr, "abacus");

@@ -12,12 +12,14 @@ class Delegates : public testing::Test {
   Status apply(const ScriptedBackend& backend) {
     Registry registry;
     DEPUTY_TRY(registry.add_backend(backend.table()));
-    return interpreter_->modify_graph_with_delegate(DEPUTY_TRY(create_delegate({backend.table()->name}, 1, registry)));
+    return interpreter_->modify_graph_with_delegate(
+        DEPUTY_TRY(create_delegate(model_, {backend.table()->name}, 1, registry)));
   }
 
   ScriptedBackend first_{"first", {0}};
   ScriptedBackend second_{"second", {0, 1}};
-  std::unique_ptr<Interpreter> interpreter_ = must(create_interpreter(chain_of(3), {.backends = "cpu"}));
+  std::shared_ptr<const Model> model_ = chain_of(3);
+  std::unique_ptr<Interpreter> interpreter_ = must(create_interpreter(model_, {.backends = "cpu"}));
 };
 
 TEST_F(Delegates, ComeInOrderAndBeforeTheList) {

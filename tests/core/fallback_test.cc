@@ -47,7 +47,7 @@ TEST_F(Fallback, IsAnErrorForARequiredBackendAndForAnExplicitDelegate) {
   EXPECT_ERROR(run(*start("flaky:required=true,cpu"), {Array::of<float>({0})}), "node 0 (ADD) on flaky: device lost");
 
   const auto interpreter = start("cpu");
-  ASSERT_OK(interpreter->modify_graph_with_delegate(must(create_delegate({"flaky"}, 1, registry_))));
+  ASSERT_OK(interpreter->modify_graph_with_delegate(must(create_delegate(chain_of(5), {"flaky"}, 1, registry_))));
   EXPECT_ERROR(interpreter->invoke(), "device lost");
   EXPECT_TRUE(heard_.empty());
 }

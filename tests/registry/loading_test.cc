@@ -68,7 +68,7 @@ TEST(Loading, EachFailureHasItsOwnMessageAndFallsBackUnlessRequired) {
       {plugin("absent"), "there is no such file"},
       {plugin("missing_library"), "needs the library libvendor_driver.so, which was not found"},
       {plugin("missing_symbol"), "uses the symbol vendor_driver_version, which no loaded library defines"},
-      {plugin("no_entry"), "does not export the symbol deputy_plugin_backend"},
+      {plugin("no_entry"), "exports none of deputy_plugin_backend"},
       {plugin("too_new"), "needs version 2 of the plugin interface"},
       {plugin("no_device"), "nothing is plugged in"},
       {"./LICENSE", "is not a shared library that this process can load"},
@@ -87,7 +87,7 @@ TEST(Loading, EachFailureHasItsOwnMessageAndFallsBackUnlessRequired) {
     EXPECT_THAT(interpreter->plan().nodes[0].declined.at(0).reason, HasSubstr(message));
 
     EXPECT_ERROR(create_interpreter(negation(), {.backends = BackendList{{path, {{"required", "true"}}}}}), message);
-    EXPECT_ERROR(create_delegate({path}), message);
+    EXPECT_ERROR(create_delegate(nullptr, {path}), message);
     EXPECT_FALSE(Registry().describe(path).available);
     EXPECT_THAT(Registry().describe(path).problem, HasSubstr(message));
   }

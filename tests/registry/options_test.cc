@@ -18,7 +18,7 @@ class Options : public testing::Test {
                                    .create = [this](const sdk::Config& config) { return note(config); }});
     Registry registry;
     DEPUTY_TRY(registry.add_backend(&table));
-    const Status status = create_delegate(choice, 1, registry).status();
+    const Status status = create_delegate(nullptr, choice, 1, registry).status();
     return message_of(status).ends_with("noted") ? Status() : status;
   }
 

@@ -1,0 +1,71 @@
+#include "deputy/tflite/host.h"
+
+#include <utility>
+
+#include "deputy/base/log.h"
+#include "deputy/tflite/context.h"
+
+namespace deputy::tflite {
+
+Host::Host(std::shared_ptr<const Model> model, int threads, Reporter reporter)
+    : model_(std::move(model)), threads_(threads), reporter_(reporter ? std::move(reporter) : Reporter(log_line)) {}
+
+Host::~Host() = default;
+
+Context& Host::context(int graph) {
+  auto found = contexts_.find(graph);
+  if (found == contexts_.end()) found = contexts_.emplace(graph, std::make_unique<Context>(*this, graph)).first;
+  return *found->second;
+}
+
+Result<Context*> Host::find_context(int graph) {
+  DEPUTY_REQUIRE(graph >= 0 && graph < std::ssize(model_->graphs), "subgraph {} does not exist", graph);
+  return &context(graph);
+}
+
+void Host::hear(std::string message) {
+  while (message.ends_with('\n')) message.pop_back();
+  {
+    const std::lock_guard lock(mutex_);
+    if (calls_ > 0) return heard_.push_back(std::move(message));
+  }
+  reporter_(message);
+}
+
+void Host::begin_call() {
+  const std::lock_guard lock(mutex_);
+  ++calls_;
+}
+
+Status Host::end_call(std::string_view name, const Result<TfLiteStatus>& outcome) {
+  const bool succeeded = outcome.ok() && *outcome == kTfLiteOk;
+  std::vector<std::string> heard;
+  {
+    const std::lock_guard lock(mutex_);
+    if (--calls_ == 0 || !succeeded) heard.swap(heard_);
+  }
+  if (succeeded) {
+    std::ranges::for_each(heard, std::ref(reporter_));
+    return {};
+  }
+  if (!outcome.ok()) heard.push_back(outcome.error().message());
+  if (heard.empty()) return Error("its {} gave status {} and no reason", name, static_cast<int>(*outcome));
+  return Error("its {} failed: {}", name, join(heard, "; "));
+}
+
+TfLiteStatus Host::answer(const Status& status) {
+  if (status.ok()) return kTfLiteOk;
+  hear(status.error().message());
+  return kTfLiteError;
+}
+
+void Host::free_buffer_handles(const TfLiteDelegate& delegate) {
+  for (const auto& [index, context] : contexts_) context->free_buffer_handles(&delegate);
+}
+
+void Host::report_about(const TfLiteTensor* tensor, const std::string& message) {
+  if (Context* context = Context::owner_of(tensor)) return context->host().hear(message);
+  log_line(message);
+}
+
+}  // namespace deputy::tflite

@@ -1,0 +1,113 @@
+#include "deputy/tflite/library.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+
+#include "deputy/base/log.h"
+#include "deputy/base/mapped_file.h"
+#include "tensorflow/lite/acceleration/configuration/c/stable_delegate.h"
+
+namespace deputy::tflite {
+namespace {
+
+constexpr const char* kCreateSymbol = "tflite_plugin_create_delegate";
+constexpr const char* kDestroySymbol = "tflite_plugin_destroy_delegate";
+
+using Options = std::span<const DeputyOptionValue* const>;
+
+// The callback that a plugin reports through has no argument to say who is listening. Some keep it for later.
+thread_local std::vector<std::string>* listener = nullptr;
+
+void hear(const char* message) {
+  if (message == nullptr) return;
+  if (listener == nullptr) return log_line(message);
+  listener->emplace_back(message);
+}
+
+template <class Create>
+MadeDelegate own(const Create& create, void (*destroy)(TfLiteDelegate*),
+                 std::shared_ptr<const void> keep_alive = nullptr) {
+  std::vector<std::string> heard;
+  listener = &heard;
+  const Result<TfLiteDelegate*> made = guarded([&]() -> Result<TfLiteDelegate*> { return create(); });
+  listener = nullptr;
+  if (!made.ok()) heard.push_back(made.error().message());
+  DEPUTY_REQUIRE(made.ok() && *made != nullptr, "the library made no delegate{}",
+                 heard.empty() ? ", and gave no reason" : ": " + join(heard, "; "));
+  std::ranges::for_each(heard, log_line);
+  return std::shared_ptr<TfLiteDelegate>(*made,
+                                         [destroy, keep_alive = std::move(keep_alive)](TfLiteDelegate* delegate) {
+                                           const Status status = guarded([&] {
+                                             destroy(delegate);
+                                             return Status();
+                                           });
+                                           if (!status.ok())
+                                             log_line("destroying a delegate: " + status.error().message());
+                                         });
+}
+
+// Its one option is the file with its settings.
+MadeDelegate make_stable_delegate(const TfLiteDelegatePlugin& plugin, Options options) {
+  // A FlatBuffer whose root table has no field: the root's offset, a vtable, and the way back to that.
+  alignas(4) static constexpr std::array<uint8_t, 12> kNoSettings = {8, 0, 0, 0, 4, 0, 4, 0, 4, 0, 0, 0};
+  Bytes settings = std::as_bytes(std::span(kNoSettings));
+  std::shared_ptr<const MappedFile> file;
+  for (const DeputyOptionValue* option : options) {
+    DEPUTY_REQUIRE(std::string_view(option->name) == "settings",
+                   "there is no option '{}'; a stable delegate takes settings=FILE", option->name);
+    file = DEPUTY_TRY(MappedFile::open(option->text));
+    settings = file->bytes();
+  }
+  uint32_t root = 0;
+  if (settings.size() >= sizeof root) std::memcpy(&root, settings.data(), sizeof root);
+  DEPUTY_REQUIRE(root >= sizeof root && root % 4 == 0 && root <= settings.size() - sizeof root,
+                 "its settings are not a binary TFLiteSettings FlatBuffer; flatc --binary makes one from JSON");
+  return own([&] { return plugin.create(settings.data() + root); }, plugin.destroy, file);
+}
+
+Result<DelegateSource> stable_source(const TfLiteStableDelegate& stable, const std::string& file_name) {
+  const std::string_view abi = stable.delegate_abi_version != nullptr ? stable.delegate_abi_version : "";
+  DEPUTY_REQUIRE(abi.starts_with("1."),
+                 "it has version '{}' of the stable delegate interface, and Deputy knows version 1", abi);
+  const TfLiteDelegatePlugin* plugin = stable.delegate_plugin;
+  DEPUTY_REQUIRE(plugin != nullptr && plugin->create != nullptr && plugin->destroy != nullptr,
+                 "its stable delegate lacks create or destroy");
+  return DelegateSource{
+      stable.delegate_name != nullptr && *stable.delegate_name != '\0' ? stable.delegate_name : file_name,
+      stable.delegate_version != nullptr ? stable.delegate_version : "",
+      "A stable TFLite delegate; settings=FILE gives it a TFLiteSettings FlatBuffer",
+      [plugin](Options options) { return make_stable_delegate(*plugin, options); }};
+}
+
+}  // namespace
+
+MadeDelegate make_external_delegate(void* library, std::span<const char* const> keys,
+                                    std::span<const char* const> values) {
+  using Create = TfLiteDelegate* (*)(const char* const*, const char* const*, size_t, void (*)(const char*));
+  const auto create = reinterpret_cast<Create>(dlsym(library, kCreateSymbol));
+  const auto destroy = reinterpret_cast<void (*)(TfLiteDelegate*)>(dlsym(library, kDestroySymbol));
+  DEPUTY_REQUIRE(create != nullptr && destroy != nullptr, "it does not export {}",
+                 create == nullptr ? kCreateSymbol : kDestroySymbol);
+  return own([&] { return create(keys.data(), values.data(), keys.size(), hear); }, destroy);
+}
+
+Result<std::optional<DelegateSource>> find_delegate_in(void* library, const std::string& path) {
+  const std::string file_name = path.substr(path.rfind('/') + 1);
+  if (dlsym(library, kCreateSymbol) != nullptr) {
+    const auto make = [library](Options options) {
+      std::vector<const char*> keys, values;
+      for (const DeputyOptionValue* option : options) {
+        keys.push_back(option->name);
+        values.push_back(option->text);
+      }
+      return make_external_delegate(library, keys, values);
+    };
+    return DelegateSource{file_name, "", "An external TFLite delegate; its options pass through as text", make};
+  }
+  const auto* stable = static_cast<const TfLiteStableDelegate*>(dlsym(library, "TFL_TheStableDelegate"));
+  if (stable == nullptr) return std::nullopt;
+  return DEPUTY_TRY(stable_source(*stable, file_name));
+}
+
+}  // namespace deputy::tflite
