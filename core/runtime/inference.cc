@@ -8,19 +8,24 @@
 namespace deputy {
 namespace {
 
-// Ahead of time only constants have values; just before a node runs, all of its inputs do.
+// Ahead of time only constants and empty tensors have values; just before a node runs, all of its inputs do.
 class Source final : public ops::TensorSource {
  public:
   Source(const Overlay& overlay, Constants* constants) : overlay_(overlay), constants_(constants) {}
 
   const Tensor& tensor(int index) const override { return overlay_.tensor(index); }
-  bool has_value(int index) const override { return constants_ == nullptr || overlay_.is_constant(index); }
+  bool has_value(int index) const override {
+    return constants_ == nullptr || overlay_.is_constant(index) || is_empty(index);
+  }
   Result<const void*> value(int index) const override {
+    if (is_empty(index)) return static_cast<const void*>(this);  // any address serves
     return constants_ != nullptr ? constants_->value(index) : overlay_.buffer(index).data;
   }
   size_t value_size(int index) const override { return overlay_.buffer(index).size; }
 
  private:
+  bool is_empty(int index) const { return tensor(index).shape.elements() == 0 && has_fixed_size(tensor(index)); }
+
   const Overlay& overlay_;
   Constants* constants_;
 };

@@ -106,7 +106,7 @@ Result<std::optional<DelegateSource>> find_delegate_in(void* library, const std:
     return DelegateSource{file_name, "", "An external TFLite delegate; its options pass through as text", make};
   }
   const auto* stable = static_cast<const TfLiteStableDelegate*>(dlsym(library, "TFL_TheStableDelegate"));
-  if (stable == nullptr) return std::nullopt;
+  if (stable == nullptr) return std::optional<DelegateSource>();
   return DEPUTY_TRY(stable_source(*stable, file_name));
 }
 

@@ -1,4 +1,4 @@
-"""The stock TFLite library that pymicro-wakeword bundles, and the public models. No test loads it into its own process."""
+"""The stock library that pymicro-wakeword bundles, which tests load only in other processes; and the public models."""
 
 import importlib.util
 import os

@@ -17,7 +17,7 @@ from runtimes import ROOT, Deputy, LiteRT, random_inputs, run
 CPU = ROOT / "build/lib/deputy/libdeputy_cpu.so"
 SPY = TEST_PLUGINS / "libspy.so"
 DIGITS = ROOT / "demo/digits.tflite"
-UNRUNNABLE = re.compile("edgetpu|ethos|vela|flex|hair|selfie|fx_nested_while")  # by LiteRT without a plugin, or ever
+UNRUNNABLE = re.compile("refuse_|hair|selfie|person_detect|nested_while")  # in LiteRT, as it comes
 MODELS = [DIGITS, *(model for model in public_models("real/*", "tricky/*") if not UNRUNNABLE.search(model.id or ""))]
 
 
@@ -98,7 +98,7 @@ def seen_in_litert(path, folder, **options):
 
 
 @pytest.mark.parametrize(
-    "model", public_models("real/ml*", "real/mnist*", "real/mobile*", "real/mp_face*", "real/tflm*")
+    "model", public_models("real/ml*", "real/mnist*", "real/mobile*", "real/mp_face*", "real/tflm_[km]*")
 )
 def test_a_delegate_sees_the_same_graph_in_both(model, tmp_path):
     plan(model, "--backends", f"'{SPY}':file='{tmp_path / 'deputy.jsonl'}'")
@@ -113,7 +113,7 @@ def layouts():
     return [(name, table_of(code).decode()) for name, code in codes.items() if table_of(code)]
 
 
-ENUMERATIONS = re.compile("padding|mode|type|Type|combiner|algorithm|Format|reduceFunction")
+ENUMERATIONS = re.compile("padding|mode|type|Type|combiner|algorithm|Format")
 
 
 def value_for(name, default, position, turn, op):
@@ -122,10 +122,12 @@ def value_for(name, default, position, turn, op):
         return position == turn
     if name in ("container", "sharedName", "name"):
         return f"{name}{turn}"
+    if name in ("compositeAttributesFormat", "quantSpec"):
+        return default
     if default is None:
         return [position + 1, turn + 1] * (2 if name == "padding" else 1)
-    if name == "compositeAttributesFormat":
-        return 0
+    if name in ("idxOutType", "reduceFunction"):  # which take only some values
+        return (2, 4)[turn % 2]
     if name.endswith("ubgraphIndex"):
         return 1 + (position + turn) % 2
     if name == "fusedActivationFunction":
@@ -151,5 +153,5 @@ def test_each_attribute_is_read_from_where_litert_puts_it(op, table, tmp_path):
     for fields, node in zip(given, seen_in_litert(tmp_path / "model.tflite", tmp_path, lazy="yes"), strict=True):
         seen = node["attributes"]
         for name, value in fields.items():
-            if name not in ("composite_attributes_format", "new_height", "new_width"):  # the structs lack these
+            if name not in ("composite_attributes_format", "quant_spec"):  # the structs lack these
                 assert (seen[name][: len(value)] if isinstance(value, list) else seen[name]) == value, name

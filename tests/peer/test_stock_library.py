@@ -13,6 +13,8 @@ from stock import OURS, STOCK, TEST_PLUGINS, public_models
 
 from runtimes import ROOT
 
+ONE_STEP = 1 / 256  # of a probability
+
 
 def python(script, *arguments, **environment):
     """What the script leaves in `result`, from a process of its own."""
@@ -58,6 +60,13 @@ for _ in range(6000):
 result = stretch(best), listen(stretch(best)), detector.lib.TfLiteVersion()
 """
 
+WITH_XNNPACK = """
+detector.lib.TfLiteXNNPackDelegateCreate.restype = ctypes.c_void_p
+delegate = ctypes.c_void_p(detector.lib.TfLiteXNNPackDelegateCreate(None))
+assert detector.lib.TfLiteInterpreterModifyGraphWithDelegate(ctypes.c_void_p(detector.interpreter), delegate) == 0
+detector.reset = lambda: None
+"""
+
 
 @pytest.mark.parametrize("word", ["okay_nabu", "hey_jarvis", "hey_mycroft", "alexa"])
 def test_a_wake_word_detector_hears_the_same(word, tmp_path):
@@ -68,9 +77,11 @@ def test_a_wake_word_detector_hears_the_same(word, tmp_path):
 
     assert b"deputy" in version
     assert b"deputy" not in stock_version
-    print(word, expected.max(), np.abs(heard - expected).max() * 256)
     assert expected.max() > 0.5
-    np.testing.assert_allclose(heard, expected, atol=1 / 256)
+    # A step in an early layer grows. The stock library's own two sets of kernels show by how much.
+    other, _ = python(WAKE + WITH_XNNPACK + replay, word, STOCK, tmp_path / "features.npy")
+    np.testing.assert_allclose(heard, other, atol=ONE_STEP)
+    np.testing.assert_allclose(heard, expected, atol=np.abs(other - expected).max() + ONE_STEP)
 
 
 ON_ITS_OWN = """
@@ -91,9 +102,17 @@ def test_googles_xnnpack_delegate_gives_on_our_host_what_it_gives_on_its_own(mod
     assert b"deputy" not in version
 
     np.save(tmp_path / "input.npy", inputs[0])
-    choice = f"'{TEST_PLUGINS / 'libstock_xnnpack.so'}':library='{STOCK}':required=all"
-    command = [ROOT / "build/bin/deputy", "run", model, "--backends", choice, "--json"]
-    command += ["--input", tmp_path / "input.npy", "--output", tmp_path / "outputs.npz"]
-    assert json.loads(subprocess.check_output(command))["events"] == []
+    choice = f"'{TEST_PLUGINS / 'libstock_xnnpack.so'}':library='{STOCK}':required=true"
+
+    def deputy(command, *arguments):
+        return json.loads(
+            subprocess.check_output(
+                [ROOT / "build/bin/deputy", command, model, "--backends", choice, "--json", *arguments]
+            )
+        )
+
+    heavy = [node for node in deputy("plan")["nodes"] if "CONV" in node["op"] or node["op"] == "FULLY_CONNECTED"]
+    assert {node["backend"] for node in heavy} == {"libstock_xnnpack.so"}
+    assert deputy("run", "--input", tmp_path / "input.npy", "--output", tmp_path / "outputs.npz")["events"] == []
     for ours, theirs in zip(np.load(tmp_path / "outputs.npz").values(), expected, strict=True):
         np.testing.assert_array_equal(ours, theirs)
