@@ -11,12 +11,19 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / ".cache/tidy"
+COMMON_HEADERS = ROOT / "cmake/precompiled.h"
+# From version 21 on, the checks skip system headers, which makes them several times as fast.
+TIDY, CLANG = "clang-tidy-22", "clang++-22"
+# The compiler's warnings are the build's business, and some of GCC's flags are unknown to Clang.
+LENIENT = ("-w", "-Qunused-arguments")
 FINDING_START = re.compile(r"^(?=\S.*:\d+:\d+: (?:warning|error): )", re.MULTILINE)
 LOCATION = re.compile(r"^(\S.*?)(?=:\d+:\d+: )", re.MULTILINE)
 
@@ -66,20 +73,34 @@ def cache_key(unit: Unit, tool_version: str) -> str:
     return hashlib.sha256("\0".join(facts).encode()).hexdigest()
 
 
-def check(unit: Unit, tool_version: str) -> list[str]:
-    """The findings, each with its notes."""
+def record_of(unit: Unit, tool_version: str) -> Path | None:
+    """The file whose existence says that the unit has passed. None if the unit cannot be preprocessed."""
     try:
-        passed = CACHE / cache_key(unit, tool_version)
+        return CACHE / cache_key(unit, tool_version)
     except subprocess.CalledProcessError:
-        return [f"{unit.source}: cannot be preprocessed"]
-    if passed.exists():
-        return []
+        return None
 
-    # The compiler's warnings are the build's business, and some of GCC's flags are unknown to Clang.
-    command = ["clang-tidy", "--quiet", str(unit.source), "--", *unit.flags, "-w", "-Qunused-arguments"]
+
+def precompile(units: list[Unit], into: Path) -> dict[Unit, tuple[str, ...]]:
+    """More flags for units that have the same ones. The first gets none, so that checks of macros see the headers."""
+    first, *others = units
+    if len(others) < 2 or first.source.suffix != ".cc":
+        return {}
+    files = [str(COMMON_HEADERS), "-o", str(into)]
+    command = [CLANG, *first.flags, *LENIENT, "-fpch-instantiate-templates", "-xc++-header", *files]
+    if subprocess.run(command, cwd=first.folder, capture_output=True).returncode != 0:
+        return {}  # the units will show the error
+    return dict.fromkeys(others, ("-include-pch", str(into)))
+
+
+def check(unit: Unit, record: Path | None, more_flags: tuple[str, ...]) -> list[str]:
+    """The findings, each with its notes."""
+    if record is None:
+        return [f"{unit.source}: cannot be preprocessed"]
+    command = [TIDY, "--quiet", str(unit.source), "--", *unit.flags, *LENIENT, *more_flags]
     result = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, errors="replace")
     if result.returncode == 0:
-        passed.touch()
+        record.touch()
         return []
     # Headers are included through links in the build folder.
     report = LOCATION.sub(lambda match: os.path.relpath((unit.folder / match[1]).resolve(), ROOT), result.stdout)
@@ -96,12 +117,22 @@ def main() -> int:
     if not units:
         sys.exit("none of these files is compiled in that build")
     CACHE.mkdir(parents=True, exist_ok=True)
-    tool_version = output_of("clang-tidy", "--version").splitlines()[0]
+    tool_version = output_of(TIDY, "--version").splitlines()[0]
     jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or len(os.sched_getaffinity(0)))
 
     seen: set[str] = set()  # a header's finding comes back from every file that includes it
-    with ThreadPoolExecutor(jobs) as pool:
-        for findings in pool.map(lambda unit: check(unit, tool_version), units):
+    with ThreadPoolExecutor(jobs) as pool, tempfile.TemporaryDirectory() as folder:
+        records = dict(zip(units, pool.map(lambda unit: record_of(unit, tool_version), units), strict=True))
+        due = [unit for unit, record in records.items() if record is None or not record.exists()]
+
+        alike = defaultdict(list)
+        for unit in due:
+            alike[unit.flags].append(unit)
+        more_flags: dict[Unit, tuple[str, ...]] = {}
+        for flags in pool.map(precompile, alike.values(), (Path(folder, f"{i}.pch") for i in range(len(alike)))):
+            more_flags |= flags
+
+        for findings in pool.map(lambda unit: check(unit, records[unit], more_flags.get(unit, ())), due):
             for finding in findings:
                 if (headline := finding.splitlines()[0]) not in seen:
                     seen.add(headline)
