@@ -90,6 +90,13 @@ def test_plan_says_who_runs_each_node_and_who_declined():
             assert node["index"] in plan["partitions"][node["partition"]]["nodes"]
 
 
+def test_plan_gives_the_graph_with_its_planned_shapes():
+    plan = report("plan", chain(2), "--shape", "3,4")
+    assert [(node["inputs"], node["outputs"]) for node in plan["nodes"]] == [([0], [1]), ([1], [2])]
+    assert (plan["inputs"], plan["outputs"]) == ([0], [2])
+    assert plan["tensors"][2] == {"name": "t2", "type": "float32", "shape": [3, 4], "constant": False}
+
+
 def test_plan_of_a_large_model_is_brief_unless_asked():
     arguments = ["plan", chain(300), "--backends", "noisy", *TROUBLESOME]
     text = deputy(*arguments).stdout
@@ -151,6 +158,8 @@ def test_outputs_that_cannot_be_written():
     model = identity(Tensor([1]))
     assert "missing/x.npz" in refusal("run", model, "--output", "missing/x.npz")
     assert "it is the model" in refusal("run", model, "--output", f"./{model}")
+    assert "missing/x.html" in refusal("plan", model, "--html", "missing/x.html")
+    assert "it is the model" in refusal("plan", model, "--html", f"./{model}")
     with Path("/dev/full").open("w") as full:
         assert subprocess.run([DEPUTY, "run", model], stdout=full, stderr=subprocess.DEVNULL).returncode == 2
 

@@ -1,4 +1,4 @@
 find_package(CLI11 2.1 REQUIRED)
 
 add_executable(deputy arguments.cc commands.cc main.cc)
-target_link_libraries(deputy PRIVATE Deputy::report Deputy::tflite_api CLI11::CLI11)
+target_link_libraries(deputy PRIVATE Deputy::page Deputy::report Deputy::tflite_api CLI11::CLI11)

@@ -68,6 +68,7 @@ void add_plan(CLI::App& app, Arguments& arguments) {
       add_command(app, arguments, Command::plan, "plan", "Show who runs each node, and why earlier backends said no");
   add_model_options(command, arguments);
   command->add_flag("--all", arguments.all, "A line for every node, even of a large model");
+  add(command, "--html", "FILE", arguments.html, "Also write the report as a page for a browser");
 }
 
 void add_run(CLI::App& app, Arguments& arguments) {

@@ -17,6 +17,7 @@ struct Arguments {
   Command command = Command::help;
   std::string help;  // the text that --help or --version asked for
   bool json = false;
+  std::string html;
   std::vector<std::string> libraries;
   std::vector<std::string> registerers;
 

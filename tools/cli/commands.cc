@@ -15,6 +15,7 @@
 #include "deputy/io/bytes.h"
 #include "deputy/io/npz.h"
 #include "deputy/io/text.h"
+#include "deputy/page/page.h"
 #include "deputy/report/reports.h"
 
 namespace deputy::cli {
@@ -106,11 +107,16 @@ Result<std::string> backends(const Arguments& arguments, const Registry& registr
 }
 
 Result<std::string> plan(const Arguments& arguments, const Registry& registry) {
+  DEPUTY_TRY(check_not_the_model(arguments.html, arguments));
   const auto interpreter = DEPUTY_TRY(open_model(arguments, registry));
   const auto slots = DEPUTY_TRY(inputs::make_slots(interpreter->model(), arguments.shapes));
   for (const inputs::Slot& slot : slots) DEPUTY_TRY(interpreter->resize_input(slot.index, slot.shape));
   DEPUTY_TRY(interpreter->allocate_tensors());
-  return present(report::PlanReport{arguments.model, *interpreter, arguments.all}, arguments);
+  const report::PlanReport report{arguments.model, *interpreter, arguments.all};
+  if (!arguments.html.empty()) {
+    DEPUTY_TRY(write_file(arguments.html, io::as_bytes(page::render(page::Kind::plan, to_json(report)))));
+  }
+  return present(report, arguments);
 }
 
 Status save_outputs(const std::string& path, const std::vector<report::Output>& outputs) {

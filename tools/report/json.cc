@@ -54,7 +54,9 @@ Json node_json(const Graph& graph, const NodePlacement& placement, size_t index)
           {"op", graph.nodes[index].op_name()},
           {"backend", placement.backend},
           {"partition", placement.partition < 0 ? Json() : Json(placement.partition)},
-          {"declined", declined}};
+          {"declined", declined},
+          {"inputs", graph.nodes[index].inputs},
+          {"outputs", graph.nodes[index].outputs}};
 }
 
 Json partition_json(const PartitionSummary& partition) {
@@ -65,11 +67,33 @@ Json partition_json(const PartitionSummary& partition) {
           {"dynamic", partition.dynamic}};
 }
 
+Json planned_tensors_json(const Graph& graph, const Plan& plan) {
+  Json tensors = Json::array();
+  for (size_t index = 0; index < graph.tensors.size(); ++index) {
+    const Tensor& tensor = graph.tensors[index];
+    tensors.push_back({{"name", tensor.name},
+                       {"type", to_string(tensor.type)},
+                       {"shape", plan.shapes[index].dims()},
+                       {"constant", tensor.data.has_value()}});
+  }
+  for (const PartitionSummary& partition : plan.partitions) {
+    if (!partition.dynamic) continue;
+    for (const int32_t node : partition.nodes)
+      for (const int32_t output : graph.nodes[node].outputs) tensors[output]["shape"] = nullptr;
+  }
+  return tensors;
+}
+
 Json plan_json(const Graph& graph, const Plan& plan) {
   Json nodes = Json::array();
   for (size_t index = 0; index < plan.nodes.size(); ++index)
     nodes.push_back(node_json(graph, plan.nodes[index], index));
-  return {{"nodes", nodes}, {"partitions", list(plan.partitions, partition_json)}, {"arena_bytes", plan.arena_size}};
+  return {{"nodes", nodes},
+          {"partitions", list(plan.partitions, partition_json)},
+          {"tensors", planned_tensors_json(graph, plan)},
+          {"inputs", graph.inputs},
+          {"outputs", graph.outputs},
+          {"arena_bytes", plan.arena_size}};
 }
 
 Json tensor_json(const Tensor& tensor, const Shape& shape) {

@@ -1,0 +1,14 @@
+// A command's report as one HTML page, which needs no other file and no network.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace deputy::page {
+
+enum class Kind { plan, diff, conform };
+
+// `json` is what the command prints with --json. Its strings may hold anything, and are shown as text.
+std::string render(Kind kind, std::string_view json);
+
+}  // namespace deputy::page
