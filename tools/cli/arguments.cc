@@ -95,6 +95,42 @@ void add_bench(CLI::App& app, Arguments& arguments) {
   add(command, "--trace", "FILE.json", arguments.trace, "Write a trace that Perfetto opens");
 }
 
+void add_test(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      add_command(app, arguments, Command::test, "test", "Replay or generate a spec, on Deputy, TFLite or TensorFlow");
+  Arguments::Test& test = arguments.test;
+  command->add_option("SPEC", test.spec, "A test spec in TFLite's text format")->required()->option_text(" ");
+  CLI::Option* model = add(command, "-m,--model", "PATH", arguments.model, "The model to run [the spec's]");
+  add(command, "--signature", "KEY", test.signature, "Its signature [the spec's, or serving_default]");
+  add(command, "-t,--threads", "N", arguments.threads, "Use at most N threads [1]")->check(at_least(1));
+
+  const char* group = "Drivers";
+  const auto option = [&](const char* name, const char* value_name, auto& value, const char* help) {
+    return add(command, name, value_name, value, help)->group(group);
+  };
+  CLI::Option* backends =
+      option("-b,--backends", "LIST", arguments.backends, "Deputy, on these [$DEPUTY_BACKENDS, or cpu]")->expected(1);
+  CLI::Option* tflite = option("--tflite", "LIB.so", test.tflite, "A TFLite C library")->excludes(backends);
+  CLI::Option* tensorflow = option("--tensorflow", "LIB.so", test.tensorflow, "TensorFlow's libtensorflow_cc");
+  tensorflow->excludes(backends, tflite);
+  option("--input-layer", "[NAME=]TENSOR", test.input_layers, "Feed this in a GraphDef [its placeholders]")
+      ->needs(tensorflow);
+  option("--output-layer", "[NAME=]TENSOR", test.output_layers, "Fetch this from a GraphDef")->needs(tensorflow);
+
+  group = "Generating";
+  CLI::Option* generate = command->add_flag("--generate", test.generate, "Write SPEC from what --model computes");
+  generate->group(group)->option_text(" ")->needs(model);
+  option("--for", "MODEL", test.target, "The model that the spec is to name [--model]")->needs(generate);
+  option("--shape", "[NAME=]DIMS", arguments.shapes, "Resize an input")->needs(generate);
+  option("--runs", "N", arguments.runs, "Invoke N times [3]")->check(at_least(1))->needs(generate);
+  option("--seed", "N", arguments.seed, "For the inputs [0]")->check(at_least(0))->needs(generate);
+
+  group = "Tolerance";
+  option("--rtol", "R", test.relative, "A float may be off by R times the expected value [0.01]")->excludes(generate);
+  option("--atol", "A", test.absolute, "Or by A, if that is more [0.0001]")->excludes(generate);
+  option("--steps", "N", test.steps, "A quantized value may be off by N steps [4]")->excludes(generate);
+}
+
 }  // namespace
 
 Result<Arguments> parse_arguments(int count, const char* const* words) {
@@ -106,6 +142,7 @@ Result<Arguments> parse_arguments(int count, const char* const* words) {
   add_plan(app, arguments);
   add_run(app, arguments);
   add_bench(app, arguments);
+  add_test(app, arguments);
 
   std::vector<std::string> names;
   for (CLI::App* command : app.get_subcommands({})) {

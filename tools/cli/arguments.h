@@ -10,7 +10,7 @@
 
 namespace deputy::cli {
 
-enum class Command { help, backends, plan, run, bench };
+enum class Command { help, backends, plan, run, bench, test };
 
 // Each command reads those that it has options for; arguments.cc says what each means.
 struct Arguments {
@@ -42,6 +42,20 @@ struct Arguments {
   std::optional<double> seconds;
   std::string profile = "operators";
   std::string trace;
+
+  struct Test {
+    std::string spec;
+    std::string signature;
+    std::string tflite;
+    std::string tensorflow;
+    std::vector<std::string> input_layers;
+    std::vector<std::string> output_layers;
+    bool generate = false;
+    std::string target;
+    std::optional<double> relative;
+    std::optional<double> absolute;
+    std::optional<double> steps;
+  } test;
 };
 
 Result<Arguments> parse_arguments(int count, const char* const* words);

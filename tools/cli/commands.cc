@@ -17,6 +17,7 @@
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/report/reports.h"
+#include "test_command.h"
 
 namespace deputy::cli {
 namespace {
@@ -184,16 +185,17 @@ Result<std::string> benchmark(const Arguments& arguments, const Registry& regist
 
 }  // namespace
 
-Result<std::string> execute(const Arguments& arguments) {
+Result<Outcome> execute(const Arguments& arguments) {
   const Registry registry = DEPUTY_TRY(make_registry(arguments));
   switch (arguments.command) {
-    case Command::backends: return backends(arguments, registry);
-    case Command::plan: return plan(arguments, registry);
-    case Command::run: return run(arguments, registry);
-    case Command::bench: return benchmark(arguments, registry);
+    case Command::backends: return Outcome{DEPUTY_TRY(backends(arguments, registry))};
+    case Command::plan: return Outcome{DEPUTY_TRY(plan(arguments, registry))};
+    case Command::run: return Outcome{DEPUTY_TRY(run(arguments, registry))};
+    case Command::bench: return Outcome{DEPUTY_TRY(benchmark(arguments, registry))};
+    case Command::test: return test(arguments, interpreter_options(arguments, backend_lists(arguments)[0]), registry);
     case Command::help: break;
   }
-  return arguments.help;
+  return Outcome{arguments.help};
 }
 
 }  // namespace deputy::cli

@@ -6,7 +6,12 @@
 
 namespace deputy::cli {
 
+struct Outcome {
+  std::string text;
+  bool found_difference = false;
+};
+
 // Does what the arguments ask, and returns what belongs on standard output.
-Result<std::string> execute(const Arguments& arguments);
+Result<Outcome> execute(const Arguments& arguments);
 
 }  // namespace deputy::cli

@@ -13,6 +13,7 @@
 namespace deputy::cli {
 namespace {
 
+constexpr int kFoundDifference = 1;
 constexpr int kBadUsageOrInput = 2;
 
 // Returns the real standard output, and sends whatever a plugin or driver prints there to standard error.
@@ -22,13 +23,14 @@ std::FILE* reserve_standard_output() {
   return reserved;
 }
 
-Status run_command_line(int count, const char* const* words) {
+Status run_command_line(int count, const char* const* words, int& exit_status) {
   const Arguments arguments = DEPUTY_TRY(parse_arguments(count, words));
   std::FILE* output = arguments.json ? reserve_standard_output() : stdout;
   DEPUTY_REQUIRE(output, "cannot write to standard output: {}", std::strerror(errno));
-  const std::string text = DEPUTY_TRY(execute(arguments));
-  const bool written = std::fputs(text.c_str(), output) >= 0 && std::fflush(output) == 0;
+  const Outcome outcome = DEPUTY_TRY(execute(arguments));
+  const bool written = std::fputs(outcome.text.c_str(), output) >= 0 && std::fflush(output) == 0;
   DEPUTY_REQUIRE(written, "cannot write to standard output: {}", std::strerror(errno));
+  exit_status = outcome.found_difference ? kFoundDifference : 0;
   return {};
 }
 
@@ -36,8 +38,10 @@ Status run_command_line(int count, const char* const* words) {
 }  // namespace deputy::cli
 
 int main(int count, char** words) {
-  const deputy::Status status = deputy::guarded([&] { return deputy::cli::run_command_line(count, words); });
-  if (status.ok()) return 0;
+  int exit_status = 0;
+  const deputy::Status status =
+      deputy::guarded([&] { return deputy::cli::run_command_line(count, words, exit_status); });
+  if (status.ok()) return exit_status;
   deputy::log_line(deputy::io::printable(status.error().message()));
   return deputy::cli::kBadUsageOrInput;
 }

@@ -27,7 +27,19 @@ Slot make_slot(const Model& model, int index) {
   return slot;
 }
 
-// Also as Python and Deputy print one: "(1, 8)", "[1, 8]", "1x8".
+Status set_shape(std::vector<Slot>& slots, std::vector<bool>& is_set, std::string_view argument) {
+  const size_t equals = argument.rfind('=');
+  size_t index = std::find(is_set.begin(), is_set.end(), false) - is_set.begin();
+  if (equals != std::string_view::npos) index = DEPUTY_TRY(find_slot(slots, argument.substr(0, equals)))->index;
+  DEPUTY_REQUIRE(index < slots.size(), "the model has only {}", count_of(slots.size(), "input"));
+  DEPUTY_REQUIRE(!is_set[index], "{} is given two shapes", slots[index].label());
+  slots[index].shape = slots[index].pattern = DEPUTY_TRY(parse_shape(argument.substr(equals + 1)));
+  is_set[index] = true;
+  return {};
+}
+
+}  // namespace
+
 Result<Shape> parse_shape(std::string_view text) {
   text = io::trim(text);
   const bool bracketed =
@@ -42,19 +54,6 @@ Result<Shape> parse_shape(std::string_view text) {
   }
   return Shape::checked(dims);
 }
-
-Status set_shape(std::vector<Slot>& slots, std::vector<bool>& is_set, std::string_view argument) {
-  const size_t equals = argument.rfind('=');
-  size_t index = std::find(is_set.begin(), is_set.end(), false) - is_set.begin();
-  if (equals != std::string_view::npos) index = DEPUTY_TRY(find_slot(slots, argument.substr(0, equals)))->index;
-  DEPUTY_REQUIRE(index < slots.size(), "the model has only {}", count_of(slots.size(), "input"));
-  DEPUTY_REQUIRE(!is_set[index], "{} is given two shapes", slots[index].label());
-  slots[index].shape = slots[index].pattern = DEPUTY_TRY(parse_shape(argument.substr(equals + 1)));
-  is_set[index] = true;
-  return {};
-}
-
-}  // namespace
 
 std::string Slot::label() const { return format("input {} ('{}')", index, tensor->name); }
 

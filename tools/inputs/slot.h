@@ -21,6 +21,9 @@ struct Slot {
   Status accepts(ElementType type, const Shape& given) const;
 };
 
+// "1,8", and also as Python and Deputy print one: "(1, 8)", "[1, 8]", "1x8".
+Result<Shape> parse_shape(std::string_view text);
+
 // Each of `shapes` is "[NAME=]1,224,224,3". Those without a name go to the other inputs, in order.
 Result<std::vector<Slot>> make_slots(const Model& model, const std::vector<std::string>& shapes);
 

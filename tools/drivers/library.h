@@ -1,0 +1,43 @@
+// Another runtime's C functions, found at run time.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "deputy/base/result.h"
+
+namespace deputy::drivers {
+
+class Library {
+ public:
+  // Adds `flags` to dlopen()'s. Never unloads, as a runtime's threads may outlive its objects.
+  static Result<Library> open(const std::string& path, int flags = 0);
+
+  template <class Function>
+  Function* find(const char* name) {
+    return reinterpret_cast<Function*>(address_of(name));
+  }
+
+  // Fails if any find() did. `api` says what the library was taken for.
+  Status check_complete(std::string_view api) const;
+
+ private:
+  Library(std::string path, void* handle) : path_(std::move(path)), handle_(handle) {}
+
+  void* address_of(const char* name);
+
+  std::string path_;
+  void* handle_;
+  std::string missing_;  // the first
+};
+
+// An object of such a library, with the function that deletes it.
+template <class T>
+using Owned = std::shared_ptr<T>;
+
+template <class T, class Delete>
+Owned<T> own(T* object, Delete release) {
+  return object ? Owned<T>(object, release) : nullptr;
+}
+
+}  // namespace deputy::drivers
