@@ -2,6 +2,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 
 add_subdirectory(io)
 add_subdirectory(inputs)
+add_subdirectory(cases)
 add_subdirectory(bench)
 add_subdirectory(report)
 add_subdirectory(page)
