@@ -26,7 +26,9 @@ void add_one(const Subject& subject, const Function& f, const std::string& varia
 // Each pair is tried both ways round.
 using Broadcasts = std::vector<std::pair<Shape, Shape>>;
 
-const Broadcasts kUsual{{{2, 3, 4, 5}, {}}, {{2, 3, 4, 5}, {5}}, {{3, 4, 5}, {4, 1}}, {{2, 1, 4, 1}, {1, 3, 1, 5}}};
+const Broadcasts kScalar{{{2, 3, 4, 5}, {}}};
+const Broadcasts kOneSided{{{2, 3, 4, 5}, {5}}, {{3, 4, 5}, {4, 1}}};
+const Broadcasts kTwoSided{{{2, 1, 4, 1}, {1, 3, 1, 5}}};
 const Broadcasts kRarer{{{17}, {1}},
                         {{5, 7}, {5, 1}},
                         {{5, 1}, {7}},
@@ -47,13 +49,21 @@ void add_broadcasts(const Subject& subject, const Function& f, const Broadcasts&
   }
 }
 
-void add_basics(const Subject& subject, const Function& f) {
+void add_ranks(const Subject& subject, const Function& f) {
   for (int rank = 0; rank <= 6; ++rank) {
     add_one(subject, f, format("rank/{}", rank), shape_of_rank(rank), shape_of_rank(rank));
   }
-  add_broadcasts(subject, f, kUsual);
+}
+
+void add_basics(const Subject& subject, const Function& f) {
+  add_ranks(subject, f);
+  const bool takes_scalars = f.code != OpCode::logical_and && f.code != OpCode::logical_or;  // one would decide all
+  if (takes_scalars) add_broadcasts(subject, f, kScalar);
+  add_broadcasts(subject, f, kOneSided);
+  if (f.code != OpCode::prelu) add_broadcasts(subject, f, kTwoSided);
   const Shape image{1, 3, 4, 5};
   for (const Shape& shape : {Shape{}, Shape{5}, image}) {
+    if (shape.rank() == 0 && !takes_scalars) continue;
     add_one(subject, f, "constant/right/" + label(shape), image, shape, Constant::right);
     if (f.code != OpCode::prelu) add_one(subject, f, "constant/left/" + label(shape), shape, image, Constant::left);
   }
@@ -63,7 +73,8 @@ void add_arithmetic(const Subject& subject, const Function& f) {
   add_basics(subject, f);
   add_broadcasts(subject, f, kRarer);
   for (const int size : kAwkwardSizes) {
-    add_one(subject, f, format("channels/{}", size), {1, 3, 2, size}, size % 2 == 0 ? Shape{size} : Shape{1, 3, 2, size});
+    add_one(subject, f, format("channels/{}", size), {1, 3, 2, size},
+            size % 2 == 0 ? Shape{size} : Shape{1, 3, 2, size});
   }
   const bool is_sum = f.code == OpCode::add || f.code == OpCode::sub;
   const auto with = [&](const Values& left, const Values& right) { return Function{f.code, {}, left, right}; };
@@ -83,6 +94,10 @@ void add_arithmetic(const Subject& subject, const Function& f) {
   const Subject quantized = subject.only(kQuantized);
   add_one(quantized, with(Values::within(8), Values::within(0.5)), "scales/left_larger", shape, shape);
   add_one(quantized, with(Values::within(0.5), Values::within(8)), "scales/right_larger", shape, shape);
+  quantized.add("saturating", [=, code = f.code](Sketch& g) {
+    const List x{g.input(shape), g.input(shape)};
+    binary(g, code, x[0], x[1], Activation::none, Values::within(is_sum ? 0.8 : 0.4));
+  });
   add_one(quantized, with({0, 6}, {-2, 0}), "zero_points/at_the_ends", shape, shape);
   add_one(quantized, with({.draw = Draw::ends}, {}), "extreme/left", shape, shape);
   add_one(quantized, with({}, {.draw = Draw::ends}), "extreme/right", shape, shape);
@@ -92,7 +107,8 @@ void add_selects(const Subject& subject, OpCode code) {
   const auto add = [&](const std::string& variant, const Shape& condition, const Shape& a, const Shape& b) {
     subject.add(variant, [=](Sketch& g) {
       const Values values = g.settle({});
-      const List inputs{g.input(condition, Values::plain(ElementType::boolean)), g.input(a, values), g.input(b, values)};
+      const List inputs{g.input(condition, Values::plain(ElementType::boolean)), g.input(a, values),
+                        g.input(b, values)};
       g.add({.code = code}, inputs, values);
     });
   };
@@ -118,9 +134,8 @@ void add_binary(std::vector<Case>& all) {
     add_arithmetic(subject(f), f);
     if (f.code != div) add_one(Subject(all, to_string(f.code), {kInt64}), f, "rank/2", {5, 7}, {5, 7});
   }
-  for (const Function& f :
-       {Function{maximum, kNumbers, {}, {}, true}, Function{minimum, kNumbers, {}, {}, true},
-        Function{squared_difference, {kFloat32, kInt8}}, Function{prelu, kCommon}}) {
+  for (const Function& f : {Function{maximum, kNumbers, {}, {}, true}, Function{minimum, kNumbers, {}, {}, true},
+                            Function{squared_difference, {kFloat32, kInt8}}, Function{prelu, kCommon}}) {
     add_basics(subject(f), f);
     for (const int size : {3, 8, 17, 33}) {
       add_one(subject(f), f, format("channels/{}", size), {1, 3, 2, size}, {1, 1, size}, Constant::right);
@@ -129,6 +144,9 @@ void add_binary(std::vector<Case>& all) {
   std::vector<Function> rest{{pow, kFloatOnly, {0.25, 3}, {-2, 2}},
                              {floor_div, {kFloat32, kInt32}, dividend, divisor},
                              {floor_mod, {kFloat32, kInt32}, dividend, {-2, -0.5}},
+
+                             {bitwise_xor, {kInt32}, Values::within(1e8), Values::within(1e8)},
+                             {right_shift, {kInt32}, Values::within(1e8), {0, 2}},
                              {logical_and, {kBool}},
                              {logical_or, {kBool}}};
   for (const OpCode code : {equal, not_equal, less, less_equal, greater, greater_equal}) {
@@ -136,6 +154,8 @@ void add_binary(std::vector<Case>& all) {
     rest.push_back({code, {kFloat32, kInt8, kInt32}, {.levels = 3}, {}, true});
   }
   for (const Function& f : rest) add_basics(subject(f), f);
+  const Function angle{atan2, kFloatOnly, {0.1, 2}, {-2, 2}};  // LiteRT does not broadcast it
+  add_ranks(subject(angle), angle);
   add_selects({all, "SELECT", {kFloat32, kInt8, kInt32}}, select);
   add_selects({all, "SELECT_V2", {kFloat32, kInt8, kInt32}}, select_v2);
   for (const int count : {2, 3, 5}) {

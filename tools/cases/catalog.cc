@@ -54,15 +54,18 @@ void vary_weights(const Subject& subject, const Layer& base, const AddLayer& add
     layer.weights = weights;
     add(some, variant, layer, {});
   };
-  const Subject scaled = subject.only({kDynamic8, kInt8, kInt16x8});
+  const Subject scaled = subject.only({kInt8, kInt16x8});
   const Subject feedable = subject.only(kActivations);
   vary(subject, "no_bias", {.bias = Operand::absent});
-  vary(scaled, "per_tensor", {.per_channel = false, .asymmetric = false});
-  vary(scaled, "per_tensor/no_bias", {.bias = Operand::absent, .per_channel = false, .asymmetric = false});
+  vary(scaled, "per_tensor", {.per_channel = false});
+  vary(scaled, "per_tensor/no_bias", {.bias = Operand::absent, .per_channel = false});
   vary(feedable, "run_time/weights", {.filter = Operand::run_time});
   vary(feedable, "run_time/bias", {.bias = Operand::run_time});
   vary(feedable, "run_time/both", {.filter = Operand::run_time, .bias = Operand::run_time});
-  add(subject.only(kActivations), "positive_input", base, {0, 6});
+  Layer narrow = base;
+ narrow.result = Values::within(1);
+ add(subject.only(kQuantized), "saturating", narrow, {});
+ add(subject.only(kActivations), "positive_input", base, {0, 6});
   add(subject.only(kActivations), "negative_input", base, {-3, 0});
   for (const Activation activation : kClamps) {
     Layer layer = base;

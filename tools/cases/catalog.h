@@ -1,4 +1,8 @@
-// The list of cases, and what the families that fill it share.
+// The list of cases, and what the families that fill it share. A case is a name and a recipe:
+//
+//   Subject(all, "RELU", kCommon).add("rank/2", [](Sketch& g) { unary(g, OpCode::relu, g.input({5, 7})); });
+//
+// The name seeds the sketch, so a new case changes no other. A recipe that is to mean something else gets a new name.
 #pragma once
 
 #include "deputy/cases/layers.h"

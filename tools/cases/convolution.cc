@@ -1,10 +1,18 @@
 #include "deputy/cases/catalog.h"
+#include "deputy/ops/convolution.h"
 #include "deputy/ops/volume.h"
 
 namespace deputy::cases {
 namespace {
 
 using Build = int (*)(Sketch&, int x, const Layer&);
+
+// A dynamic-range convolution rounds each image as a whole, but a pointwise one may be run as a matrix product, which
+// rounds each pixel.
+int image_input(Sketch& g, const Shape& image, const Layer& layer, const Values& values = {}) {
+  const bool by_pixel = layer.stencil.taps.y * layer.stencil.taps.x == 1 && image[3] > 1;
+  return layer_input(g, image, static_cast<int>(image.elements(by_pixel ? 3 : 1, 4)), layer, values);
+}
 
 // One kind of convolution, and the variants that all kinds have.
 class Family {
@@ -19,7 +27,7 @@ class Family {
     return [build = build_, image](const Subject& some, const std::string& variant, const Layer& layer,
                                    const Values& values) {
       some.add(variant, [=](Sketch& g) {
-        build(g, layer_input(g, image, static_cast<int>(image.elements(1, 4)), layer, values), layer);
+        build(g, image_input(g, image, layer, values), layer);
       });
     };
   }
@@ -74,12 +82,12 @@ class Family {
       subject_.add(format("mixed/{}", i), [build = build_, dilates](Sketch& g) {
         Random& r = g.random();
         const auto pair = [&](int most) { return Pair{r.between(1, most), r.between(1, most)}; };
-        Layer layer{r.between(1, 18), {pair(4), pair(3), pair(dilates ? 2 : 1), r.one_of({Padding::same, Padding::valid})},
+        Layer layer{r.between(2, 18), {pair(4), pair(3), pair(dilates ? 2 : 1), r.one_of({Padding::same, Padding::valid})},
                     static_cast<Activation>(r.between(0, 3))};
         layer.multiplier = r.one_of({1, 1, 2, 3});
         const int least = dilates ? 7 : 2;
         const Shape image{r.between(1, 2), least + r.between(0, 3), least + r.between(0, 3), r.between(2, 10)};
-        build(g, layer_input(g, image, static_cast<int>(image.elements(1, 4)), layer), layer);
+        build(g, image_input(g, image, layer), layer);
       });
     }
   }
@@ -102,9 +110,10 @@ void add_plain(const Subject& subject) {
   family.mix(20, true);
   for (const int size : kAwkwardSizes) {
     family.add(format("input_channels/{}", size), {1, 4, 3, size}, {.channels = 4});
-    family.add(format("output_channels/{}", size), {1, 4, 3, 3}, {.channels = size});
+    const Weights weights{.asymmetric = size > 1};  // a filter with one scale asks for symmetric rounding
+family.add(format("output_channels/{}", size), {1, 4, 3, 3}, {.channels = size, .weights = weights});
     family.add(format("pointwise/input_channels/{}", size), {1, 3, 3, size}, {5, kPoint});
-    family.add(format("pointwise/output_channels/{}", size), {1, 3, 3, 8}, {size, kPoint});
+    family.add(format("pointwise/output_channels/{}", size), {1, 3, 3, 8}, {.channels = size, .stencil = kPoint, .weights = weights});
   }
   family.add("stem/3x3", {1, 12, 12, 3}, {16, {{3}, {2}}, Activation::relu6});
   family.add("stem/7x7", {1, 12, 12, 3}, {8, {{7}, {2}}, Activation::relu});
@@ -120,6 +129,7 @@ void add_plain(const Subject& subject) {
     }
   }
   vary_weights(subject, {}, family.on({1, 5, 6, 5}));
+family.on({2, 5, 6, 5})(subject.only({kDynamic8}), "per_tensor", {.weights = {.per_channel = false, .asymmetric = false}}, {});
   vary_extremes(subject, "3x3", {6, kValid}, family.on({1, 5, 6, 8}));
   vary_extremes(subject, "pointwise", {6, kPoint}, family.on({1, 3, 4, 64}));
 }
@@ -166,6 +176,19 @@ void add_transposed(const Subject& subject) {
   vary_extremes(subject, "2x2", {4, {{2}, {2}}}, family.on({1, 3, 3, 32}));
 }
 
+void add_mediapipe_transposed(const Subject& subject) {
+  for (const int taps : {2, 3, 4}) {
+    for (const int channels : {1, 8, 17}) {
+      for (const Padding padding : kPaddings) {
+        subject.add(format("taps/{}/channels/{}/{}", taps, channels, label(padding)), [=](Sketch& g) {
+          g.move(encode(ops::TransposeConvBias{padding, 2, 2}),
+                 {g.input({1, 4, 2, 5}), g.constant({channels, taps, taps, 5}), g.constant({channels})});
+        });
+      }
+    }
+  }
+}
+
 void add_volumes(const Subject& subject) {
   const auto add = [&](const std::string& variant, const ops::Conv3D& op) {
     subject.add(variant, [=](Sketch& g) {
@@ -187,7 +210,8 @@ void add_convolutions(std::vector<Case>& all) {
   add_plain({all, "CONV_2D", kWeighted});
   add_depthwise({all, "DEPTHWISE_CONV_2D", kWeighted});
   add_transposed(Subject(all, "TRANSPOSE_CONV", kActivations).also({kHalfWeights}));
-  add_volumes({all, "CONV_3D", kFloatOnly});
+  add_mediapipe_transposed({all, "Convolution2DTransposeBias", kFloatOnly});
+ add_volumes({all, "CONV_3D", kFloatOnly});
 }
 
 }  // namespace deputy::cases

@@ -43,6 +43,11 @@ int add_filter(Sketch& g, const Shape& shape, int channel_axis, double reach, co
     stored.quantization.scales.push_back(static_cast<float>(reach / largest * g.random().real(0.6, 1.3)));
     stored.quantization.zero_points.push_back(type == uint8 ? g.random().between(112, 144) : 0);
   }
+  if (type == uint8 && weights.draw == Draw::uniform) {
+    // Evenly around the zero point, or an input of one sign would push every sum the same way.
+    const int zero = stored.quantization.zero_point();
+    stored = stored.between(std::max(2 * zero - 255, 0), std::min(2 * zero, 255));
+  }
   return g.stored_constant(shape, stored);
 }
 
@@ -151,8 +156,9 @@ double deviation_for(Activation activation) { return activation == Activation::r
 
 int layer_input(Sketch& g, const Shape& shape, int row, const Layer& layer, const Values& values) {
   if (!g.scheme().is_dynamic()) return g.input(shape, values);
-  if (layer.weights.asymmetric) return g.input(shape, {.low = -0.875, .high = 143 / 128.0, .levels = 256, .row = row});
-  return g.input(shape, {.low = -127 / 128.0, .high = 127 / 128.0, .levels = 255, .row = row});
+  // Some backends round every input asymmetrically. Only zero and the largest value are levels of both ways.
+  if (!layer.weights.asymmetric) return g.input(shape, {0, 1.5, Draw::ends});
+  return g.input(shape, {.low = -0.875, .high = 143 / 128.0, .levels = 256, .row = row});
 }
 
 int conv(Sketch& g, int x, const Layer& layer) {
@@ -226,7 +232,7 @@ int reduce(Sketch& g, OpCode code, int x, const List& axes, bool keep_dims) {
   Values result = g.like(x);
   if (code == OpCode::mean) result = {result.low, result.high};
   if (code == OpCode::sum) {
-    const double middle = count * (result.low + result.high) / 2;
+    const double middle = count * (result.draw == Draw::mostly_high ? result.high : (result.low + result.high) / 2);
     result = Values::within(std::abs(middle) + std::sqrt(count) * (result.high - result.low) * 0.75);
   }
   return g.add(with_code(encode(ops::Mean{keep_dims}), code), {x, g.integers(axes)}, result);
@@ -238,9 +244,9 @@ int softmax(Sketch& g, int x, float beta) {
   return g.add(encode(ops::Softmax{beta}), {x}, result);
 }
 
-int binary(Sketch& g, OpCode code, int a, int b, Activation activation) {
-  const Values result = clamped(binary_result(code, g.like(a), g.like(b)), activation);
-  return g.add(binary_node(code, activation), {a, b}, result);
+int binary(Sketch& g, OpCode code, int a, int b, Activation activation, const std::optional<Values>& result) {
+  const Values fitting = clamped(binary_result(code, g.like(a), g.like(b)), activation);
+  return g.add(binary_node(code, activation), {a, b}, result.value_or(fitting));
 }
 
 int unary(Sketch& g, OpCode code, int x) {

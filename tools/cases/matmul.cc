@@ -27,7 +27,10 @@ void add_dense(const Subject& subject) {
   dense_on({2, 3, 2, 4}, 24)(subject, "flattened/image", {}, {});
   dense_on({3, 12}, 6)(subject, "flattened/half_rows", {}, {});
   vary_weights(subject, {.channels = 9}, dense_on({5, 20}, 20));
-  for (const int depth : {16, 600}) vary_extremes(subject, format("depth/{}", depth), {}, dense_on({4, depth}, depth));
+  for (const bool per_channel : {false, true}) {
+ dense_on({5, 20}, 20)(subject.only({kDynamic8}), per_channel ? "symmetric" : "symmetric/per_tensor", {.weights = {.per_channel = per_channel, .asymmetric = false}}, {});
+}
+for (const int depth : {16, 600}) vary_extremes(subject, format("depth/{}", depth), {}, dense_on({4, depth}, depth));
 }
 
 struct Product {
@@ -55,7 +58,10 @@ void add_product(const Subject& subject, const std::string& variant, const Produ
   });
   subject.also(p.adj_x ? Schemes() : Schemes{kDynamic8}).add(variant + "/constant", [=](Sketch& g) {
     Values weights = g.spanning(-1, 1).between(-127 / 128.0, 127 / 128.0);
-    if (g.scheme().is_dynamic()) weights.type = ElementType::int8, weights.quantization = {{0x1p-7f}, {0}};
+    if (g.scheme().is_dynamic()) {
+ weights.type = ElementType::int8;
+ weights.quantization = Quantization::per_tensor(0x1p-7f, 0);
+}
     const List x{layer_input(g, left, p.depth, {}), g.constant(right, weights)};
     matmul(g, x[0], x[1], p.adj_x, p.adj_y);
   });

@@ -86,7 +86,7 @@ void add_pads(All& all) {
                           {0, 0, 0, 0, 0, 0, 4, 1},
                           {1, 0, 0, 0, 0, 0, 0, 0},
                           {0, 0, 0, 0, 0, 0, 0, 0},
-                          {0, 1, 1, 0, 0, 1, 2, 0, 0, 1}};
+                          {0, 0, 1, 0, 0, 0, 2, 0, 0, 1}};
   for (const List& margin : margins) {
     const Shape shape = shape_of_rank(static_cast<int>(margin.size() / 2));
     const std::string variant = "margins/" + label(margin);

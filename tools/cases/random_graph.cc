@@ -25,7 +25,9 @@ class Grower {
  private:
   int any_of(const List& list) { return list[r_.between(0, static_cast<int>(list.size()) - 1)]; }
   int channels() { return r_.one_of({1, 2, 3, 4, 5, 7, 8, 9, 16, 17}); }
-  Activation activation() { return static_cast<Activation>(r_.one_in(2) ? 0 : r_.between(1, 3)); }
+  // With few channels, a bias may put all of them past a limit.
+  Activation activation(int count) { return static_cast<Activation>(count < 4 || r_.one_in(2) ? 0 : r_.between(1, 3)); }
+
   Pair pair(int most) { return {r_.between(1, most), r_.between(1, most)}; }
 
   // Its values are large or small, or use few of its steps; or it is large itself. A convolution mends all that.
@@ -44,12 +46,13 @@ class Grower {
   }
 
   Layer layer(const Shape& image) {
-    return {.channels = r_.one_in(2) ? std::min(image[3], 17) : channels(),
+    const int count = r_.one_in(2) ? std::min(image[3], 17) : channels();
+    return {.channels = count,
             .stencil = stencil(image, true),
-            .activation = activation(),
+            .activation = activation(std::min(count, image[3])),
             .multiplier = image[3] <= 8 && r_.one_in(4) ? 2 : 1,
             .keep_dims = true,
-            .weights = {.bias = r_.one_in(8) ? Operand::absent : Operand::constant, .per_channel = !r_.one_in(4)}};
+            .weights = {.per_channel = !r_.one_in(4)}};
   }
 
   // Something to broadcast against `x`: an earlier tensor if it can be, which makes branches meet.
@@ -74,7 +77,7 @@ class Grower {
   int arithmetic(int x) {
     const OpCode code = r_.one_of({OpCode::add, OpCode::add, OpCode::sub, OpCode::mul});
     const int other = partner(x);
-    const Activation fused = activation();
+    const Activation fused = activation(g_.shape(x)[3]);
     return r_.one_in(2) ? binary(g_, code, x, other, fused) : binary(g_, code, other, x, fused);
   }
 
@@ -104,14 +107,15 @@ class Grower {
     switch (r_.between(0, 3)) {
       case 0: return join(x);
       case 1: {
-        const List margins{0, 0, r_.between(0, 2), r_.between(0, 2), r_.between(0, 2), r_.between(0, 2), 0, r_.one_in(4)};
+        const List margins{0, 0,           r_.between(0, 2), r_.between(0, 2), r_.between(0, 2), r_.between(0, 2),
+                           0, r_.one_in(4)};
         return pad(g_, x, margins, r_.one_in(3) ? std::optional(0.5) : std::nullopt);
       }
       case 2: {
         const OpCode code = r_.one_of({OpCode::resize_bilinear, OpCode::resize_nearest_neighbor});
         return resize(g_, code, x, {image[1] * 2, image[2] * 2}, false, r_.one_in(2));
       }
-      default: return transposed_conv(g_, x, {r_.between(1, 5), {{r_.between(2, 3)}, {2}}, activation()});
+      default: return transposed_conv(g_, x, {r_.between(4, 6), {{r_.between(2, 3)}, {2}}, activation(4)});
     }
   }
 
@@ -130,7 +134,7 @@ class Grower {
         return pool(g_, code, x, stencil(image, false));
       }
       case 7:
-      case 8: return unary(g_, r_.one_of({relu, relu6, relu_n1_to_1, leaky_relu, logistic, tanh}), x);
+      case 8: return unary(g_, r_.one_of({relu, relu6, leaky_relu, logistic, tanh}), x);
       case 9: return cases::transpose(g_, x, r_.one_of<List>({{0, 2, 1, 3}, {0, 3, 1, 2}, {0, 2, 3, 1}, {0, 1, 3, 2}}));
       case 10: return r_.one_in(2) ? crop(x) : cases::reshape(g_, x, {image[0], image[2], image[3], image[1]});
       case 11:

@@ -41,29 +41,40 @@ struct Cell {
   float projection_clip = 0;
   int steps = 3;
   bool time_major = false;
+
+  int outputs() const { return projected > 0 ? projected : cells; }
 };
 
-void lstm(Sketch& g, const Cell& c, bool is_sequence) {
-  Node node = is_sequence ? encode(ops::UnidirectionalSequenceLstm{Activation::tanh, c.cell_clip, c.projection_clip, c.time_major})
-                          : encode(ops::Lstm{Activation::tanh, c.cell_clip, c.projection_clip});
-  const Shape shape = !is_sequence   ? Shape{c.batches, c.width}
-                      : c.time_major ? Shape{c.steps, c.batches, c.width}
-                                     : Shape{c.batches, c.steps, c.width};
-  const int outputs = c.projected > 0 ? c.projected : c.cells;
-  List inputs{g.input(shape)};
-  const auto for_gates = [&](int count, bool wanted, const std::function<int()>& make) {
-    for (int gate = 0; gate < count; ++gate) inputs.push_back(wanted && (gate > 0 || !c.coupled) ? make() : kAbsent);
-  };
-  for_gates(4, true, [&] { return matrix(g, c.cells, c.width); });
-  for_gates(4, true, [&] { return matrix(g, c.cells, outputs); });
-  for_gates(3, c.peepholes, [&] { return factors(g, {c.cells}); });
-  for_gates(4, true, [&] { return bias(g, c.cells); });
-  inputs.push_back(c.projected > 0 ? matrix(g, outputs, c.cells) : kAbsent);
-  inputs.push_back(c.projected > 0 ? bias(g, outputs) : kAbsent);
-  const Values result = g.settle({});
-  inputs.push_back(g.variable({c.batches, outputs}, result));
+Shape sequence_shape(const Cell& c) {
+  return c.time_major ? Shape{c.steps, c.batches, c.width} : Shape{c.batches, c.steps, c.width};
+}
+
+void add_gates(const Cell& c, List& inputs, int count, bool wanted, const std::function<int()>& make) {
+  for (int gate = 0; gate < count; ++gate) inputs.push_back(wanted && (gate > 0 || !c.coupled) ? make() : kAbsent);
+}
+
+void add_weights(Sketch& g, const Cell& c, List& inputs) {
+  add_gates(c, inputs, 4, true, [&] { return matrix(g, c.cells, c.width); });
+  add_gates(c, inputs, 4, true, [&] { return matrix(g, c.cells, c.outputs()); });
+  add_gates(c, inputs, 3, c.peepholes, [&] { return factors(g, {c.cells}); });
+  add_gates(c, inputs, 4, true, [&] { return bias(g, c.cells); });
+  inputs.push_back(c.projected > 0 ? matrix(g, c.projected, c.cells) : kAbsent);
+  inputs.push_back(c.projected > 0 ? bias(g, c.projected) : kAbsent);
+}
+
+void add_states(Sketch& g, const Cell& c, const Values& result, List& inputs) {
+  inputs.push_back(g.variable({c.batches, c.outputs()}, result));
   inputs.push_back(g.variable({c.batches, c.cells}, symmetric(g, int16, 16, 32768)));
-  for_gates(4, c.norms, [&] { return factors(g, {c.cells}); });
+}
+
+void lstm(Sketch& g, const Cell& c, bool is_sequence) {
+  const ops::UnidirectionalSequenceLstm sequence{Activation::tanh, c.cell_clip, c.projection_clip, c.time_major};
+  Node node = is_sequence ? encode(sequence) : encode(ops::Lstm{Activation::tanh, c.cell_clip, c.projection_clip});
+  const Values result = g.settle({});
+  List inputs{g.input(is_sequence ? sequence_shape(c) : Shape{c.batches, c.width})};
+  add_weights(g, c, inputs);
+  add_states(g, c, result, inputs);
+  add_gates(c, inputs, 4, c.norms, [&] { return factors(g, {c.cells}); });
   if (g.scheme().is_quantized()) {
     for (int gate = 0; gate < 4; ++gate) node.intermediates.push_back(g.variable({}, symmetric(g, int16, 8, 32768)));
     node.intermediates.push_back(g.variable({}, result));
@@ -71,9 +82,29 @@ void lstm(Sketch& g, const Cell& c, bool is_sequence) {
   g.add(node, inputs, result);
 }
 
+void add_bidirectional_lstms(const Subject& subject) {
+  const auto add = [&](const std::string& variant, const Cell& c, bool merges) {
+    const Recipe recipe = [=](Sketch& g) {
+      List inputs{g.input(sequence_shape(c))};
+      for (int direction = 0; direction < 2; ++direction) add_weights(g, c, inputs);
+      for (int direction = 0; direction < 2; ++direction) add_states(g, c, {}, inputs);
+      inputs.insert(inputs.end(), 9, kAbsent);  // the auxiliary input and its weights
+      const ops::BidirectionalSequenceLstm op{Activation::tanh, 0, 0, merges, c.time_major};
+      g.add_node(encode(op), inputs, std::vector<Values>(merges ? 1 : 2));
+    };
+    subject.add(variant, recipe, kTurns);
+  };
+  for (const int cells : {3, 8, 17}) {
+    add(format("batch_major/cells/{}", cells), {.cells = cells}, false);
+    add(format("time_major/cells/{}", cells), {.cells = cells, .time_major = true}, false);
+    add(format("merged/cells/{}", cells), {.cells = cells, .time_major = true}, true);
+  }
+}
+
 void add_lstms(const Subject& subject, bool is_sequence) {
   const auto add = [&](const std::string& variant, const Cell& cell) {
-    subject.add(variant, [=](Sketch& g) { lstm(g, cell, is_sequence); }, kTurns);
+    subject.add(
+        variant, [=](Sketch& g) { lstm(g, cell, is_sequence); }, kTurns);
   };
   for (const int size : {1, 3, 4, 8, 17, 33}) {
     add(format("cells/{}", size), {.cells = size});
@@ -110,7 +141,8 @@ void add_svdfs(const Subject& subject) {
     (activation == Activation::relu ? subject : subject.only(kFloatOnly)).add(variant, recipe, memory + 2);
   };
   for (const int rank : {1, 2, 3}) {
-    for (const int memory : {1, 4, 9}) add(format("rank/{}/memory/{}", rank, memory), rank, 6, memory, Activation::relu);
+    for (const int memory : {1, 4, 9})
+      add(format("rank/{}/memory/{}", rank, memory), rank, 6, memory, Activation::relu);
   }
   for (const int units : {3, 8, 17}) add(format("units/{}", units), 1, units, 3, Activation::relu);
   add("activation/none", 2, 6, 3, Activation::none);
@@ -124,7 +156,8 @@ void add_rnns(std::vector<Case>& all) {
           g.move(node, {g.input(shape), matrix(g, units, 5), g.constant({units, units}, Values::within(0.3)),
                         bias(g, units), g.variable({2, units}, {})});
         };
-        Subject(all, node.op_name(), kFloatOnly).add(format("{}{}/units/{}", prefix, label(activation), units), recipe, kTurns);
+        Subject(all, node.op_name(), kFloatOnly)
+            .add(format("{}{}/units/{}", prefix, label(activation), units), recipe, kTurns);
       };
       add(encode(ops::Rnn{activation}), "", {2, 5});
       add(encode(ops::UnidirectionalSequenceRnn{activation, false}), "batch_major/", {2, 3, 5});
@@ -138,6 +171,7 @@ void add_rnns(std::vector<Case>& all) {
 void add_recurrent(std::vector<Case>& all) {
   add_lstms({all, "LSTM", {kFloat32, kInt8}}, false);
   add_lstms({all, "UNIDIRECTIONAL_SEQUENCE_LSTM", {kFloat32, kInt8}}, true);
+  add_bidirectional_lstms({all, "BIDIRECTIONAL_SEQUENCE_LSTM", kFloatOnly});
   add_svdfs({all, "SVDF", {kFloat32, kInt8}});
   add_rnns(all);
 }

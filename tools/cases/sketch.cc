@@ -42,7 +42,10 @@ Values Sketch::settle(Values values) {
   if (!scheme_.is_quantized()) return values;
   // So that no two tensors share a scale, and a zero point is off the middle.
   values.high *= random_.real(1, 1.1);
-  if (values.low < 0 && values.high > 0) (random_.one_in(2) ? values.low : values.high) *= random_.real(1.15, 1.35);
+  if (values.low < 0 && values.high > 0) {
+ double& end = random_.one_in(2) ? values.low : values.high;
+ end *= random_.real(1.15, 1.35);
+ }
   values.quantization = fitted(scheme_.data, values.low, values.high);
   return values;
 }

@@ -1,0 +1,1 @@
+deputy_add_test(cases SOURCES cases_test.cc LIBRARIES Deputy::cases)
