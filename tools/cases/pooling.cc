@@ -38,13 +38,14 @@ void add_pool(const Subject& subject, OpCode code) {
 
 void add_resize(const Subject& subject, OpCode code) {
   // No output pixel lies on the edge between two input pixels, unless the ratio is exact in binary.
-  const std::pair<Pair, Pair> sizes[] = {{{3, 4}, {6, 8}}, {{2, 3}, {8, 12}}, {{3, 4}, {5, 7}}, {{8, 4}, {4, 2}},
-                                         {{7, 9}, {2, 5}}, {{4, 5}, {4, 5}},  {{1, 1}, {3, 4}}, {{5, 3}, {1, 1}},
-                                         {{3, 5}, {8, 3}}};
+  const std::pair<Pair, Pair> sizes[] = {{{3, 4}, {6, 8}}, {{2, 3}, {8, 12}}, {{3, 4}, {5, 7}},
+                                         {{8, 4}, {4, 2}}, {{7, 9}, {2, 5}},  {{4, 5}, {4, 5}},
+                                         {{1, 1}, {3, 4}}, {{5, 3}, {1, 1}},  {{3, 5}, {8, 3}}};
   for (const int mode : {0, 1, 2}) {
     const std::string name = mode == 0 ? "plain" : mode == 1 ? "align_corners" : "half_pixel_centers";
     const auto add = [&](const std::string& variant, const Shape& image, Pair to) {
-      subject.add(name + "/" + variant, [=](Sketch& g) { resize(g, code, g.input(image), to, mode == 1, mode == 2); });
+      subject.add(format("{}/{}", name, variant),
+                  [=](Sketch& g) { resize(g, code, g.input(image), to, mode == 1, mode == 2); });
     };
     for (const auto& [from, to] : sizes) add(label(from) + "_to_" + label(to), {1, from.y, from.x, 5}, to);
     for (const int channels : {1, 8, 17}) add(format("channels/{}", channels), {2, 3, 2, channels}, {6, 4});
