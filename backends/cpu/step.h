@@ -33,7 +33,7 @@ struct Encoding {
   float scale = 1;
   int zero_point = 0;
 
-  Affine decode() const { return {scale, -scale * static_cast<float>(zero_point)}; }
+  Affine decode() const { return {scale, -static_cast<float>(zero_point)}; }  // its offset comes first
   Affine encode() const { return {1 / scale, static_cast<float>(zero_point)}; }
 
   // The stored values that stand for `bounds`, within what the format can hold.

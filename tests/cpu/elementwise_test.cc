@@ -37,6 +37,12 @@ TEST(Unary, Activations) {
   check_unary<Elu>(std::array{Kind::float32, Kind::int8});
 }
 
+TEST(Unary, AZeroPointIsZeroHoweverLargeTheScale) {
+  Case c(Kind::int8, 0);
+  const int x = c.given<int8_t>({3}, {-107, -106, 127}, Quantization::per_tensor(1234.567f, -107));
+  c.expect_like_reference(c.add(Dequantize{}, {x}, OutputType{}));
+}
+
 TEST(Unary, Arithmetic) {
   check_unary<Abs>(std::array{Kind::float32, Kind::int8});
   check_unary<Exp>(std::array{Kind::float32, Kind::int8});

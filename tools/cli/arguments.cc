@@ -81,6 +81,60 @@ void add_run(CLI::App& app, Arguments& arguments) {
   add(command, "--top", "K", arguments.top, "Show the K best classes [5 with --labels]")->check(at_least(1));
 }
 
+void add_check_options(CLI::App* command, Arguments& arguments, const char* timeout_help) {
+  command->add_flag("--exact", arguments.exact, "Allow quantized results no step of difference");
+  command->add_flag("--fp16", arguments.half, "Allow floats the rounding of 16-bit storage");
+  add(command, "--timeout", "S", arguments.timeout, timeout_help);
+  add(command, "-j,--jobs", "N", arguments.jobs, "Use N processes at a time [one for each processor]")
+      ->check(at_least(1));
+}
+
+CLI::Option* add_subject(CLI::App* command, Arguments& arguments) {
+  add(command, "-t,--threads", "N", arguments.threads, "Give the backend N threads [1]")->check(at_least(1));
+  add(command, "--reproducers", "FOLDER", arguments.reproducer, "Save what fails, with inputs and expected outputs");
+  return add(command, "BACKEND", " ", arguments.backends, "A name or a plugin's path, with any options")->expected(1);
+}
+
+void add_conform(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(app, arguments, Command::conform, "conform", "Try a backend on generated cases");
+  add_subject(command, arguments);
+  add_check_options(command, arguments, "Call a case hung after S seconds [30]");
+  const char* group = "Cases";
+  const auto option = [&](const char* name, const char* value_name, auto& value, const char* help) {
+    return add(command, name, value_name, value, help)->group(group);
+  };
+  option("-f,--filter", "PATTERN", arguments.filters, "Only these, as in CONV_2D/int8 or '*/float32/*'");
+  option("--exclude", "PATTERN", arguments.excluded, "But not these");
+  option("--shard", "I/N", arguments.shard, "Only part I of N [$GTEST_SHARD_INDEX of $GTEST_TOTAL_SHARDS]");
+  command->add_flag("--list", arguments.list, "Print their names, and run nothing")->group(group);
+  group = "Results";
+  option("--known-failures", "FILE", arguments.known_failures, "Expect these to fail, and object if they pass");
+  option("--save-failures", "FILE", arguments.save_failures, "Write such a file");
+  option("--junit", "FILE.xml", arguments.junit, "Also write them as JUnit XML");
+  option("--html", "FILE", arguments.html, "Also write them as a page for a browser");
+  option("--merge", "FILE.json...", arguments.merge, "Run nothing, and join the --json of all shards")
+      ->allow_extra_args();
+}
+
+void add_diff(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      add_command(app, arguments, Command::diff, "diff", "Find the nodes of a model that backends get wrong");
+  add_model_options(command, arguments);
+  add_input_options(command, arguments);
+  add_check_options(command, arguments, "Call a node or partition hung after S seconds [300]");
+  add(command, "--reproducer", "FILE.tflite", arguments.reproducer, "Save each fault as a minimal model");
+  add(command, "--html", "FILE", arguments.html, "Also write the report as a page for a browser");
+}
+
+void add_fuzz(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(app, arguments, Command::fuzz, "fuzz", "Try a backend on random graphs");
+  add_subject(command, arguments)->required();
+  add_check_options(command, arguments, "Call a graph hung after S seconds [30]");
+  add(command, "--seed", "N", arguments.seed, "The first graph's; the others count on from it [0]")->check(at_least(0));
+  add(command, "--graphs", "N", arguments.graphs, "Try N graphs [1000]")->check(at_least(1));
+  add(command, "--nodes", "N", arguments.nodes, "Of up to N nodes each [12]")->check(at_least(1));
+}
+
 void add_bench(CLI::App& app, Arguments& arguments) {
   CLI::App* command = add_command(app, arguments, Command::bench, "bench",
                                   "Measure start-up, latency, memory and each operator's time");
@@ -142,6 +196,9 @@ Result<Arguments> parse_arguments(int count, const char* const* words) {
   add_plan(app, arguments);
   add_run(app, arguments);
   add_bench(app, arguments);
+  add_conform(app, arguments);
+  add_diff(app, arguments);
+  add_fuzz(app, arguments);
   add_test(app, arguments);
 
   std::vector<std::string> names;

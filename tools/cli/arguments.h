@@ -10,7 +10,7 @@
 
 namespace deputy::cli {
 
-enum class Command { help, backends, plan, run, bench, test };
+enum class Command { help, backends, plan, run, bench, conform, diff, fuzz, test };
 
 // Each command reads those that it has options for; arguments.cc says what each means.
 struct Arguments {
@@ -32,6 +32,22 @@ struct Arguments {
   std::string range;
   std::string mean;
   std::string deviation;
+
+  bool exact = false;
+  bool half = false;
+  std::optional<double> timeout;
+  std::optional<int> jobs;
+  std::string reproducer;  // a file for `diff`, and a folder for the others
+  std::vector<std::string> filters;
+  std::vector<std::string> excluded;
+  bool list = false;
+  std::string shard;
+  std::vector<std::string> merge;
+  std::string known_failures;
+  std::string save_failures;
+  std::string junit;
+  std::optional<int> graphs;
+  std::optional<int> nodes;
 
   bool all = false;
   std::optional<int> runs;

@@ -2,13 +2,10 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <filesystem>
 
-#include "deputy/base/log.h"
+#include "checks.h"
 #include "deputy/base/output_file.h"
 #include "deputy/inputs/feed.h"
 #include "deputy/inputs/slot.h"
@@ -18,31 +15,18 @@
 #include "deputy/page/page.h"
 #include "deputy/report/reports.h"
 #include "test_command.h"
+#include "shared.h"
 
 namespace deputy::cli {
 namespace {
 
 constexpr int kDefaultTop = 5;
 
-void tell(std::string_view message) { log_line(io::printable(message)); }
-
-template <class Report>
-std::string present(const Report& report, const Arguments& arguments) {
-  return arguments.json ? to_json(report) : to_text(report);
-}
-
 Result<Registry> make_registry(const Arguments& arguments) {
   Registry registry;
   for (const std::string& path : arguments.libraries) DEPUTY_TRY(Registry::load_library(path));
   for (const std::string& symbol : arguments.registerers) DEPUTY_TRY(registry.add_registerer_by_name(symbol));
   return registry;
-}
-
-// At least one. Only `bench` takes more.
-std::vector<std::string> backend_lists(const Arguments& arguments) {
-  if (!arguments.backends.empty()) return arguments.backends;
-  const char* list = std::getenv("DEPUTY_BACKENDS");
-  return {list && !io::trim(list).empty() ? list : "cpu"};
 }
 
 InterpreterOptions interpreter_options(const Arguments& arguments, const std::string& backends) {
@@ -52,50 +36,6 @@ InterpreterOptions interpreter_options(const Arguments& arguments, const std::st
 Result<std::unique_ptr<Interpreter>> open_model(const Arguments& arguments, const Registry& registry) {
   const InterpreterOptions options = interpreter_options(arguments, backend_lists(arguments)[0]);
   return create_interpreter(DEPUTY_TRY(load_model(arguments.model)), options, registry);
-}
-
-Result<std::vector<double>> parse_numbers(std::string_view option, std::string_view text) {
-  std::vector<double> numbers;
-  if (text.empty()) return numbers;
-  for (const std::string_view part : io::split(text, ",")) {
-    const char* end = part.data() + part.size();
-    const auto parsed = std::from_chars(part.data(), end, numbers.emplace_back());
-    DEPUTY_REQUIRE(parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(numbers.back()),
-                   "{}: '{}' is not a number", option, part);
-  }
-  return numbers;
-}
-
-Result<inputs::PictureOptions> picture_options(const Arguments& arguments) {
-  inputs::PictureOptions options{.fit = arguments.resize == "crop" ? io::Fit::crop : io::Fit::stretch};
-  options.mean = DEPUTY_TRY(parse_numbers("--mean", arguments.mean));
-  options.deviation = DEPUTY_TRY(parse_numbers("--std", arguments.deviation));
-  DEPUTY_REQUIRE(std::ranges::count(options.deviation, 0) == 0, "--std cannot be 0");
-  const std::vector<double> range = DEPUTY_TRY(parse_numbers("--range", arguments.range));
-  if (range.empty()) return options;
-  DEPUTY_REQUIRE(range.size() == 2 && range[0] != range[1], "--range takes two different numbers, as in 0,1");
-  options.deviation = {255 / (range[1] - range[0])};
-  options.mean = {-range[0] * options.deviation[0]};
-  return options;
-}
-
-Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments) {
-  const inputs::PictureOptions picture = DEPUTY_TRY(picture_options(arguments));
-  auto values = DEPUTY_TRY(inputs::make_inputs(model, {arguments.inputs, arguments.shapes, picture, arguments.seed}));
-  for (size_t i = 0; i < values.size() && !arguments.inputs.empty(); ++i) {
-    const Graph& graph = model.graphs[0];
-    if (!values[i].seeded) continue;
-    tell(format("no file gives input {} ('{}'), so it has {}", i, graph.tensors[graph.inputs[i]].name,
-                values[i].source));
-  }
-  return values;
-}
-
-Status check_not_the_model(const std::string& path, const Arguments& arguments) {
-  std::error_code ignored;
-  DEPUTY_REQUIRE(!std::filesystem::equivalent(path, arguments.model, ignored), "cannot write {}: it is the model",
-                 path);
-  return {};
 }
 
 Result<std::string> backends(const Arguments& arguments, const Registry& registry) {
@@ -188,6 +128,9 @@ Result<std::string> benchmark(const Arguments& arguments, const Registry& regist
 Result<Outcome> execute(const Arguments& arguments) {
   const Registry registry = DEPUTY_TRY(make_registry(arguments));
   switch (arguments.command) {
+    case Command::conform: return conform(arguments, registry);
+    case Command::diff: return diff(arguments, registry);
+    case Command::fuzz: return fuzz(arguments, registry);
     case Command::backends: return Outcome{DEPUTY_TRY(backends(arguments, registry))};
     case Command::plan: return Outcome{DEPUTY_TRY(plan(arguments, registry))};
     case Command::run: return Outcome{DEPUTY_TRY(run(arguments, registry))};

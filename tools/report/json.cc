@@ -1,6 +1,7 @@
 // Every report's JSON, in one file because the library is slow to compile.
 #include <nlohmann/json.hpp>
 
+#include "deputy/report/checks.h"
 #include "deputy/report/reports.h"
 
 namespace deputy::report {
@@ -182,6 +183,17 @@ void add_trace_events(Json& events, const BenchReport::Entry& entry, int process
   }
 }
 
+Json culprit_json(const Model& model, const verify::Culprit& culprit) {
+  return {{"subgraph", culprit.graph},
+          {"index", culprit.node()},
+          {"op", model.graphs[culprit.graph].nodes[culprit.node()].op_name()},
+          {"backend", culprit.verdict.backend},
+          {"kind", culprit.verdict.outcome == verify::Outcome::crashed ? "crashed" : "wrong"},
+          {"nodes", culprit.nodes},
+          {"message", culprit.verdict.message},
+          {"reproducer", culprit.reproducer.empty() ? Json() : Json(culprit.reproducer)}};
+}
+
 }  // namespace
 
 std::string to_json(const BackendsReport& report) {
@@ -220,6 +232,39 @@ std::string to_json(const RunReport& report) {
 std::string to_json(const BenchReport& report) {
   return dump(
       {{"model", report.model_path}, {"threads", report.threads}, {"results", list(report.entries, entry_json)}});
+}
+
+std::string to_json(const DiffReport& report) {
+  const verify::Findings& findings = report.findings;
+  const auto layer_json = [&](const verify::Layer& layer) -> Json {
+    return {{"subgraph", layer.graph},
+            {"index", layer.node},
+            {"op", report.model.graphs[layer.graph].nodes[layer.node].op_name()},
+            {"backend", layer.verdict.backend},
+            {"error", layer.verdict.error},
+            {"ratio", layer.verdict.ratio},
+            {"ok", !layer.verdict.is_fault()}};
+  };
+  return dump(
+      {{"model", report.model_path},
+       {"backends", report.backends},
+       {"checked", findings.layers.size()},
+       {"culprits", list(findings.culprits, [&](const auto& culprit) { return culprit_json(report.model, culprit); })},
+       {"layers", list(findings.layers, layer_json)},
+       {"plan", findings.description.empty() ? Json() : Json::parse(findings.description)}});
+}
+
+std::string to_json(const FuzzReport& report) {
+  const auto finding_json = [](const conformance::Finding& finding) -> Json {
+    return {{"seed", finding.seed},
+            {"message", finding.verdict.message},
+            {"culprit", finding.culprit ? culprit_json(*finding.model, *finding.culprit) : Json()}};
+  };
+  return dump({{"backends", report.backends},
+               {"seed", report.options.seed},
+               {"graphs", report.options.graphs},
+               {"claimed", report.results.claimed},
+               {"findings", list(report.results.findings, finding_json)}});
 }
 
 std::string to_trace(const BenchReport& report) {

@@ -56,7 +56,7 @@ class Reader {
   HWY_INLINE Floats next() {
     const Floats value = load(next_);
     next_ += step_;
-    return std::is_integral_v<T> ? hn::MulAdd(value, scale_, offset_) : value;
+    return std::is_integral_v<T> ? (value + offset_) * scale_ : value;  // so that zero stays exact
   }
 
  private:

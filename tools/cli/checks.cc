@@ -1,0 +1,169 @@
+#include "checks.h"
+
+#include <cmath>
+#include <filesystem>
+
+#include "deputy/base/mapped_file.h"
+#include "deputy/base/output_file.h"
+#include "deputy/base/thread_pool.h"
+#include "deputy/conformance/conformance.h"
+#include "deputy/conformance/known_failures.h"
+#include "deputy/io/bytes.h"
+#include "deputy/io/text.h"
+#include "deputy/page/page.h"
+#include "deputy/report/checks.h"
+#include "deputy/report/reports.h"
+#include "deputy/verify/reproducer.h"
+#include "progress_bar.h"
+#include "shared.h"
+
+namespace deputy::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using conformance::Results;
+
+constexpr int kMostSavedCases = 100;
+
+Result<verify::Trial> make_trial(const Arguments& arguments, const Registry& registry, double default_timeout) {
+  const double timeout = arguments.timeout.value_or(default_timeout);
+  DEPUTY_REQUIRE(std::isfinite(timeout) && timeout > 0, "--timeout must be above 0");
+  return verify::Trial{registry,          backend_lists(arguments)[0],
+                       arguments.threads, {arguments.exact, arguments.half},
+                       timeout,           arguments.jobs.value_or(ThreadPool::available_processors())};
+}
+
+// A long run must not end in finding that it has nowhere to write.
+Status check_writable(const Arguments& arguments, std::initializer_list<std::string> paths) {
+  for (const std::string& path : paths) {
+    if (path.empty()) continue;
+    DEPUTY_TRY(check_not_the_model(path, arguments));
+    std::error_code ignored;
+    const fs::path folder = fs::absolute(path, ignored).parent_path();
+    DEPUTY_REQUIRE(fs::is_directory(folder, ignored), "cannot write {}: there is no folder {}", path, folder.string());
+    DEPUTY_REQUIRE(!fs::is_directory(path, ignored), "cannot write {}: it is a folder", path);
+  }
+  return {};
+}
+
+Status write_text(const std::string& path, const std::string& text) { return write_file(path, io::as_bytes(text)); }
+
+Result<Results> merge_files(const std::vector<std::string>& paths) {
+  std::vector<Results> shards;
+  for (const std::string& path : paths) {
+    const auto file = DEPUTY_TRY(MappedFile::open(path));
+    shards.push_back(DEPUTY_TRY(
+        conformance::from_json(DEPUTY_TRY(io::decode_text(file->bytes()).within("{}", path))).within("{}", path)));
+  }
+  return merge(shards, paths);
+}
+
+Result<Results> run_selection(const Arguments& arguments, const Registry& registry,
+                              const conformance::Selection& selection) {
+  const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
+  const std::vector<cases::Case> chosen = DEPUTY_TRY(select_cases(selection));
+  // So a runner that shards GoogleTest programs knows that this one takes part.
+  if (const char* path = std::getenv("GTEST_SHARD_STATUS_FILE")) DEPUTY_TRY(write_text(path, ""));
+
+  Results results{trial.backends, selection.shard};
+  const bench::Stopwatch watch;
+  int done = 0, faults = 0;
+  ProgressBar bar;
+  results.cases = DEPUTY_TRY(conformance::run_cases(trial, chosen, [&](const conformance::CaseResult& result) {
+    faults += result.is_fault() ? 1 : 0;
+    bar.show(++done, static_cast<int>(chosen.size()), faults > 0 ? count_of(faults, "fault") : "");
+  }));
+  results.seconds = static_cast<double>(watch.elapsed_ns()) / 1e9;
+
+  for (int i = 0, saved = 0; !arguments.reproducer.empty() && i < std::ssize(chosen) && saved < kMostSavedCases; ++i) {
+    if (!results.cases[i].is_fault()) continue;
+    DEPUTY_TRY(conformance::save_case(registry, chosen[i], results.cases[i].turn, arguments.reproducer));
+    ++saved;
+  }
+  return results;
+}
+
+Result<Outcome> list_cases(const Arguments& arguments, const conformance::Selection& selection) {
+  std::vector<std::string> names;
+  for (const cases::Case& chosen : DEPUTY_TRY(select_cases(selection)))
+    names.push_back(arguments.json ? format("\"{}\"", chosen.name()) : chosen.name());
+  return Outcome{arguments.json ? format("{{\"cases\": [\n{}\n]}}\n", join(names, ",\n")) : join(names, "\n") + '\n'};
+}
+
+Status save(verify::Culprit& culprit, const std::string& path) {
+  DEPUTY_TRY(verify::save_reproducer(path, *culprit.piece.model, culprit.piece.inputs, culprit.piece.outputs));
+  culprit.reproducer = path;
+  return {};
+}
+
+}  // namespace
+
+Result<Outcome> conform(const Arguments& arguments, const Registry& registry) {
+  const conformance::Selection selection{arguments.filters, arguments.excluded,
+                                         DEPUTY_TRY(conformance::parse_shard(arguments.shard))};
+  if (arguments.list) return list_cases(arguments, selection);
+  DEPUTY_REQUIRE(arguments.backends.empty() != arguments.merge.empty(),
+                 "give a backend, or --merge and files, but not both (see deputy conform --help)");
+  DEPUTY_TRY(check_writable(arguments, {arguments.html, arguments.junit, arguments.save_failures}));
+  std::optional<conformance::KnownFailures> known;
+  if (!arguments.known_failures.empty()) known = DEPUTY_TRY(conformance::KnownFailures::load(arguments.known_failures));
+
+  Results results = DEPUTY_TRY(arguments.merge.empty() ? run_selection(arguments, registry, selection)
+                                                       : merge_files(arguments.merge));
+  if (known) known->apply(results);
+  if (!arguments.junit.empty()) DEPUTY_TRY(write_text(arguments.junit, to_junit(results)));
+  if (!arguments.html.empty())
+    DEPUTY_TRY(write_text(arguments.html, page::render(page::Kind::conform, to_json(results))));
+  if (!arguments.save_failures.empty())
+    DEPUTY_TRY(write_text(arguments.save_failures, conformance::KnownFailures::text_for(results)));
+  return Outcome{arguments.json ? to_json(results) : report::to_text(results), !results.ok()};
+}
+
+Result<Outcome> diff(const Arguments& arguments, const Registry& registry) {
+  DEPUTY_TRY(check_writable(arguments, {arguments.html, arguments.reproducer}));
+  const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 300));
+  const auto model = DEPUTY_TRY(load_model(arguments.model));
+  verify::Arrays values;
+  for (inputs::Input& input : DEPUTY_TRY(read_inputs(*model, arguments))) values.push_back(std::move(input.array));
+
+  report::DiffReport report{arguments.model, trial.backends, *model};
+  {
+    ProgressBar bar;
+    const auto describe = [&](const Interpreter& interpreter) {
+      return to_json(report::PlanReport{arguments.model, interpreter});
+    };
+    report.findings =
+        DEPUTY_TRY(verify::diff(trial, model, values, describe, [&](int done, int total) { bar.show(done, total); }));
+  }
+  std::vector<verify::Culprit>& culprits = report.findings.culprits;
+  for (size_t i = 0; i < culprits.size() && !arguments.reproducer.empty(); ++i) {
+    const std::string path =
+        i == 0 ? arguments.reproducer
+               : fs::path(arguments.reproducer).replace_extension(format(".{}.tflite", i + 1)).string();
+    DEPUTY_TRY(check_not_the_model(path, arguments));
+    DEPUTY_TRY(save(culprits[i], path));
+  }
+  if (!arguments.html.empty()) DEPUTY_TRY(write_text(arguments.html, page::render(page::Kind::diff, to_json(report))));
+  return Outcome{present(report, arguments), !culprits.empty()};
+}
+
+Result<Outcome> fuzz(const Arguments& arguments, const Registry& registry) {
+  const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
+  report::FuzzReport report{trial.backends, {.seed = arguments.seed}};
+  report.options.graphs = arguments.graphs.value_or(report.options.graphs);
+  report.options.most_nodes = arguments.nodes.value_or(report.options.most_nodes);
+  {
+    ProgressBar bar;
+    report.results =
+        DEPUTY_TRY(conformance::fuzz(trial, report.options, [&](int done, int total) { bar.show(done, total); }));
+  }
+  for (conformance::Finding& finding : report.results.findings) {
+    if (!finding.culprit || arguments.reproducer.empty()) continue;
+    std::error_code ignored;  // writing then says what is wrong
+    fs::create_directories(arguments.reproducer, ignored);
+    DEPUTY_TRY(save(*finding.culprit, fs::path(arguments.reproducer) / format("seed-{}.tflite", finding.seed)));
+  }
+  return Outcome{present(report, arguments), !report.results.findings.empty() || report.results.claimed == 0};
+}
+
+}  // namespace deputy::cli

@@ -1,0 +1,23 @@
+// What several commands make of their arguments.
+#pragma once
+
+#include "arguments.h"
+#include "deputy/inputs/inputs.h"
+
+namespace deputy::cli {
+
+void tell(std::string_view message);  // on standard error
+
+template <class Report>
+std::string present(const Report& report, const Arguments& arguments) {
+  return arguments.json ? to_json(report) : to_text(report);
+}
+
+// At least one. Only `bench` takes more.
+std::vector<std::string> backend_lists(const Arguments& arguments);
+
+Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments);
+
+Status check_not_the_model(const std::string& path, const Arguments& arguments);
+
+}  // namespace deputy::cli

@@ -1,0 +1,71 @@
+// The conformance cases as tests of a vendor's own GoogleTest program:
+//
+//   int main(int count, char** words) {
+//     testing::InitGoogleTest(&count, words);
+//     deputy::conformance::register_tests({.backends = "./libmine.so"});
+//     return RUN_ALL_TESTS();
+//   }
+//
+// Each runs in a child process, so the program must have no other thread while they do.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "deputy/conformance/conformance.h"
+#include "deputy/conformance/known_failures.h"
+
+namespace deputy::conformance {
+namespace detail {
+
+struct TestSetup {
+  verify::Trial trial;
+  KnownFailures known;
+  int ran = 0;
+  int claimed = 0;
+};
+
+class CaseTest final : public testing::Test {
+ public:
+  CaseTest(std::shared_ptr<TestSetup> setup, cases::Case chosen) : setup_(std::move(setup)), case_(std::move(chosen)) {}
+
+  void TestBody() override {
+    const Result<std::vector<CaseResult>> results = run_cases(setup_->trial, {case_});
+    ASSERT_TRUE(results.ok()) << results.error().message();
+    const CaseResult& result = results->front();
+    ++setup_->ran;
+    if (result.outcome == verify::Outcome::declined) GTEST_SKIP() << "declined: " << result.message;
+    ++setup_->claimed;
+    if (result.is_fault() && setup_->known.expects(result.name)) GTEST_SKIP() << "known failure: " << result.message;
+    EXPECT_FALSE(result.is_fault()) << result.message;
+    EXPECT_FALSE(setup_->known.names(result.name)) << "it is listed as a known failure, but passes";
+  }
+
+ private:
+  std::shared_ptr<TestSetup> setup_;
+  cases::Case case_;
+};
+
+class ClaimsSomething final : public testing::Environment {
+ public:
+  explicit ClaimsSomething(std::shared_ptr<TestSetup> setup) : setup_(std::move(setup)) {}
+  void TearDown() override {
+    EXPECT_TRUE(setup_->ran == 0 || setup_->claimed > 0) << "the backend declined every case";
+  }
+
+ private:
+  std::shared_ptr<TestSetup> setup_;
+};
+
+}  // namespace detail
+
+// The tests are named SUITE.CASE, as in Conformance.CONV_2D/int8/stride/3. A declined case is skipped.
+inline void register_tests(verify::Trial trial, KnownFailures known = {}, const char* suite = "Conformance") {
+  const auto setup = std::make_shared<detail::TestSetup>(detail::TestSetup{std::move(trial), std::move(known)});
+  for (const cases::Case& chosen : cases::all_cases()) {
+    testing::RegisterTest(suite, chosen.name().c_str(), nullptr, nullptr, __FILE__, __LINE__,
+                          [=] { return new detail::CaseTest(setup, chosen); });
+  }
+  testing::AddGlobalTestEnvironment(new detail::ClaimsSomething(setup));
+}
+
+}  // namespace deputy::conformance

@@ -1,0 +1,81 @@
+#include "deputy/conformance/known_failures.h"
+
+#include <algorithm>
+
+#include "deputy/base/mapped_file.h"
+#include "deputy/conformance/conformance.h"
+#include "deputy/io/text.h"
+
+namespace deputy::conformance {
+namespace {
+
+constexpr std::string_view kFormatWord = "format ";
+constexpr std::string_view kFormat = "1";
+
+std::set<std::string, std::less<>> all_names() {
+  std::set<std::string, std::less<>> names;
+  for (const cases::Case& known : cases::all_cases()) names.insert(known.name());
+  return names;
+}
+
+}  // namespace
+
+Result<KnownFailures> KnownFailures::load(const std::string& path) {
+  const auto file = DEPUTY_TRY(MappedFile::open(path));
+  std::string text = DEPUTY_TRY(io::decode_text(file->bytes()).within("{}", path));
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  const std::set<std::string, std::less<>> names = all_names();
+
+  KnownFailures result;
+  int number = 0;
+  for (const std::string_view line : io::split(text, "\n")) {
+    ++number;
+    const std::string_view entry = io::trim(line.substr(0, line.find('#')));
+    if (entry.starts_with(kFormatWord)) {
+      DEPUTY_REQUIRE(io::trim(entry.substr(kFormatWord.size())) == kFormat,
+                     "{}: line {}: Deputy " DEPUTY_VERSION " reads format {}, not '{}'", path, number, kFormat, entry);
+    } else if (!entry.empty()) {
+      DEPUTY_REQUIRE(names.contains(entry) ||
+                         std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); }),
+                     "{}: line {}: no case matches '{}'", path, number, entry);
+      (names.contains(entry) ? result.names_ : result.patterns_).emplace(entry);
+    }
+  }
+  return result;
+}
+
+bool KnownFailures::expects(const std::string& name) const {
+  return names_.contains(name) ||
+         std::ranges::any_of(patterns_, [&](const std::string& pattern) { return matches(pattern, name); });
+}
+
+void KnownFailures::apply(Results& results) const {
+  results.unexpected_passes.clear();
+  for (CaseResult& result : results.cases) {
+    result.is_known = result.is_fault() && expects(result.name);
+    if (result.outcome == verify::Outcome::passed && names_.contains(result.name))
+      results.unexpected_passes.push_back(result.name);
+  }
+  std::set<std::string, std::less<>> absent = all_names();
+  for (const CaseResult& result : results.cases) absent.erase(result.name);
+  for (const std::string& pattern : patterns_) {
+    bool has_passed = false,
+         may_fail = std::ranges::any_of(absent, [&](const std::string&name) { return matches(pattern, name); });
+    for (const CaseResult& result : results.cases) {
+      if (!matches(pattern, result.name)) continue;
+      has_passed |= result.outcome == verify::Outcome::passed;
+      may_fail |= result.is_fault();
+    }
+    if (has_passed && !may_fail) results.unexpected_passes.push_back(pattern);
+  }
+}
+
+std::string KnownFailures::text_for(const Results& results) {
+  std::string text = format("{}{}\n", kFormatWord, kFormat);
+  for (const CaseResult& result : results.cases) {
+    if (result.is_fault()) text += format("{}  # {}\n", result.name, io::printable(result.message));
+  }
+  return text;
+}
+
+}  // namespace deputy::conformance

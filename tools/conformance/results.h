@@ -1,0 +1,45 @@
+// What a run of the cases found, and its forms for other programs.
+#pragma once
+
+#include "deputy/verify/judge.h"
+
+namespace deputy::conformance {
+
+struct Shard {
+  int index = 0;
+  int count = 1;
+};
+
+struct CaseResult {
+  std::string name, subject, types;
+  verify::Outcome outcome = verify::Outcome::passed;
+  std::string message;
+  double seconds = 0;
+  int turn = 0;           // that failed
+  bool is_known = false;  // a fault that a known-failures file expects
+
+  bool is_fault() const { return outcome == verify::Outcome::failed || outcome == verify::Outcome::crashed; }
+};
+
+struct Results {
+  std::string backend;
+  Shard shard;
+  std::vector<CaseResult> cases;
+  std::vector<std::string> unexpected_passes;  // entries of a known-failures file
+  double seconds = 0;
+
+  int count(verify::Outcome outcome) const;
+  int known() const;
+
+  // No fault but the known ones, no unexpected pass, and at least one case that the backend ran and got right.
+  bool ok() const;
+};
+
+// From every shard of one run, once each. `names` are those of their files, for messages.
+Result<Results> merge(const std::vector<Results>& shards, const std::vector<std::string>& names);
+
+std::string to_json(const Results& results);
+Result<Results> from_json(std::string_view text);
+std::string to_junit(const Results& results);
+
+}  // namespace deputy::conformance

@@ -1,0 +1,29 @@
+// What `conform`, `diff` and `fuzz` found, as reports.h has it for the other commands.
+#pragma once
+
+#include "deputy/conformance/fuzz.h"
+#include "deputy/conformance/results.h"
+
+namespace deputy::report {
+
+struct DiffReport {
+  std::string model_path;
+  std::string backends;
+  const Model& model;
+  verify::Findings findings;  // whose description is the plan's JSON, or empty
+};
+
+struct FuzzReport {
+  std::string backends;
+  conformance::FuzzOptions options;
+  conformance::FuzzResults results;
+};
+
+std::string to_text(const conformance::Results& results);
+std::string to_text(const DiffReport& report);
+std::string to_text(const FuzzReport& report);
+
+std::string to_json(const DiffReport& report);
+std::string to_json(const FuzzReport& report);
+
+}  // namespace deputy::report

@@ -1,0 +1,40 @@
+// How far a backend's result may be from the oracle's.
+#pragma once
+
+#include "deputy/graph/tensor.h"
+#include "deputy/io/array.h"
+
+namespace deputy::verify {
+
+using Arrays = std::vector<io::Array>;
+using Turns = std::vector<Arrays>;  // the inputs or outputs of one invoke after another
+
+struct Accuracy {
+  bool exact = false;  // quantized results may not be a step away
+  bool half = false;   // floats may be stored in 16 bits
+
+  double roundoff() const { return half ? 0x1p-11 : 0x1p-24; }
+
+  // For a float that sums `terms`, as a share of the larger of 1 and its size.
+  double float_bound(int64_t terms) const;
+
+  // In stored units, for an element of `tensor` that should be `value`.
+  double bound(const Tensor& tensor, double value, int64_t terms) const;
+};
+
+struct Difference {
+  double largest = 0;   // infinite for a NaN or a wrong shape
+  double ratio = 0;     // the worst element's, to its bound
+  std::string message;  // if that is above 1
+
+  bool ok() const { return ratio <= 1; }
+};
+
+// `slack` is added to each element's bound.
+Difference compare(const Tensor& tensor, const io::Array& expected, const io::Array& actual, const Accuracy& accuracy,
+                   int64_t terms, double slack = 0);
+
+// The largest distance between elements that are finite in both.
+double distance(const io::Array& a, const io::Array& b);
+
+}  // namespace deputy::verify
