@@ -261,3 +261,16 @@ def check_conform_page(page, conform):
         page.locator(".details .more").click()
     assert sorted(page.locator(".case .title").all_text_contents()) == sorted(other["name"] for other in same)
     expect(page.locator(".details")).to_contain_text(case["message"])
+
+
+FAULTY = f"'{ROOT / 'build/tests/verify/plugins/libdeputy_faulty.so'}':fault=dropped_activation"
+
+
+def test_diff_shows_the_culprits(page, show):
+    diff = show("diff", DIGITS, "--backends", FAULTY, status=1)
+    assert diff["culprits"]
+    check_diff_page(page, diff)
+
+
+def test_conform_shows_the_matrix(page, show):
+    check_conform_page(page, show("conform", FAULTY, status=1))

@@ -24,7 +24,7 @@ struct TestSetup {
   int claimed = 0;
 };
 
-class CaseTest final : public testing::Test {
+class CaseTest : public testing::Test {
  public:
   CaseTest(std::shared_ptr<TestSetup> setup, cases::Case chosen) : setup_(std::move(setup)), case_(std::move(chosen)) {}
 
