@@ -31,7 +31,8 @@ def test_diff_raises_no_alarm_on_cpu(model):
 
 
 @pytest.mark.parametrize(
-    ("fault", "model"), [("ignored_bias", "mp_face_detect_short_fp16"), ("wrong_when_fused", "mlperf_ic_resnet8_int8")]
+    ("fault", "model"),
+    [("padding_off_by_one", "mp_face_detect_short_fp16"), ("wrong_when_fused", "mlperf_ic_resnet8_int8")],
 )
 def test_litert_runs_a_reproducer_and_gives_its_expected_outputs(fault, model, tmp_path):
     path = public_models(f"real/{model}")[0].values[0] or pytest.skip("the public models are absent")
