@@ -27,8 +27,8 @@ Result<std::unique_ptr<TfLiteInterpreter>> TfLiteInterpreter::create(const std::
   DEPUTY_TRY(self->add_user_kernels(options, operators));
 
   const auto on_event = [raw = self.get()](const Event& event) {
-    if (event.kind == EventKind::run_failed && raw->delegate_names_.contains(event.backend))
-      raw->a_delegate_failed_ = true;
+    const bool is_delegate = raw->delegate_fallback_ && raw->delegate_names_.contains(event.backend);
+    if (is_delegate && event.kind == EventKind::run_failed) raw->a_delegate_failed_ = true;
     raw->reporter_.report(to_string(event));
   };
   const InterpreterOptions settings{.backends = DEPUTY_TRY(self->backend_list(options.use_nnapi)),

@@ -1,4 +1,5 @@
 // A backend that fails during an invoke.
+#include "deputy/ops/lstm.h"
 #include "deputy/sdk/sequence.h"
 #include "deputy/testing/scripted_backend.h"
 #include "graphs.h"
@@ -92,6 +93,32 @@ TEST_F(Fallback, StateAdvancesExactlyOnce) {
   EXPECT_THAT(placement(*interpreter), ElementsAre("second"));
   ASSERT_OK(interpreter->reset_variables());
   EXPECT_EQ(next(), 1);
+}
+
+TEST_F(Fallback, AnLstmGoesOnAsIfNothingHadHappened) {
+  ops::Builder b;
+  std::vector<int32_t> operands(20, kAbsent);
+  operands[0] = b.input(ElementType::float32, {1, 2, 1});
+  for (int gate = 0; gate < 4; ++gate) {
+    operands[1 + gate] = operands[5 + gate] = b.constant<float>({1, 1}, {0.5f});
+    operands[12 + gate] = b.constant<float>({1}, {0.25f});
+  }
+  for (const int state : {18, 19}) operands[state] = b.variable(ElementType::float32, {1, 1});
+  b.output(b.add(ops::UnidirectionalSequenceLstm{.activation = ops::Activation::tanh}, operands));
+  const auto model = share(b);
+
+  const auto steady = must(create_interpreter(model, {.backends = "reference"}));
+  const auto shaken =
+      must(create_interpreter(model, {.backends = "flaky", .on_event = [](const Event&) {}}, registry_));
+  const Arrays inputs{Array::of<float>({1, 2})};
+  Arrays last;
+  for (int invoke = 0; invoke < 3; ++invoke) {
+    failing_node_ = invoke == 1 ? 0 : -1;  // after its kernel has updated the state
+    const Arrays expected = must(run(*steady, inputs));
+    EXPECT_TRUE(must(run(*shaken, inputs)) == expected);
+    EXPECT_FALSE(std::exchange(last, expected) == expected);
+  }
+  EXPECT_EQ(shaken->events().size(), 1);
 }
 
 }  // namespace
