@@ -1,4 +1,9 @@
 deputy_add_library(registry
-  SOURCES backend_list.cc deputy.cc loader.cc options.cc registry.cc
+  SOURCES deputy.cc loader.cc registry.cc
   PUBLIC Deputy::format Deputy::runtime
-  PRIVATE Deputy::cpu Deputy::reference Deputy::tflite ${CMAKE_DL_LIBS})
+  PRIVATE deputy_options Deputy::cpu Deputy::reference Deputy::tflite ${CMAKE_DL_LIBS})
+
+# Every plugin parses options too, and its build should not wait for the built-in backends.
+add_library(deputy_options STATIC backend_list.cc options.cc)
+target_include_directories(deputy_options PUBLIC ${PROJECT_BINARY_DIR}/include/registry)
+target_link_libraries(deputy_options PUBLIC Deputy::runtime)

@@ -6,7 +6,8 @@ add_library(tensorflowlite_c SHARED
   delegates.cc entrance.cc interpreter.cc interpreter_api.cc model.cc options.cc reporter.cc signature_api.cc
   telemetry.cc)
 add_library(Deputy::c ALIAS tensorflowlite_c)
-target_link_libraries(tensorflowlite_c PUBLIC deputy_tflite_headers PRIVATE Deputy::delegate Deputy::tflite_api)
+target_link_libraries(tensorflowlite_c PUBLIC deputy_tflite_headers
+  PRIVATE Deputy::delegate Deputy::registry Deputy::tflite_api)
 target_include_directories(tensorflowlite_c SYSTEM PRIVATE
   $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_options(tensorflowlite_c PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)

@@ -1,8 +1,7 @@
 deputy_add_library(delegate
   SOURCES delegate.cc host_graph.cc partition_runner.cc
-  PUBLIC Deputy::registry
-  PRIVATE Deputy::reference)
-target_link_libraries(deputy_delegate PUBLIC deputy_tflite_headers PRIVATE Deputy::tflite)
+  PUBLIC deputy_options deputy_tflite_headers
+  PRIVATE Deputy::reference Deputy::tflite)
 
 # The entry points that deputy_add_plugin() gives every plugin.
 add_library(deputy_delegate_entry OBJECT entry.cc)
