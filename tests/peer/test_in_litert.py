@@ -17,7 +17,7 @@ from runtimes import ROOT, Deputy, LiteRT, random_inputs, run
 CPU = ROOT / "build/lib/deputy/libdeputy_cpu.so"
 SPY = TEST_PLUGINS / "libspy.so"
 DIGITS = ROOT / "demo/digits.tflite"
-UNRUNNABLE = re.compile("refuse_|hair|selfie|person_detect|nested_while")  # in LiteRT, as it comes
+UNRUNNABLE = re.compile("refuse_|person_detect|nested_while")  # in LiteRT, as it comes
 MODELS = [DIGITS, *(model for model in public_models("real/*", "tricky/*") if not UNRUNNABLE.search(model.id or ""))]
 
 
