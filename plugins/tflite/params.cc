@@ -20,13 +20,13 @@ Place element(const Field& field, size_t index) {
 
 template <class T>
 void store(std::byte* params, Place place, T value) {
-  std::memcpy(params + place.offset, &value, std::min(place.size, sizeof value));
+  std::memcpy(params + place.offset, static_cast<const void*>(&value), std::min(place.size, sizeof value));
 }
 
 template <class T>
 T load(const std::byte* params, Place place) {
   T value;
-  std::memcpy(&value, params + place.offset, sizeof value);
+  std::memcpy(static_cast<void*>(&value), params + place.offset, sizeof value);
   return value;
 }
 

@@ -174,7 +174,7 @@ bool reallocate(TfLiteTensor& tensor, size_t size, const TfLiteAllocator* alloca
                            : allocator->reallocate(allocator->data, data, tensor.bytes + kSpareBytes,
                                                    size + kSpareBytes, kHeapAlignment);
   } else if (data == nullptr || size > tensor.bytes) {
-    data = std::realloc(data, size + kSpareBytes);
+    data = std::realloc(tensor.data.data, size + kSpareBytes);
   }
   if (data == nullptr) return false;
   tensor.data.data = data;

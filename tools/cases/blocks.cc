@@ -26,7 +26,7 @@ int inception(Sketch& g, int x) {
 int classifier(Sketch& g, int x) {
   const int features = conv(g, x, {8, {.stride = {2}}, Activation::relu});
   const int scores = dense(g, reduce(g, OpCode::mean, features, {1, 2}, false), {.channels = 7});
- return g.scheme().is_quantized() ? scores : softmax(g, scores);  // which would make several steps of one
+  return g.scheme().is_quantized() ? scores : softmax(g, scores);  // which would make several steps of one
 }
 
 int layer_norm(Sketch& g, int x) {

@@ -63,9 +63,9 @@ void vary_weights(const Subject& subject, const Layer& base, const AddLayer& add
   vary(feedable, "run_time/bias", {.bias = Operand::run_time});
   vary(feedable, "run_time/both", {.filter = Operand::run_time, .bias = Operand::run_time});
   Layer narrow = base;
- narrow.result = Values::within(1);
- add(subject.only(kQuantized), "saturating", narrow, {});
- add(subject.only(kActivations), "positive_input", base, {0, 6});
+  narrow.result = Values::within(1);
+  add(subject.only(kQuantized), "saturating", narrow, {});
+  add(subject.only(kActivations), "positive_input", base, {0, 6});
   add(subject.only(kActivations), "negative_input", base, {-3, 0});
   for (const Activation activation : kClamps) {
     Layer layer = base;

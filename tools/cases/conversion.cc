@@ -26,7 +26,8 @@ void add_scalings(std::vector<Case>& all) {
   const Subject quantize(all, "QUANTIZE", kQuantized);
   const Subject dequantize(all, "DEQUANTIZE", kQuantized);
   const auto add = [&](const std::string& variant, const Shape& shape, const Values& values) {
-    quantize.add(variant, [=](Sketch& g) { convert(g, g.input(shape, kReal.between(values.low, values.high)), values); });
+    quantize.add(variant,
+                 [=](Sketch& g) { convert(g, g.input(shape, kReal.between(values.low, values.high)), values); });
     dequantize.add(variant, [=](Sketch& g) { convert(g, g.input(shape, values), kReal); });
   };
   for (int rank = 0; rank <= 6; ++rank) add(format("rank/{}", rank), shape_of_rank(rank), {});

@@ -1,5 +1,5 @@
-#include "deputy/cases/catalog.h"
 #include "deputy/ops/convolution.h"
+#include "deputy/cases/catalog.h"
 #include "deputy/ops/volume.h"
 
 namespace deputy::cases {
@@ -17,7 +17,8 @@ int image_input(Sketch& g, const Shape& image, const Layer& layer, const Values&
 // One kind of convolution, and the variants that all kinds have.
 class Family {
  public:
-  Family(Subject subject, Build build, int channels) : subject_(std::move(subject)), build_(build), channels_(channels) {}
+  Family(Subject subject, Build build, int channels)
+      : subject_(std::move(subject)), build_(build), channels_(channels) {}
 
   void add(const std::string& variant, const Shape& image, const Layer& layer) const {
     on(image)(subject_, variant, layer, {});
@@ -26,9 +27,7 @@ class Family {
   AddLayer on(const Shape& image) const {
     return [build = build_, image](const Subject& some, const std::string& variant, const Layer& layer,
                                    const Values& values) {
-      some.add(variant, [=](Sketch& g) {
-        build(g, image_input(g, image, layer, values), layer);
-      });
+      some.add(variant, [=](Sketch& g) { build(g, image_input(g, image, layer, values), layer); });
     };
   }
 
@@ -82,7 +81,8 @@ class Family {
       subject_.add(format("mixed/{}", i), [build = build_, dilates](Sketch& g) {
         Random& r = g.random();
         const auto pair = [&](int most) { return Pair{r.between(1, most), r.between(1, most)}; };
-        Layer layer{r.between(2, 18), {pair(4), pair(3), pair(dilates ? 2 : 1), r.one_of({Padding::same, Padding::valid})},
+        Layer layer{r.between(2, 18),
+                    {pair(4), pair(3), pair(dilates ? 2 : 1), r.one_of({Padding::same, Padding::valid})},
                     static_cast<Activation>(r.between(0, 3))};
         layer.multiplier = r.one_of({1, 1, 2, 3});
         const int least = dilates ? 7 : 2;
@@ -111,9 +111,10 @@ void add_plain(const Subject& subject) {
   for (const int size : kAwkwardSizes) {
     family.add(format("input_channels/{}", size), {1, 4, 3, size}, {.channels = 4});
     const Weights weights{.asymmetric = size > 1};  // a filter with one scale asks for symmetric rounding
-family.add(format("output_channels/{}", size), {1, 4, 3, 3}, {.channels = size, .weights = weights});
+    family.add(format("output_channels/{}", size), {1, 4, 3, 3}, {.channels = size, .weights = weights});
     family.add(format("pointwise/input_channels/{}", size), {1, 3, 3, size}, {5, kPoint});
-    family.add(format("pointwise/output_channels/{}", size), {1, 3, 3, 8}, {.channels = size, .stencil = kPoint, .weights = weights});
+    family.add(format("pointwise/output_channels/{}", size), {1, 3, 3, 8},
+               {.channels = size, .stencil = kPoint, .weights = weights});
   }
   family.add("stem/3x3", {1, 12, 12, 3}, {16, {{3}, {2}}, Activation::relu6});
   family.add("stem/7x7", {1, 12, 12, 3}, {8, {{7}, {2}}, Activation::relu});
@@ -129,7 +130,8 @@ family.add(format("output_channels/{}", size), {1, 4, 3, 3}, {.channels = size, 
     }
   }
   vary_weights(subject, {}, family.on({1, 5, 6, 5}));
-family.on({2, 5, 6, 5})(subject.only({kDynamic8}), "per_tensor", {.weights = {.per_channel = false, .asymmetric = false}}, {});
+  family.on({2, 5, 6, 5})(subject.only({kDynamic8}), "per_tensor",
+                          {.weights = {.per_channel = false, .asymmetric = false}}, {});
   vary_extremes(subject, "3x3", {6, kValid}, family.on({1, 5, 6, 8}));
   vary_extremes(subject, "pointwise", {6, kPoint}, family.on({1, 3, 4, 64}));
 }
@@ -156,7 +158,8 @@ void add_depthwise(const Subject& subject) {
 }
 
 void add_transposed(const Subject& subject) {
-  const Family family(subject, [](Sketch& g, int x, const Layer& layer) { return transposed_conv(g, x, layer); }, 3);
+  const Family family(
+      subject, [](Sketch& g, int x, const Layer& layer) { return transposed_conv(g, x, layer); }, 3);
   family.vary_taps();
   family.vary_strides({{3, 4}});
   family.vary_images();
@@ -211,7 +214,7 @@ void add_convolutions(std::vector<Case>& all) {
   add_depthwise({all, "DEPTHWISE_CONV_2D", kWeighted});
   add_transposed(Subject(all, "TRANSPOSE_CONV", kActivations).also({kHalfWeights}));
   add_mediapipe_transposed({all, "Convolution2DTransposeBias", kFloatOnly});
- add_volumes({all, "CONV_3D", kFloatOnly});
+  add_volumes({all, "CONV_3D", kFloatOnly});
 }
 
 }  // namespace deputy::cases

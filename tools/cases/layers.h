@@ -62,7 +62,8 @@ int resize(Sketch& g, OpCode code, int x, Pair size, bool align_corners = false,
 int reduce(Sketch& g, OpCode code, int x, const List& axes, bool keep_dims);
 int softmax(Sketch& g, int x, float beta = 1);
 
-int binary(Sketch& g, OpCode code, int a, int b, Activation activation = Activation::none, const std::optional<Values>& result = {});
+int binary(Sketch& g, OpCode code, int a, int b, Activation activation = Activation::none,
+           const std::optional<Values>& result = {});
 int unary(Sketch& g, OpCode code, int x);
 int unary(Sketch& g, const Node& node, int x);
 

@@ -13,18 +13,30 @@ struct Network {
 };
 
 constexpr Network kNetworks[] = {
-    {"conv", [](Sketch& g, const Shape& image) { conv(g, g.input(image), {9, {.stride = {2}}, Activation::relu}); }},
+    {"conv",
+     [](Sketch& g, const Shape& image) {
+       conv(g, g.input(image), {9, {.stride = {2}}, Activation::relu});
+     }},
     {"depthwise", [](Sketch& g, const Shape& image) { depthwise(g, g.input(image), {}); }},
     {"dense", [](Sketch& g, const Shape& image) { dense(g, g.input(image), {.channels = 9}); }},
-    {"pool", [](Sketch& g, const Shape& image) { pool(g, OpCode::average_pool_2d, g.input(image), {{3}, {2}}); }},
-    {"mean", [](Sketch& g, const Shape& image) { reduce(g, OpCode::mean, g.input(image), {1, 2}, true); }},
+    {"pool",
+     [](Sketch& g, const Shape& image) {
+       pool(g, OpCode::average_pool_2d, g.input(image), {{3}, {2}});
+     }},
+    {"mean",
+     [](Sketch& g, const Shape& image) {
+       reduce(g, OpCode::mean, g.input(image), {1, 2}, true);
+     }},
     {"relu", [](Sketch& g, const Shape& image) { unary(g, OpCode::relu, g.input(image)); }},
     {"add",
      [](Sketch& g, const Shape& image) {
        const List terms{g.input(image), g.input(image)};
        binary(g, OpCode::add, terms[0], terms[1]);
      }},
-    {"softmax", [](Sketch& g, const Shape& image) { softmax(g, reshape(g, g.input(image, {-3, 3}), {-1, image[3]})); }},
+    {"softmax",
+     [](Sketch& g, const Shape& image) {
+       softmax(g, reshape(g, g.input(image, {-3, 3}), {-1, image[3]}));
+     }},
     {"inception", [](Sketch& g, const Shape& image) { inception(g, g.input(image)); }},
     {"inverted_residual", [](Sketch& g, const Shape& image) { inverted_residual(g, g.input(image)); }},
 };

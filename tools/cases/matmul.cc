@@ -28,9 +28,10 @@ void add_dense(const Subject& subject) {
   dense_on({3, 12}, 6)(subject, "flattened/half_rows", {}, {});
   vary_weights(subject, {.channels = 9}, dense_on({5, 20}, 20));
   for (const bool per_channel : {false, true}) {
- dense_on({5, 20}, 20)(subject.only({kDynamic8}), per_channel ? "symmetric" : "symmetric/per_tensor", {.weights = {.per_channel = per_channel, .asymmetric = false}}, {});
-}
-for (const int depth : {16, 600}) vary_extremes(subject, format("depth/{}", depth), {}, dense_on({4, depth}, depth));
+    dense_on({5, 20}, 20)(subject.only({kDynamic8}), per_channel ? "symmetric" : "symmetric/per_tensor",
+                          {.weights = {.per_channel = per_channel, .asymmetric = false}}, {});
+  }
+  for (const int depth : {16, 600}) vary_extremes(subject, format("depth/{}", depth), {}, dense_on({4, depth}, depth));
 }
 
 struct Product {
@@ -59,9 +60,9 @@ void add_product(const Subject& subject, const std::string& variant, const Produ
   subject.also(p.adj_x ? Schemes() : Schemes{kDynamic8}).add(variant + "/constant", [=](Sketch& g) {
     Values weights = g.spanning(-1, 1).between(-127 / 128.0, 127 / 128.0);
     if (g.scheme().is_dynamic()) {
- weights.type = ElementType::int8;
- weights.quantization = Quantization::per_tensor(0x1p-7f, 0);
-}
+      weights.type = ElementType::int8;
+      weights.quantization = Quantization::per_tensor(0x1p-7f, 0);
+    }
     const List x{layer_input(g, left, p.depth, {}), g.constant(right, weights)};
     matmul(g, x[0], x[1], p.adj_x, p.adj_y);
   });
@@ -73,8 +74,8 @@ void add_products(const Subject& subject) {
     add_product(subject, format("depth/{}", size), {{2}, {2}, 4, size});
     add_product(subject, format("columns/{}", size), {{2}, {2}, 4, 7, size});
   }
-  const std::pair<Shape, Shape> batches[] = {{{}, {}},      {{3}, {}},        {{}, {3}},        {{1}, {3}},
-                                             {{3}, {1}},    {{2, 3}, {2, 3}}, {{2, 1}, {1, 3}}, {{2, 3}, {3}},
+  const std::pair<Shape, Shape> batches[] = {{{}, {}},     {{3}, {}},          {{}, {3}},        {{1}, {3}},
+                                             {{3}, {1}},   {{2, 3}, {2, 3}},   {{2, 1}, {1, 3}}, {{2, 3}, {3}},
                                              {{2, 3}, {}}, {{2, 1, 2}, {3, 1}}};
   for (const auto& [left, right] : batches) {
     add_product(subject, format("batch/{}_by_{}", label(left), label(right)), {left, right});

@@ -39,8 +39,8 @@ void add_move(All& all, const Schemes& schemes, const Node& node, const std::str
 
 void add_reshapes(All& all) {
   const Shape image{2, 3, 4, 5};
-  for (const List& to : {List{-1}, {2, -1}, {6, 4, 5}, {2, 12, 5}, {1, 5, 4, 6}, {2, 3, 5, 4}, {2, 1, 3, 2, 10},
-                         {2, 3, 2, 2, 1, 5}}) {
+  for (const List& to :
+       {List{-1}, {2, -1}, {6, 4, 5}, {2, 12, 5}, {1, 5, 4, 6}, {2, 3, 5, 4}, {2, 1, 3, 2, 10}, {2, 3, 2, 2, 1, 5}}) {
     add_move(all, kMovable, encode(ops::Reshape{{to.begin(), to.end()}}), "to/" + label(to), image, {{to}});
   }
   add_move(all, kUsual, encode(ops::Reshape{}), "to/scalar", {1, 1}, {{}});
@@ -242,7 +242,8 @@ void add_repeats(All& all) {
 }  // namespace
 
 void add_movement(All& all) {
-  for (const auto add : {add_reshapes, add_transposes, add_pads, add_slices, add_joins, add_splits, add_blocks, add_repeats}) {
+  for (const auto add :
+       {add_reshapes, add_transposes, add_pads, add_slices, add_joins, add_splits, add_blocks, add_repeats}) {
     add(all);
   }
 }

@@ -47,7 +47,10 @@ Step with_constant(OpCode code, const Shape& shape, bool constant_first = false)
 void add_padded(All& all) {
   const auto readers = [](Padding padding) {
     const Stencil s{.stride = {2}, .padding = padding};
-    return std::vector<Named>{{"conv", [=](Sketch& g, int x) { return conv(g, x, {4, s}); }},
+    return std::vector<Named>{{"conv",
+                               [=](Sketch& g, int x) {
+                                 return conv(g, x, {4, s});
+                               }},
                               {"depthwise", [=](Sketch& g, int x) { return depthwise(g, x, {.stencil = s}); }},
                               {"max_pool", [=](Sketch& g, int x) { return pool(g, max_pool_2d, x, s); }},
                               {"average_pool", [=](Sketch& g, int x) { return pool(g, average_pool_2d, x, s); }}};
@@ -130,9 +133,14 @@ void add_layouts(All& all) {
       add_pair(transposed, middle.name + (undoes ? "/and_back" : "/and_on"), to_planes,
                [=](Sketch& g, int x) { return cases::transpose(g, middle.step(g, x), order); });
     }
-    add_pair({all, "pattern/reshapes", kCommon}, middle.name,
-             [](Sketch& g, int x) { return cases::reshape(g, x, {1, 3, 10, 5}); },
-             [=](Sketch& g, int x) { return cases::reshape(g, middle.step(g, x), {2, 25, 3}); });
+    add_pair(
+        {all, "pattern/reshapes", kCommon}, middle.name,
+        [](Sketch& g, int x) {
+          return cases::reshape(g, x, {1, 3, 10, 5});
+        },
+        [=](Sketch& g, int x) {
+          return cases::reshape(g, middle.step(g, x), {2, 25, 3});
+        });
   }
   Subject(all, "pattern/reshapes", kCommon).add("channel_shuffle", [](Sketch& g) {
     const int groups = cases::reshape(g, pointwise(g, g.input(kImage), 6), {1, 6, 5, 2, 3});
@@ -148,16 +156,15 @@ void add_conversion_chains(All& all) {
   const Values real = Values::plain(ElementType::float32, -2, 2);
   // The first range is the narrower, so that dropping its node drops a clamp.
   subject.add("there_and_back", [=](Sketch& g) { convert(g, convert(g, g.input(kImage, real), {}), real); });
-  subject.add("twice", [](Sketch& g) {
-    convert(g, convert(g, g.input(kImage, Values::within(2)), {}), Values::within(2));
-  });
+  subject.add("twice",
+              [](Sketch& g) { convert(g, convert(g, g.input(kImage, Values::within(2)), {}), Values::within(2)); });
   subject.add("back_and_there", [=](Sketch& g) { convert(g, convert(g, g.input(kImage), real), Values::within(1.5)); });
-  subject.add("around_float_relu", [=](Sketch& g) {
-    convert(g, g.move({.code = relu}, {convert(g, g.input(kImage), real)}), {});
-  });
+  subject.add("around_float_relu",
+              [=](Sketch& g) { convert(g, g.move({.code = relu}, {convert(g, g.input(kImage), real)}), {}); });
   subject.add("before_conv", [=](Sketch& g) { conv(g, convert(g, g.input(kImage, real), Values::within(2)), {}); });
-  add_pair(subject, "after_conv", [](Sketch& g, int x) { return conv(g, x, {}); },
-           [](Sketch& g, int x) { return convert(g, x, Values::within(4)); });
+  add_pair(
+      subject, "after_conv", [](Sketch& g, int x) { return conv(g, x, {}); },
+      [](Sketch& g, int x) { return convert(g, x, Values::within(4)); });
 }
 
 void add_sharing(All& all) {
@@ -181,7 +188,10 @@ void add_sharing(All& all) {
   // A backend that works in place must see that the operand is still needed.
   const std::vector<Named> writers{{"relu", applying(relu)},
                                    {"add", with_constant(add, {5})},
-                                   {"reshape", [](Sketch& g, int x) { return unary(g, relu, cases::reshape(g, x, {6, 5, 5})); }},
+                                   {"reshape",
+                                    [](Sketch& g, int x) {
+                                      return unary(g, relu, cases::reshape(g, x, {6, 5, 5}));
+                                    }},
                                    {"depthwise", [](Sketch& g, int x) { return depthwise(g, x, {}); }}};
   for (const Named& writer : writers) {
     const Subject subject(all, "pattern/shared_input", kCommon);
@@ -199,7 +209,8 @@ void add_networks(All& all) {
       {"squeeze_excite", squeeze_excite},
       {"inception", inception},
       {"classifier", classifier},
-      {"residual", [](Sketch& g, int x) {
+      {"residual",
+       [](Sketch& g, int x) {
          const int channels = g.shape(x).back();
          const int first = conv(g, x, {.channels = channels, .activation = Activation::relu});
          return binary(g, add, conv(g, first, {.channels = channels}), x, Activation::relu);
@@ -217,12 +228,12 @@ void add_networks(All& all) {
         });
       }
       const Shape tokens{batch, 5, channels + 8};
-      Subject(all, "pattern/layer_norm", kFloatOnly).add(format("batch/{}/features/{}", batch, tokens[2]), [=](Sketch& g) {
-        layer_norm(g, g.input(tokens, {-1, 3}));
-      });
-      Subject(all, "pattern/attention", {kFloat32, kHalfWeights}).add(format("batch/{}/features/{}", batch, tokens[2]), [=](Sketch& g) {
-        attention(g, g.input(tokens));
-      });
+      Subject(all, "pattern/layer_norm", kFloatOnly)
+          .add(format("batch/{}/features/{}", batch, tokens[2]), [=](Sketch& g) {
+            layer_norm(g, g.input(tokens, {-1, 3}));
+          });
+      Subject(all, "pattern/attention", {kFloat32, kHalfWeights})
+          .add(format("batch/{}/features/{}", batch, tokens[2]), [=](Sketch& g) { attention(g, g.input(tokens)); });
     }
   }
 }

@@ -12,10 +12,9 @@ void add_reduction(const Subject& subject, OpCode code, const Values& values = {
                           bool keep_dims, const Values& drawn) {
     some.add(variant, [=](Sketch& g) { reduce(g, code, g.input(shape, drawn), axes, keep_dims); });
   };
-  const std::pair<int, List> choices[] = {{1, {0}},    {2, {0}},     {2, {1}},       {3, {1}},          {3, {-1}},
-                                          {3, {0, 2}}, {4, {0}},     {4, {1}},       {4, {2}},          {4, {3}},
-                                          {4, {1, 2}}, {4, {2, -3}}, {4, {1, 1, 3}}, {4, {0, 1, 2, 3}}, {5, {1, 3}},
-                                          {6, {0, 4}}};
+  const std::pair<int, List> choices[] = {
+      {1, {0}}, {2, {0}}, {2, {1}},    {3, {1}},     {3, {-1}},      {3, {0, 2}},       {4, {0}},    {4, {1}},
+      {4, {2}}, {4, {3}}, {4, {1, 2}}, {4, {2, -3}}, {4, {1, 1, 3}}, {4, {0, 1, 2, 3}}, {5, {1, 3}}, {6, {0, 4}}};
   for (const auto& [rank, axes] : choices) {
     const std::string variant = format("rank/{}/axes/{}", rank, label(axes));
     add(subject, variant, shape_of_rank(rank), axes, false, values);

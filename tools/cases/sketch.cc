@@ -43,9 +43,9 @@ Values Sketch::settle(Values values) {
   // So that no two tensors share a scale, and a zero point is off the middle.
   values.high *= random_.real(1, 1.1);
   if (values.low < 0 && values.high > 0) {
- double& end = random_.one_in(2) ? values.low : values.high;
- end *= random_.real(1.15, 1.35);
- }
+    double& end = random_.one_in(2) ? values.low : values.high;
+    end *= random_.real(1.15, 1.35);
+  }
   values.quantization = fitted(scheme_.data, values.low, values.high);
   return values;
 }

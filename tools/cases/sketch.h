@@ -42,7 +42,7 @@ class Sketch {
   Shape shape(int index) const { return tensor(index).shape; }
   Values like(int index) const { return notes_[index].real; }  // with its type and quantization
 
-  Values settle(Values values);  // chooses a type and a quantization, if there are none
+  Values settle(Values values);                    // chooses a type and a quantization, if there are none
   Values spanning(double low, double high) const;  // quantized in 2^n steps from `low` to just below `high`
 
   int input(const Shape& shape, const Values& values = {});
@@ -70,7 +70,7 @@ class Sketch {
  private:
   struct Note {
     Values real;
-    std::optional<Values> stored;  // of those that are drawn
+    std::optional<Values> stored;   // of those that are drawn
     std::vector<std::byte> listed;  // of the other inputs
   };
 

@@ -64,7 +64,9 @@ void add_unary(std::vector<Case>& all) {
   for (const Function& f : functions) add_function(all, f);
 
   const auto add_node = [&](const Schemes& schemes, const std::string& variant, const Node& node) {
-    Subject(all, node.op_name(), schemes).add(variant, [=](Sketch& g) { unary(g, node, g.input({1, 5, 6, 7}, usual)); });
+    Subject(all, node.op_name(), schemes).add(variant, [=](Sketch& g) {
+      unary(g, node, g.input({1, 5, 6, 7}, usual));
+    });
   };
   for (const float alpha : {0.f, 0.01f, 0.5f, 1.5f, -0.5f}) {
     add_node(kActivations, format("alpha/{}", alpha), encode(ops::LeakyRelu{alpha}));

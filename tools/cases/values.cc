@@ -34,10 +34,10 @@ double draw_place(const Values& values, int count, Random& random) {
     default: break;
   }
   if (count > 1 && values.levels == 0) return random.real(0, 1);
- if (count > 1) return random.between(0, values.levels - 1) / (values.levels - 1.0);
+  if (count > 1) return random.between(0, values.levels - 1) / (values.levels - 1.0);
   // A lone value near zero or an end would flatten whatever it is broadcast against.
   if (values.levels > 0) return (values.levels >> 1) / (values.levels - 1.0);
- const double offset = random.real(0.1, 0.3);
+  const double offset = random.real(0.1, 0.3);
   return random.one_in(2) ? 0.5 - offset : 0.5 + offset;
 }
 

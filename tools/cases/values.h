@@ -34,10 +34,10 @@ class Random {
 
 enum class Draw {
   uniform,
-  ends,         // only `low` and `high`
-  mostly_low,   // one in eight is anywhere
+  ends,        // only `low` and `high`
+  mostly_low,  // one in eight is anywhere
   mostly_high,
-  distinct,     // evenly spaced, in any order
+  distinct,  // evenly spaced, in any order
 };
 
 // What a tensor holds, in real numbers.

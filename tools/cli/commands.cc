@@ -14,8 +14,8 @@
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/report/reports.h"
-#include "test_command.h"
 #include "shared.h"
+#include "test_command.h"
 
 namespace deputy::cli {
 namespace {

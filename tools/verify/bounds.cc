@@ -1,7 +1,6 @@
 #include "deputy/verify/bounds.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 namespace deputy::verify {
@@ -10,12 +9,12 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A complex number is compared as its two parts, and a type that we cannot read as its bytes.
-const io::Array& as_numbers(const io::Array& array, io::Array& storage) {
+io::Array as_numbers(const io::Array& array) {
   if (io::is_numeric(array.type)) return array;
   const ElementType type = array.type == ElementType::complex64    ? ElementType::float32
                            : array.type == ElementType::complex128 ? ElementType::float64
                                                                    : ElementType::uint8;
-  return storage = {type, {static_cast<int32_t>(array.bytes.size() * 8 / bit_width(type))}, array.bytes};
+  return {type, {static_cast<int32_t>(array.bytes.size() * 8 / bit_width(type))}, array.bytes};
 }
 
 std::string position(const Shape& shape, int64_t index) {
@@ -48,8 +47,7 @@ Difference compare(const Tensor& tensor, const io::Array& expected, const io::Ar
     return {kInfinity, kInfinity, format("has shape {}, but should have {}", actual.shape, expected.shape)};
   }
   if (actual.bytes == expected.bytes) return {};
-  std::array<io::Array, 2> storage;
-  const io::Array &right = as_numbers(expected, storage[0]), &given = as_numbers(actual, storage[1]);
+  const io::Array right = as_numbers(expected), given = as_numbers(actual);
 
   Difference result;
   int64_t wrong = 0, worst = 0;
@@ -77,8 +75,7 @@ Difference compare(const Tensor& tensor, const io::Array& expected, const io::Ar
 
 double distance(const io::Array& a, const io::Array& b) {
   if (a.shape != b.shape || a.bytes == b.bytes) return 0;
-  std::array<io::Array, 2> storage;
-  const io::Array &first = as_numbers(a, storage[0]), &second = as_numbers(b, storage[1]);
+  const io::Array first = as_numbers(a), second = as_numbers(b);
   double largest = 0;
   for (int64_t i = 0; i < first.shape.elements(); ++i) {
     const auto gap = static_cast<double>(std::abs(io::get(first, i) - io::get(second, i)));

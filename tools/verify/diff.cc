@@ -100,7 +100,8 @@ Result<std::vector<Verdict>> Investigation::examine(const std::vector<Group>& gr
   const auto judge_one = [&](const Subject& subject, int index) -> Result<Verdict> {
     const Piece piece = DEPUTY_TRY(recording_.cut(groups[index].graph, groups[index].nodes));
     const Turns expected(2, piece.outputs);
-    return judge(subject, piece.model, Turns(2, piece.inputs), trial_.threads, {piece.has_state ? nullptr : &expected, groups[index].nodes.size() > 1});
+    return judge(subject, piece.model, Turns(2, piece.inputs), trial_.threads,
+                 {piece.has_state ? nullptr : &expected, groups[index].nodes.size() > 1});
   };
   std::vector<Verdict> verdicts(groups.size());
   const int count = static_cast<int>(groups.size());

@@ -71,10 +71,18 @@ struct Instance {
 struct ClaimApart : DeputyClaim {
   explicit ClaimApart(DeputyClaim& round) : DeputyClaim(round), host(&round) {
     static constexpr auto host_of = [](DeputyClaim* self) { return static_cast<ClaimApart*>(self)->host; };
-    accept = [](DeputyClaim* self, int32_t node, int32_t) { host_of(self)->accept(host_of(self), node, DEPUTY_GROUP_ALONE); };
-    decline = [](DeputyClaim* self, int32_t node, const char* why) { host_of(self)->decline(host_of(self), node, why); };
-    preview = [](DeputyClaim* self, const DeputyPartition* const** out) { return host_of(self)->preview(host_of(self), out); };
-    commit = [](DeputyClaim* self, const DeputyPartition* const** out) { return host_of(self)->commit(host_of(self), out); };
+    accept = [](DeputyClaim* self, int32_t node, int32_t) {
+      host_of(self)->accept(host_of(self), node, DEPUTY_GROUP_ALONE);
+    };
+    decline = [](DeputyClaim* self, int32_t node, const char* why) {
+      host_of(self)->decline(host_of(self), node, why);
+    };
+    preview = [](DeputyClaim* self, const DeputyPartition* const** out) {
+      return host_of(self)->preview(host_of(self), out);
+    };
+    commit = [](DeputyClaim* self, const DeputyPartition* const** out) {
+      return host_of(self)->commit(host_of(self), out);
+    };
   }
 
   DeputyClaim* host;
@@ -170,8 +178,9 @@ FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, b
                     .option_count = inner.option_count,
                     .options = inner.options,
                     .user_data = this},
- inner_(inner),
-      name_(std::move(new_name)), apart_(apart) {
+      inner_(inner),
+      name_(std::move(new_name)),
+      apart_(apart) {
   name = name_.c_str();
   create = [](void* table, const DeputyConfig* config, void** instance, DeputyError* error) {
     const auto& self = *static_cast<const FencedBackend*>(table);

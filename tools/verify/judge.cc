@@ -91,7 +91,8 @@ struct Comparison {
   }
 };
 
-bool is_the_same_apart(const Subject& subject, const std::shared_ptr<const Model>& model, const Turns& turns, int threads, const Comparison& together) {
+bool is_the_same_apart(const Subject& subject, const std::shared_ptr<const Model>& model, const Turns& turns,
+                       int threads, const Comparison& together) {
   const Result<std::unique_ptr<Interpreter>> interpreter = subject.start_apart(model, threads);
   Turns apart;
   for (const Arrays& inputs : turns) {
@@ -101,7 +102,8 @@ bool is_the_same_apart(const Subject& subject, const std::shared_ptr<const Model
   }
   Verdict figures;
   std::string message;
-  return Comparison{together.graph, together.accuracy, apart, together.actual, together.terms, together.slack}.agrees(figures, message);
+  return Comparison{together.graph, together.accuracy, apart, together.actual, together.terms, together.slack}.agrees(
+      figures, message);
 }
 
 template <class T>

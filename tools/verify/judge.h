@@ -29,7 +29,8 @@ struct Known {
 };
 
 // Fails only if the oracle does.
-Result<Verdict> judge(const Subject& subject, const std::shared_ptr<const Model>& model, const Turns& turns, int threads, Known known = {});
+Result<Verdict> judge(const Subject& subject, const std::shared_ptr<const Model>& model, const Turns& turns,
+                      int threads, Known known = {});
 
 // Calls judge_one(subject, index) for each index in child processes, and hear(index, verdict) here, in any order. One
 // that dies or hangs has crashed. Stops at the first error, such as a backend that does not load.

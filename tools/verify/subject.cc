@@ -69,7 +69,8 @@ Result<std::unique_ptr<Interpreter>> Subject::start(std::shared_ptr<const Model>
 }
 
 Result<std::unique_ptr<Interpreter>> Subject::start_apart(std::shared_ptr<const Model> model, int threads) const {
-  return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore}, registry_apart_);
+  return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore},
+                            registry_apart_);
 }
 
 bool Subject::includes(const std::string& name) const {

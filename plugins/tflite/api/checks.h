@@ -8,7 +8,8 @@
 namespace deputy::tflite {
 
 // Reports a null argument, with the name of the function that was given it.
-inline bool is_present(const void* handle, const char* what, const char* function = __builtin_FUNCTION()) noexcept {
+template <class T>
+bool is_present(T* handle, const char* what, const char* function = __builtin_FUNCTION()) noexcept {
   if (handle == nullptr) std::fprintf(stderr, "deputy: %s: the %s is null\n", function, what);
   return handle != nullptr;
 }
