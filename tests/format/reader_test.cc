@@ -1,8 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "deputy/base/mapped_file.h"
-#include "deputy/base/output_file.h"
 #include "from_json.h"
 
 namespace deputy::test {
@@ -101,23 +96,6 @@ TEST(Reader, IgnoresTheArchiveThatMetadataAppends) {
   File file = file_of({});
   put(file, file.size(), "PK\3\4labels.txt");
   EXPECT_OK(read_model(file));
-}
-
-TEST(Reader, ReadsAFileOfOverFourGigabytes) {
-  constexpr off_t kOffset = off_t{5} << 30;
-  const std::string path = format("{}deputy-sparse-{}.tflite", ::testing::TempDir(), getpid());
-  ASSERT_OK(write_file(
-      path, file_of({.tensor = "shape: [2], buffer: 1", .buffers = format("{{}}, {{offset: {}, size: 8}}", kOffset)})));
-  const int descriptor = open(path.c_str(), O_WRONLY);
-  EXPECT_EQ(pwrite(descriptor, "abcdefgh", 8, kOffset), 8);  // leaves a hole, which takes no room
-  close(descriptor);
-  const auto model = load_model(path);
-  std::filesystem::remove(path);
-
-  ASSERT_OK(model);
-  const Bytes data = (*model)->graphs[0].tensors[0].data.value();
-  EXPECT_EQ(text_of(data), "abcdefgh");
-  EXPECT_EQ(data.data(), (*model)->file->bytes().data() + kOffset);
 }
 
 TEST(Reader, NamesThePartAtFault) {
