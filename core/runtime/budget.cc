@@ -12,9 +12,11 @@ size_t size_of_value(const Tensor& tensor) {
 Status Budget::check_tensor(const Tensor& tensor) const {
   DEPUTY_REQUIRE(tensor.shape.rank() <= limits_.rank, "{} is past the limit rank={}", type_and_shape(tensor),
                  limits_.rank);
-  DEPUTY_REQUIRE(std::cmp_less_equal(tensor.byte_size(), limits_.tensor_bytes),
-                 "{} has {} bytes, past the limit tensor_bytes={}", type_and_shape(tensor), tensor.byte_size(),
-                 limits_.tensor_bytes);
+  // Even an empty string takes a view of it while a kernel runs.
+  const size_t size =
+      tensor.type == ElementType::string ? tensor.shape.elements() * sizeof(std::string_view) : tensor.byte_size();
+  DEPUTY_REQUIRE(std::cmp_less_equal(size, limits_.tensor_bytes), "{} has {} bytes, past the limit tensor_bytes={}",
+                 type_and_shape(tensor), size, limits_.tensor_bytes);
   return {};
 }
 
