@@ -59,8 +59,12 @@ class Sequence final : public Program {
  public:
   Status add(const NodeView& node, const Lowering& lower) {
     steps_.push_back({node.index(), node.node(), DEPUTY_TRY(lower(node))});
-    for (const auto* tensors : {&node.node().inputs, &node.node().outputs, &node.node().intermediates}) {
+    for (const auto* tensors : {&node.node().inputs, &node.node().outputs}) {
       for (const int tensor : *tensors) add_slot(node.graph(), tensor);
+    }
+    // These only lend their quantization, and have no buffer.
+    for (const int tensor : node.node().intermediates) {
+      frame_.slots.try_emplace(tensor, Frame::Slot{node.graph().tensor(tensor)});
     }
     return {};
   }
