@@ -12,6 +12,9 @@ deputy_add_library(cpu
 
 # Compiles the kernels for one of Highway's targets, into the namespace `isa`. Only Highway's headers are used.
 function(deputy_add_kernels isa highway_target)
+  if(DEPUTY_ONLY_ISA AND NOT isa STREQUAL DEPUTY_ONLY_ISA)
+    return()
+  endif()
   add_library(deputy_cpu_${isa} OBJECT
     kernels/depthwise.cc kernels/gemm.cc kernels/image.cc kernels/map.cc kernels/movement.cc kernels/recurrent.cc
     kernels/rows.cc kernels/table.cc)
@@ -22,6 +25,9 @@ function(deputy_add_kernels isa highway_target)
     HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C)
   # A multiply and an add fuse only where the source says so.
   target_compile_options(deputy_cpu_${isa} PRIVATE -O2 -ffp-contract=off)
+  if(DEPUTY_SANITIZE)  # unrolled with a check on each access, one file takes minutes to compile
+    target_compile_options(deputy_cpu_${isa} PRIVATE -O1 -DDEPUTY_UNROLL=)
+  endif()
   target_sources(deputy_cpu PRIVATE $<TARGET_OBJECTS:deputy_cpu_${isa}>)
 endfunction()
 
@@ -31,6 +37,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   deputy_add_kernels(sse4 HWY_SSE4)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   deputy_add_kernels(neon HWY_NEON)
+endif()
+if(DEPUTY_ONLY_ISA)
+  set_source_files_properties(isa.cc PROPERTIES COMPILE_DEFINITIONS DEPUTY_ONLY_ISA=${DEPUTY_ONLY_ISA})
 endif()
 
 deputy_add_plugin(cpu SOURCES plugin.cc LIBRARIES Deputy::cpu)

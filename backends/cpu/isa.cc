@@ -7,7 +7,13 @@
 
 namespace deputy::cpu {
 
-#if defined(__x86_64__)
+#if defined(DEPUTY_ONLY_ISA)
+
+DEPUTY_DECLARE_KERNELS(DEPUTY_ONLY_ISA)
+
+std::vector<InstructionSet> instruction_sets() { return {{&DEPUTY_ONLY_ISA::kKernels, true}}; }
+
+#elif defined(__x86_64__)
 
 DEPUTY_DECLARE_KERNELS(avx512)
 DEPUTY_DECLARE_KERNELS(avx2)

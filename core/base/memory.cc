@@ -11,7 +11,11 @@
 namespace deputy {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr size_t kMapFrom = SIZE_MAX;  // AddressSanitizer watches only the heap
 #else
 // Large buffers are mapped: their pages cost nothing until touched, and go back to the system when freed.

@@ -2,6 +2,7 @@
 
 import faulthandler
 import multiprocessing
+import os
 import tempfile
 import zlib
 from dataclasses import dataclass, replace
@@ -173,6 +174,8 @@ def build(op, inputs, outputs, options=None, intermediates=(), **fields):
 
 def run_turns(runtime, model_bytes, turns):
     """Invokes one interpreter on each list of inputs. `runtime` opens a model by its path."""
+    if seeds := os.environ.get("DEPUTY_SEEDS"):  # for the fuzzer
+        Path(seeds, f"{zlib.crc32(model_bytes):08x}.tflite").write_bytes(model_bytes)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.tflite")
         path.write_bytes(model_bytes)

@@ -3,7 +3,22 @@
 #include <cstdlib>
 #include <random>
 
+#include "deputy/base/output_file.h"
+#include "deputy/format/writer.h"
+
 namespace deputy::test {
+namespace {
+
+// `./dev fuzz` starts from the models that the tests make. A model from a file is not ours, and is left out.
+Status keep_as_seed(const Model& model) {
+  const char* folder = std::getenv("DEPUTY_SEEDS");
+  if (folder == nullptr || model.file != nullptr) return {};
+  const AlignedBuffer file = DEPUTY_TRY(write_model(model));
+  const size_t hash = std::hash<std::string_view>()({file.as<char>(), file.size()});
+  return write_file(format("{}/{:016x}.tflite", folder, hash), file.bytes());
+}
+
+}  // namespace
 
 std::filesystem::path shared_folder() {
   const char* folder = std::getenv("DEPUTY_SHARED");
@@ -23,6 +38,7 @@ Result<Arrays> run(Interpreter& interpreter, const Arrays& inputs) {
     std::ranges::copy(inputs[i].bytes, input.bytes.begin());
   }
   DEPUTY_TRY(interpreter.invoke());
+  static_cast<void>(keep_as_seed(interpreter.model()));
   Arrays outputs;
   for (int i = 0; i < interpreter.output_count(); ++i) {
     const TensorView output = interpreter.output(i);

@@ -21,7 +21,9 @@
   HWY_AFTER_NAMESPACE();
 
 // For loops of a constant length over arrays that must end up in registers.
+#ifndef DEPUTY_UNROLL
 #define DEPUTY_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 DEPUTY_KERNELS_BEGIN
 

@@ -1,0 +1,44 @@
+# A build with -DDEPUTY_SANITIZE=LIST. Assertions are on, ours and the standard library's, and any finding is fatal.
+
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_compile_options(-fsanitize=${DEPUTY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+add_link_options(-fsanitize=${DEPUTY_SANITIZE})
+
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  return()
+endif()
+
+add_compile_options(-Wno-pass-failed)  # a loop with checks in it cannot be vectorized
+
+# AddressSanitizer covers the first, which nearly doubles the time to compile. The others compare types by the address
+# of their descriptions, of which every plugin has its own.
+add_compile_options(-fno-sanitize=object-size,function,vptr)
+
+# As with GCC, programs, libraries and plugins link to one shared runtime, and so have no undefined symbols.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_link_options(-shared-libsan LINKER:-rpath,${runtime})
+
+# The counters that guide libFuzzer. They cost the tests little, so one build serves both.
+if(DEPUTY_SANITIZE MATCHES address)
+  set(DEPUTY_CAN_FUZZ ON)
+  add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
+endif()
+
+# The ordinary build precompiles nothing, and so still finds a missing include.
+function(deputy_precompile_headers folder)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cc$")
+    list(LENGTH sources count)
+    if(count GREATER 2)
+      target_precompile_headers(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/cmake/precompiled.h>)
+    endif()
+  endforeach()
+  get_directory_property(folders DIRECTORY ${folder} SUBDIRECTORIES)
+  foreach(inner ${folders})
+    deputy_precompile_headers(${inner})
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL deputy_precompile_headers ${PROJECT_SOURCE_DIR})
