@@ -12,4 +12,5 @@ void* operator new(size_t size) {
 }
 void* operator new(size_t size, const std::nothrow_t&) noexcept { return std::malloc(size); }
 void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+// Clang 14 does not declare this one, and would hide it from the standard library.
+[[gnu::visibility("default")]] void operator delete(void* memory, size_t) noexcept { std::free(memory); }
