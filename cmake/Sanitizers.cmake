@@ -15,12 +15,14 @@ add_compile_options(-Wno-pass-failed)  # a loop with checks in it cannot be vect
 # of their descriptions, of which every plugin has its own.
 add_compile_options(-fno-sanitize=object-size,function,vptr)
 
-# As with GCC, programs, libraries and plugins link to one shared runtime, and so have no undefined symbols.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
-add_link_options(-shared-libsan LINKER:-rpath,${runtime})
-
-# The counters that guide libFuzzer. They cost the tests little, so one build serves both.
 if(DEPUTY_SANITIZE MATCHES address)
+  # As with GCC, programs, libraries and plugins link to one shared runtime, and so have no undefined symbols.
+  # ThreadSanitizer's shared runtime crashes in Clang 14, so that one stays static.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} --print-runtime-dir
+                  OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_link_options(-shared-libsan LINKER:-rpath,${runtime})
+
+  # The counters that guide libFuzzer. They cost the tests little, so one build serves both.
   set(DEPUTY_CAN_FUZZ ON)
   add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
