@@ -19,7 +19,7 @@ bool is_stock();
 // A difference that we intend. docs/c-api.md lists them.
 template <class T>
 T ours_or_stock(T ours, T stock) {
-  return is_stock() ? stock : ours;
+  return is_stock() ? std::move(stock) : std::move(ours);
 }
 
 #define SKIP_ON_STOCK(why) \

@@ -12,10 +12,10 @@ io::Array array_of(const std::vector<T>& values) {
 }
 
 template <class T>
-bool agree(const std::vector<T>& expected, const std::vector<T>& actual, Quantization quantization = {},
+bool agree(const std::vector<T>& expected, const std::vector<T>& actual, const Quantization& quantization = {},
            Accuracy accuracy = {}, int64_t terms = 1) {
-  return compare({.type = element_type_of<T>(), .quantization = std::move(quantization)}, array_of(expected),
-                 array_of(actual), accuracy, terms)
+  return compare({.type = element_type_of<T>(), .quantization = quantization}, array_of(expected), array_of(actual),
+                 accuracy, terms)
       .ok();
 }
 
