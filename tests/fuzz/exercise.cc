@@ -2,10 +2,11 @@
 
 #include <future>
 
+#include "deputy/base/log.h"
 #include "deputy/graph/strings.h"
 #include "deputy/registry/deputy.h"
+#include "deputy/verify/fence.h"
 #include "dice.h"
-#include "fence.h"
 
 namespace deputy::fuzz {
 namespace {
@@ -16,8 +17,9 @@ constexpr auto kLoopTime = std::chrono::milliseconds(5);
 
 // The reference has no need to read past a buffer, so it gets no slack.
 const Registry& fenced_backends() {
-  static const Fence cpu(*Registry().find_backend("cpu").value(), "fenced_cpu", DEPUTY_BUFFER_ALIGNMENT);
-  static const Fence reference(*Registry().find_backend("reference").value(), "fenced_reference", 0);
+  static const verify::FencedBackend cpu(*Registry().find_backend("cpu").value(), "fenced_cpu", {.on_breach = die_of});
+  static const verify::FencedBackend reference(*Registry().find_backend("reference").value(), "fenced_reference",
+                                               {.slack = 0, .on_breach = die_of});
   static const Registry registry = [] {
     Registry made;
     if (!made.add_backend(&cpu).ok() || !made.add_backend(&reference).ok()) std::abort();
@@ -122,6 +124,11 @@ class Application {
 };
 
 }  // namespace
+
+void die_of(const Error& breach) {
+  log_line(breach.message());
+  std::abort();
+}
 
 Status exercise(Bytes file) {
   Application application(DEPUTY_TRY(read_model(file)));

@@ -10,4 +10,6 @@ namespace deputy::fuzz {
 // Errors are what bad models earn, and the first is returned. What counts as a finding does not return.
 Status exercise(Bytes file);
 
+[[noreturn]] void die_of(const Error& breach);  // of a fence
+
 }  // namespace deputy::fuzz

@@ -2,8 +2,8 @@
 #include "../core/graphs.h"
 #include "deputy/format/writer.h"
 #include "deputy/ops/control.h"
+#include "deputy/verify/fence.h"
 #include "exercise.h"
-#include "fence.h"
 #include "mutator.h"
 
 namespace deputy::test {
@@ -45,7 +45,7 @@ void run_with_stray_write(int tensor, size_t offset) {
     static_cast<char*>(run->buffers[target.first]->data)[target.second] = 1;
     return status;
   };
-  const fuzz::Fence fence(stray, "fenced", 8);
+  const verify::FencedBackend fence(stray, "fenced", {.on_breach = fuzz::die_of});
   Registry registry;
   ASSERT_OK(registry.add_backend(&fence));
   EXPECT_GT(run_chain(*must(create_interpreter(chain_of(1), {.backends = "fenced"}, registry))), 1);
@@ -53,8 +53,8 @@ void run_with_stray_write(int tensor, size_t offset) {
 
 TEST(FenceDeathTest, LetsAKernelWriteOnlyItsOutputs) {
   run_with_stray_write(2, 0);
-  EXPECT_DEATH(run_with_stray_write(2, 4), "a kernel wrote past tensor 2");
-  EXPECT_DEATH(run_with_stray_write(0, 0), "a kernel changed tensor 0, which is an input");
+  EXPECT_DEATH(run_with_stray_write(2, 4), "it wrote past the end of tensor 2");
+  EXPECT_DEATH(run_with_stray_write(0, 0), "it changed its input, tensor 0");
 }
 
 }  // namespace

@@ -1,9 +1,5 @@
 #include "deputy/verify/fence.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <map>
@@ -12,59 +8,17 @@
 #include <vector>
 
 #include "deputy/base/abi_errors.h"
-#include "deputy/base/math.h"
+#include "deputy/verify/fenced_memory.h"
 
 namespace deputy::verify {
 namespace {
 
-constexpr size_t kMargin = DEPUTY_BUFFER_ALIGNMENT;
-
 // As floats, a NaN and a huge number. No integer is within a step of both.
 constexpr std::array kPoisons{std::byte{0xFF}, std::byte{0x5A}};
 
-class FencedMemory {
- public:
-  explicit FencedMemory(size_t size) : size_(size) {
-    const auto page = static_cast<size_t>(getpagesize());
-    const size_t padded = round_up(size, kMargin) + kMargin;
-    const size_t usable = round_up(kMargin + padded, page);
-    mapped_size_ = usable + page;
-    void* mapped = mmap(nullptr, mapped_size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED) throw std::bad_alloc();
-    start_ = static_cast<std::byte*>(mapped);
-    end_ = start_ + usable;
-    data_ = end_ - padded;
-    mprotect(end_, page, PROT_NONE);
-  }
-  FencedMemory(const FencedMemory&) = delete;
-  FencedMemory& operator=(const FencedMemory&) = delete;
-  ~FencedMemory() { munmap(start_, mapped_size_); }
-
-  std::byte* data() const { return data_; }
-  size_t size() const { return size_; }
-
-  // The margins too, so that a result that depends on what lies past an end is wrong.
-  void poison(std::byte value) {
-    poison_ = value;
-    std::fill(data_ - kMargin, end_, value);
-  }
-
-  Status check_margins() const {
-    DEPUTY_REQUIRE(std::count(data_ - kMargin, data_, poison_) == kMargin, "it wrote before the start");
-    DEPUTY_REQUIRE(std::count(data_ + size_, end_, poison_) == end_ - data_ - static_cast<ptrdiff_t>(size_),
-                   "it wrote past the end");
-    return {};
-  }
-
- private:
-  size_t size_, mapped_size_;
-  std::byte *start_, *data_, *end_;
-  std::byte poison_{};
-};
-
 struct Instance {
   const DeputyBackend& inner;
-  bool apart;
+  const Fencing& fencing;
   void* handle = nullptr;
 };
 
@@ -90,54 +44,37 @@ struct ClaimApart : DeputyClaim {
 
 class Program {
  public:
-  Program(const DeputyBackend& inner, void* handle, const DeputyCompile& compile)
-      : inner_(inner),
+  Program(const Instance& instance, void* handle, const DeputyCompile& compile)
+      : instance_(instance),
         handle_(handle),
-        tensor_count_(compile.graph->tensor_count),
-        scratch_size_(compile.scratch_size) {
+        buffers_(compile.graph->tensor_count),
+        scratch_(compile.scratch_size, instance.fencing.slack) {
     for (const int tensor : std::span(compile.partition->inputs, compile.partition->input_count)) {
-      operands_[tensor].role =
-          (compile.graph->tensors[tensor]->flags & DEPUTY_TENSOR_VARIABLE) != 0 ? Role::variable : Role::input;
+      const uint32_t flags = compile.graph->tensors[tensor]->flags;
+      operands_[tensor].role = (flags & DEPUTY_TENSOR_CONSTANT) != 0   ? Role::constant
+                               : (flags & DEPUTY_TENSOR_VARIABLE) != 0 ? Role::variable
+                                                                       : Role::input;
     }
     for (const int tensor : std::span(compile.partition->outputs, compile.partition->output_count))
       operands_[tensor].role = Role::output;
   }
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
-  ~Program() { inner_.release(handle_); }
+  ~Program() { instance_.inner.release(handle_); }
 
   Status run(DeputyRun& host) {
-    const std::byte poison = kPoisons[runs_++ % kPoisons.size()];
-    std::vector<const DeputyBuffer*> buffers(host.buffers, host.buffers + tensor_count_);
-    for (auto& [tensor, operand] : operands_) {
-      operand.buffer = *host.buffers[tensor];
-      if (operand.buffer.data == nullptr) continue;  // a released constant, or an output that the run will size
-      std::byte* fenced = prepare(operand.memory, operand.buffer.size, poison);
-      if (operand.role != Role::output) std::memcpy(fenced, operand.buffer.data, operand.buffer.size);
-      operand.buffer.data = fenced;
-      buffers[tensor] = &operand.buffer;
-    }
-    Call call{
-        {sizeof(DeputyRun), buffers.data(), prepare(scratch_, scratch_size_, poison), Call::resize, Call::cancelled},
-        host};
-    DEPUTY_TRY(call_across(inner_.run, handle_, static_cast<DeputyRun*>(&call)));
-
-    if (const Status status = scratch_->check_margins(); !status.ok())
-      return Error("{} of its scratch memory", status.error().message());
-    for (const auto& [tensor, operand] : operands_) {
-      if (operand.buffer.data == nullptr) continue;
-      if (const Status status = operand.memory->check_margins(); !status.ok())
-        return Error("{} of tensor {}", status.error().message(), tensor);
-      void* original = host.buffers[tensor]->data;
-      if (operand.role != Role::input) std::memcpy(original, operand.buffer.data, operand.buffer.size);
-      DEPUTY_REQUIRE(std::memcmp(original, operand.buffer.data, operand.buffer.size) == 0,
-                     "it changed its input, tensor {}", tensor);
-    }
-    return {};
+    ++runs_;
+    for (const auto& entry : operands_) copy_in(host, entry.first);
+    scratch_.poison(poison());
+    Call call{{sizeof(DeputyRun), buffers_.data(), scratch_.data(), Call::resize, Call::cancelled}, *this, host};
+    Status ran = call_across(instance_.inner.run, handle_, static_cast<DeputyRun*>(&call));
+    Status kept_inside = copy_out(host);
+    if (!kept_inside.ok() && instance_.fencing.on_breach != nullptr) instance_.fencing.on_breach(kept_inside.error());
+    return ran.ok() ? kept_inside : ran;
   }
 
  private:
-  enum class Role { input, variable, output };
+  enum class Role { constant, input, variable, output };
 
   struct Operand {
     Role role = Role::input;
@@ -146,32 +83,64 @@ class Program {
   };
 
   struct Call : DeputyRun {
-    static DeputyRun* host_of(const DeputyRun* self) { return &static_cast<const Call*>(self)->host; }
     static DeputyStatus resize(DeputyRun* self, int32_t tensor, DeputyShape shape, size_t size, DeputyError* error) {
-      return host_of(self)->resize_output(host_of(self), tensor, shape, size, error);
+      const Call& call = *static_cast<Call*>(self);
+      return answer_across(error, [&]() -> Status {
+        DEPUTY_REQUIRE(call.program.operands_.contains(tensor), "tensor {} is no output of the partition", tensor);
+        DEPUTY_TRY(call_across(call.host.resize_output, &call.host, tensor, shape, size));
+        call.program.copy_in(call.host, tensor);
+        return {};
+      });
     }
-    static int32_t cancelled(const DeputyRun* self) { return host_of(self)->is_cancelled(host_of(self)); }
+    static int32_t cancelled(const DeputyRun* self) {
+      const DeputyRun& host = static_cast<const Call*>(self)->host;
+      return host.is_cancelled(&host);
+    }
 
+    Program& program;
     DeputyRun& host;
   };
 
-  static std::byte* prepare(std::unique_ptr<FencedMemory>& memory, size_t size, std::byte poison) {
-    if (!memory || memory->size() != size) memory = std::make_unique<FencedMemory>(size);
-    memory->poison(poison);
-    return memory->data();
+  std::byte poison() const { return kPoisons[runs_ % kPoisons.size()]; }
+
+  void copy_in(const DeputyRun& host, int tensor) {
+    auto& [role, buffer, memory] = operands_.at(tensor);
+    buffer = *host.buffers[tensor];
+    buffers_[tensor] = &buffer;
+    if (buffer.data == nullptr) return;  // a released constant, or an output that the run will size
+    if (!memory || memory->size() != buffer.size)
+      memory = std::make_unique<FencedMemory>(buffer.size, role == Role::constant ? 0 : instance_.fencing.slack);
+    memory->poison(poison());
+    if (role != Role::output) std::memcpy(memory->data(), buffer.data, buffer.size);
+    buffer.data = memory->data();
   }
 
-  const DeputyBackend& inner_;
+  Status copy_out(const DeputyRun& host) const {
+    if (const Status status = scratch_.check_margins(); !status.ok())
+      return Error("{} of its scratch memory", status.error().message());
+    for (const auto& [tensor, operand] : operands_) {
+      if (operand.buffer.data == nullptr) continue;
+      if (const Status status = operand.memory->check_margins(); !status.ok())
+        return Error("{} of tensor {}", status.error().message(), tensor);
+      void* original = host.buffers[tensor]->data;
+      if (operand.role >= Role::variable) std::memcpy(original, operand.buffer.data, operand.buffer.size);
+      DEPUTY_REQUIRE(std::memcmp(original, operand.buffer.data, operand.buffer.size) == 0,
+                     "it changed its input, tensor {}", tensor);
+    }
+    return {};
+  }
+
+  const Instance& instance_;
   void* handle_;
-  size_t tensor_count_, scratch_size_;
   std::map<int, Operand> operands_;
-  std::unique_ptr<FencedMemory> scratch_;
+  std::vector<const DeputyBuffer*> buffers_;  // null outside the boundary
+  FencedMemory scratch_;
   size_t runs_ = 0;
 };
 
 }  // namespace
 
-FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, bool apart)
+FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, const Fencing& fencing)
     : DeputyBackend{.struct_size = sizeof(DeputyBackend),
                     .abi_version = DEPUTY_ABI_VERSION,
                     .flags = inner.flags,
@@ -180,11 +149,11 @@ FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, b
                     .user_data = this},
       inner_(inner),
       name_(std::move(new_name)),
-      apart_(apart) {
+      fencing_(fencing) {
   name = name_.c_str();
   create = [](void* table, const DeputyConfig* config, void** instance, DeputyError* error) {
     const auto& self = *static_cast<const FencedBackend*>(table);
-    auto made = std::make_unique<Instance>(Instance{self.inner_, self.apart_});
+    auto made = std::make_unique<Instance>(Instance{self.inner_, self.fencing_});
     const DeputyStatus status = made->inner.create(made->inner.user_data, config, &made->handle, error);
     if (status == DEPUTY_OK) *instance = made.release();
     return status;
@@ -192,13 +161,13 @@ FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, b
   claim = [](void* instance, DeputyClaim* round, DeputyError* error) {
     const auto& self = *static_cast<Instance*>(instance);
     ClaimApart each_alone(*round);
-    return self.inner.claim(self.handle, self.apart ? &each_alone : round, error);
+    return self.inner.claim(self.handle, self.fencing.apart ? &each_alone : round, error);
   };
   compile = [](void* instance, DeputyCompile* request, void** program, DeputyError* error) {
     const auto& self = *static_cast<Instance*>(instance);
     void* handle = nullptr;
     const DeputyStatus status = self.inner.compile(self.handle, request, &handle, error);
-    if (status == DEPUTY_OK) *program = new Program(self.inner, handle, *request);
+    if (status == DEPUTY_OK) *program = new Program(self, handle, *request);
     request->scratch_size = 0;
     return status;
   };

@@ -56,8 +56,9 @@ Result<std::unique_ptr<Subject>> Subject::load(const Trial& trial) {
     if (name.ends_with(".so")) name.resize(name.size() - 3);
     std::ranges::replace(name, '/', '_');
     while (subject->includes(name)) name += '\'';
-    DEPUTY_TRY(subject->registry_.add_backend(&subject->fenced_.emplace_back(table, name, false)));
-    DEPUTY_TRY(subject->registry_apart_.add_backend(&subject->fenced_.emplace_back(table, name, true)));
+    DEPUTY_TRY(subject->registry_.add_backend(&subject->fenced_.emplace_back(table, name)));
+    DEPUTY_TRY(
+        subject->registry_apart_.add_backend(&subject->fenced_.emplace_back(table, name, Fencing{.apart = true})));
     choice.name = name;
     std::erase_if(choice.options, [](const BackendOption& option) { return option.name == "required"; });
   }
