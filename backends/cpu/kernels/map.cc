@@ -53,8 +53,8 @@ class Reader {
     step_ = 0;
   }
 
-  HWY_INLINE Floats next() {
-    const Floats value = load(next_);
+  HWY_INLINE Floats next(int count) {
+    const Floats value = count >= kLanes ? load(next_) : load_tail(next_, count);
     next_ += step_;
     return std::is_integral_v<T> ? (value + offset_) * scale_ : value;  // so that zero stays exact
   }
@@ -79,14 +79,14 @@ void map(const MapArgs& args) {
     In copies[2][kLanes];
     Reader<In> x(args.in[0], row, params.decode[0], copies[0]);
     Reader<In> y(args.in[kBinary ? 1 : 0], row, params.decode[1], copies[1]);
-    const auto next = [&]() HWY_ATTR __attribute__((always_inline)) {
-      const Floats value = apply<F>(x.next(), kBinary ? y.next() : alpha);
+    const auto next = [&](int count) HWY_ATTR __attribute__((always_inline)) {
+      const Floats value = apply<F>(x.next(count), kBinary ? y.next(count) : alpha);
       return clamp(std::is_integral_v<Out> ? hn::MulAdd(value, scale, offset) : value, min, max);
     };
     Out* out = static_cast<Out*>(args.out) + row * args.out_stride;
     int left = args.columns;
-    for (; left >= kLanes; left -= kLanes, out += kLanes) store(next(), out);
-    if (left > 0) store(next(), out, left);
+    for (; left >= kLanes; left -= kLanes, out += kLanes) store(next(kLanes), out);
+    if (left > 0) store(next(left), out, left);
   }
 }
 
@@ -99,7 +99,7 @@ void lookup(const MapArgs& args) {
     uint8_t* out = static_cast<uint8_t*>(args.out) + row * args.out_stride;
     const uint8_t* table = args.params->table;
     for (int left = args.columns; left > 0; left -= kCount, in += kCount, out += kCount) {
-      auto index = hn::LoadU(kBytes, in);
+      auto index = load_lanes(kBytes, in, left);
       auto result = hn::Zero(kBytes);
       DEPUTY_UNROLL for (int part = 0; part < 256; part += 16) {
         const auto within_part = HWY_ARCH_X86 ? hn::SaturatedAdd(index, hn::Set(kBytes, 0x70)) : index;

@@ -68,7 +68,7 @@ void softmax(const float* in, float beta, float* out, int count) {
     store(power, out + i, count - i);
   }
   const Floats scale = splat(1) / hn::SumOfLanes(kFloats, total);
-  for (int i = 0; i < count; i += kLanes) store(load(out + i) * scale, out + i, count - i);
+  for (int i = 0; i < count; i += kLanes) store(load_lanes(kFloats, out + i, count - i) * scale, out + i, count - i);
 }
 
 // Parts whose squares would leave the range of floats are first scaled by a power of two.

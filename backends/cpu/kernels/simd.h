@@ -86,6 +86,31 @@ HWY_INLINE void store_lanes(D tag, hn::Vec<D> value, hn::TFromD<D>* to, int coun
   }
 }
 
+// The first `count` lanes, and zeros. For memory that is being written: what follows them may be another thread's.
+template <class D>
+HWY_INLINE hn::Vec<D> load_lanes(D tag, const hn::TFromD<D>* from, int count) {
+  constexpr int kCount = static_cast<int>(hn::MaxLanes(D()));
+  if constexpr (kCount > 1) {
+    constexpr hn::Half<D> kHalf;
+    if (count < kCount) {
+      const int whole = count > kCount / 2 ? kCount / 2 : 0;
+      const auto rest = load_lanes(kHalf, from + whole, count - whole);
+      return whole > 0 ? hn::Combine(tag, rest, hn::LoadU(kHalf, from)) : hn::ZeroExtendVector(tag, rest);
+    }
+  }
+  return hn::LoadU(tag, from);
+}
+
+// Out of line, since every elementwise kernel has one or two of these.
+template <class T>
+HWY_NOINLINE Floats load_tail(const T* from, int count) {
+  if constexpr (std::is_same_v<T, float>) {
+    return load_lanes(kFloats, from, count);
+  } else {
+    return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, load_lanes(kNarrow<T>, from, count)));
+  }
+}
+
 // Adding this to a float below 2^22 rounds it to an integer, and leaves that integer in the low bits.
 inline constexpr float kRoundingBias = 0x1.8p23f;
 
