@@ -16,6 +16,9 @@ constexpr const char* kActivation = "fused_activation_function";
 
 using When = std::function<bool(const Site&)>;
 
+// As in a vendor's plugin, no sanitizer sees it: the fence must.
+[[gnu::noinline, gnu::no_sanitize_address]] void stray(std::byte* to) { *to = {}; }
+
 When at(OpCode code, std::optional<ElementType> type = {}) {
   return [=](const Site& site) { return site.is(code, type); };
 }
@@ -184,8 +187,8 @@ std::vector<Fault> make_faults() {
                return write_only_up_to(call.output().byte_size() / 16 * 16, call, right);
              }),
       after("overrun", at(tanh),
-            [](const Call& call) { *(call.write<std::byte>().data() + call.output().byte_size()) = std::byte{0}; }),
-      after("underrun", at(tanh), [](const Call& call) { *(call.write<std::byte>().data() - 1) = std::byte{0}; }),
+            [](const Call& call) { stray(call.write<std::byte>().data() + call.output().byte_size()); }),
+      after("underrun", at(tanh), [](const Call& call) { stray(call.write<std::byte>().data() - 1); }),
       after("overwritten_input", at(relu, kFloat),
             [](const Call& call) { std::ranges::copy(call.write<float>(), call.state<float>(0).begin()); }),
       {std::string(kConsumedOutput)},
