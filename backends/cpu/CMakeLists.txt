@@ -8,7 +8,7 @@ deputy_add_library(cpu
     steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/fixed_factor.cc steps/image.cc
     steps/indexing.cc steps/lstm.cc steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc steps/svdf.cc
     steps/top_k.cc steps/weights.cc
-  PUBLIC Deputy::sdk)
+  PUBLIC Deputy::common)
 
 # Compiles the kernels for one of Highway's targets, into the namespace `isa`. Only Highway's headers are used.
 function(deputy_add_kernels isa highway_target)

@@ -7,11 +7,14 @@
 
 #include "deputy/base/math.h"
 #include "deputy/base/thread_pool.h"
+#include "deputy/common/axes.h"
 #include "deputy/cpu/kernels/kernels.h"
 #include "deputy/ops/activation.h"
 #include "deputy/sdk/program.h"
 
 namespace deputy::cpu {
+
+using namespace common;
 
 // Bytes without a shape: tensors that differ only in shape are one value.
 struct Value {

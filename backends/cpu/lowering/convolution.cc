@@ -1,7 +1,7 @@
 // Convolutions.
 #include "deputy/ops/convolution.h"
 
-#include "deputy/base/math.h"
+#include "deputy/common/phases.h"
 #include "deputy/cpu/lowering/layer.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/depthwise.h"
@@ -65,26 +65,6 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   return {};
 }
 
-// One axis of a transposed convolution. Output positions that are a stride apart form a phase, and each phase is a
-// plain convolution of the input with every stride-th tap, in reverse.
-struct Phases {
-  explicit Phases(const ops::Slide& forward_slide) : forward(forward_slide) {
-    const int taps = ceil_div(forward.taps, forward.stride);
-    slide = {.input = forward.output,
-             .taps = taps,
-             .before = taps - 1,
-             .output = ceil_div(forward.input + forward.before, forward.stride)};
-  }
-
-  int forward_tap(int phase, int tap) const { return (slide.taps - 1 - tap) * forward.stride + phase; }
-  int skipped(int phase) const { return ceil_div(forward.before - phase, forward.stride); }  // as padding
-  int first_output(int phase) const { return skipped(phase) * forward.stride + phase - forward.before; }
-  int outputs(int phase) const { return ceil_div(forward.input - first_output(phase), forward.stride); }
-
-  ops::Slide forward;
-  ops::Slide slide;
-};
-
 // One convolution gives all phases as channels, and copies then interleave them.
 template <class Op>
 Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
@@ -104,14 +84,7 @@ Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   layer.in_channels = filter[3];
   layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
   layer.out_channels = phases * out[3];
-  layer.weights.index = [=](int column, int depth) -> int64_t {
-    const int phase = column / filter[0];
-    const int tap = depth / filter[3];
-    const int tap_y = y.forward_tap(phase / x.forward.stride, tap / x.slide.taps);
-    const int tap_x = x.forward_tap(phase % x.forward.stride, tap % x.slide.taps);
-    if (tap_y >= filter[1] || tap_x >= filter[2]) return -1;
-    return ((column % filter[0] * filter[1] + tap_y) * filter[2] + tap_x) * filter[3] + depth % filter[3];
-  };
+  layer.weights.index = std::bind_front(phased_weight, filter, y, x);
   const size_t size = size_of(layer.out.format);
   Value* by_phase = to.temporary(phased.elements() * size);
   to.add<Convolution>(layer, to.input(node, Op::kImage), by_phase);

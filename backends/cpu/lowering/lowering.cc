@@ -7,11 +7,6 @@
 
 namespace deputy::cpu {
 
-const Rules::Rule* Rules::find(const Node& node) const {
-  const auto found = rules_.find(node.op_name());
-  return found != rules_.end() ? &found->second : nullptr;
-}
-
 Status Lowering::lower(const NodeView& node) {
   static const Rules rules = [] {
     Rules all;

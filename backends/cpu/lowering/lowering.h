@@ -2,9 +2,9 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <unordered_map>
 
+#include "deputy/common/rule_table.h"
 #include "deputy/cpu/step.h"
 
 namespace deputy::cpu {
@@ -76,30 +76,7 @@ Result<size_t> element_size(const Tensor& tensor);
 // Whether the node's run fails on an index that is out of range.
 bool follows_indices(const NodeView& node);
 
-class Rules {
- public:
-  using Rule = std::function<Status(Lowering&, const NodeView&)>;
-
-  // `rule` is called with (Lowering&, const Op&, const NodeView&).
-  template <class... Ops, class Typed>
-  void add(Typed rule) {
-    (add_one<Ops>(rule), ...);
-  }
-
-  const Rule* find(const Node& node) const;
-
- private:
-  template <class Op, class Typed>
-  void add_one(Typed rule) {
-    const std::string_view name = Op::id.code == OpCode::custom ? Op::id.custom_name : to_string(Op::id.code);
-    rules_[name] = [rule](Lowering& to, const NodeView& node) -> Status {
-      const Result<Op> op = node.as<Op>();
-      return op.ok() ? rule(to, *op, node) : op.status();
-    };
-  }
-
-  std::unordered_map<std::string_view, Rule> rules_;
-};
+using Rules = RuleTable<Lowering>;
 
 void add_convolution_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);

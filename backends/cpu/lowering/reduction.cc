@@ -1,8 +1,6 @@
 // Operators that combine neighbouring elements: pooling, reductions, softmax and resampling.
 #include "deputy/ops/reduction.h"
 
-#include <cmath>
-
 #include "deputy/cpu/lowering/lowering.h"
 #include "deputy/cpu/steps/image.h"
 #include "deputy/cpu/steps/rows.h"
@@ -96,47 +94,13 @@ Status lower_softmax(Lowering& to, const ops::Softmax& op, const NodeView& node)
   return {};
 }
 
-float step_between_samples(int in, int out, bool align_corners) {
-  const int ends = align_corners && out > 1 ? 1 : 0;
-  return static_cast<float>(in - ends) / static_cast<float>(out - ends);
-}
-
-Blend bilinear_sample(const ops::ResizeBilinear& op, int o, int in, int out) {
-  const float step = step_between_samples(in, out, op.align_corners);
-  const float at = op.half_pixel_centers ? (static_cast<float>(o) + 0.5f) * step - 0.5f : static_cast<float>(o) * step;
-  const float below = std::floor(at);
-  return {static_cast<int>(below), static_cast<int>(std::ceil(at)), at - below};
-}
-
-// For int8 and int16, TFLite keeps ten bits after the point. On a long axis that moves the samples visibly.
-Blend bilinear_sample_fixed(const ops::ResizeBilinear& op, int o, int in, int out) {
-  constexpr int64_t kOne = 1024;
-  const int ends = op.align_corners && out > 1 ? 1 : 0;
-  const int64_t step = (kOne * (in - ends) + (out - ends) / 2) / (out - ends);
-  const int64_t at = std::max<int64_t>(o * step + (op.half_pixel_centers ? step / 2 - kOne / 2 : 0), 0);
-  return {static_cast<int>(at / kOne), static_cast<int>((at + kOne - 1) / kOne), static_cast<float>(at % kOne) / kOne};
-}
-
-Blend nearest_sample(const ops::ResizeNearestNeighbor& op, int o, int in, int out) {
-  const float at =
-      (static_cast<float>(o) + (op.half_pixel_centers ? 0.5f : 0)) * step_between_samples(in, out, op.align_corners);
-  return {.first = static_cast<int>(op.align_corners ? std::round(at) : std::floor(at))};
-}
-
 template <class Op>
 Status lower_resize(Lowering& to, const Op& op, const NodeView& node) {
   constexpr bool kBlends = std::is_same_v<Op, ops::ResizeBilinear>;
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
-  Resize::Sampler sampler;
-  if constexpr (kBlends) {
-    DEPUTY_TRY(to.allow_rounding(stored));
-    const bool is_fixed = stored.format == Format::int8 || stored.format == Format::int16;
-    sampler = std::bind_front(is_fixed ? bilinear_sample_fixed : bilinear_sample, op);
-  } else {
-    sampler = std::bind_front(nearest_sample, op);
-  }
-  to.add<Resize>(to.input(node, 0), node[0].shape, to.output(node), node.output().shape, stored.format, sampler,
-                 kBlends);
+  if (kBlends) DEPUTY_TRY(to.allow_rounding(stored));
+  to.add<Resize>(to.input(node, 0), node[0].shape, to.output(node), node.output().shape, stored.format,
+                 sampler_for(op, node[0].type), kBlends);
   return {};
 }
 

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "deputy/cpu/step.h"
-#include "deputy/cpu/steps/axes.h"
 #include "deputy/ops/layout.h"
 
 namespace deputy::cpu {

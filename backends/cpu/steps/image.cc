@@ -92,11 +92,8 @@ void Unpool::run(const Workspace& workspace) const {
 Status Resize::prepare(const Setup& setup) {
   const auto sample_axis = [&](int axis, std::vector<Blend>& blends) {
     const auto stride = static_cast<int32_t>(in_.elements(axis + 1, 4));
-    for (int o = 0; o < out_[axis]; ++o) {
-      const Blend blend = sampler_(o, in_[axis], out_[axis]);
-      const auto offset = [&](int position) { return std::clamp(position, 0, in_[axis] - 1) * stride; };
-      blends.push_back({offset(blend.first), offset(blend.second), blend.weight});
-    }
+    for (const auto& [first, second, weight] : sampler_(in_[axis], out_[axis]))
+      blends.push_back({first * stride, second * stride, weight});
   };
   sample_axis(1, y_);
   sample_axis(2, x_);

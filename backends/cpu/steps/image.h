@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "deputy/common/sampling.h"
 #include "deputy/cpu/step.h"
 #include "deputy/ops/window.h"
 
@@ -56,9 +57,6 @@ class Unpool final : public Step {
 
 class Resize final : public Step {
  public:
-  // Where output position `o` samples an axis, with offsets that count positions.
-  using Sampler = std::function<Blend(int o, int in_size, int out_size)>;
-
   Resize(Value* in, const Shape& in_shape, Value* out, const Shape& out_shape, Format format, Sampler sampler,
          bool blends)
       : Step({in}, out),

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "deputy/cpu/step.h"
-#include "deputy/cpu/steps/axes.h"
 
 namespace deputy::cpu {
 

@@ -7,7 +7,7 @@
 
 #include "deputy/graph/shape.h"
 
-namespace deputy::cpu {
+namespace deputy::common {
 
 struct Axis {
   int count;
@@ -62,4 +62,4 @@ void for_each_block(const Axes& axes, int begin, int end, const Block& block) {
   }
 }
 
-}  // namespace deputy::cpu
+}  // namespace deputy::common

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "deputy/base/math.h"
+#include "deputy/graph/shape.h"
+#include "deputy/ops/window.h"
+
+namespace deputy::common {
+
+// One axis of a transposed convolution. Output positions that are a stride apart form a phase, and each phase is a
+// plain convolution of the input with every stride-th tap, in reverse.
+struct Phases {
+  explicit Phases(const ops::Slide& forward_slide) : forward(forward_slide) {
+    const int taps = ceil_div(forward.taps, forward.stride);
+    slide = {.input = forward.output,
+             .taps = taps,
+             .before = taps - 1,
+             .output = ceil_div(forward.input + forward.before, forward.stride)};
+  }
+
+  int forward_tap(int phase, int tap) const { return (slide.taps - 1 - tap) * forward.stride + phase; }
+  int skipped(int phase) const { return ceil_div(forward.before - phase, forward.stride); }  // as padding
+  int first_output(int phase) const { return skipped(phase) * forward.stride + phase - forward.before; }
+  int outputs(int phase) const { return ceil_div(forward.input - first_output(phase), forward.stride); }
+
+  ops::Slide forward;
+  ops::Slide slide;
+};
+
+// Where a filter [out channel, y, x, in channel] has the weight of the plain convolution whose columns are
+// [phase y, phase x, out channel]; or -1 for a zero.
+inline int64_t phased_weight(const Shape& filter, const Phases& y, const Phases& x, int column, int depth) {
+  const int phase = column / filter[0];
+  const int tap = depth / filter[3];
+  const int tap_y = y.forward_tap(phase / x.forward.stride, tap / x.slide.taps);
+  const int tap_x = x.forward_tap(phase % x.forward.stride, tap % x.slide.taps);
+  if (tap_y >= filter[1] || tap_x >= filter[2]) return -1;
+  return ((column % filter[0] * filter[1] + tap_y) * filter[2] + tap_x) * filter[3] + depth % filter[3];
+}
+
+}  // namespace deputy::common
