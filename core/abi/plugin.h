@@ -171,7 +171,9 @@ typedef struct DeputyCompile {
   size_t scratch_size; /* out: bytes that each run needs and no run keeps */
 } DeputyCompile;
 
-enum { DEPUTY_MEMORY_HOST = 0 }; /* other kinds reach only a backend that asks for them through an extension */
+/* Other kinds than the host's reach only a backend that names them in DEPUTY_EXTENSION_MEMORY. Vendors' own kinds are
+ * 1000 and above. */
+enum { DEPUTY_MEMORY_HOST = 0, DEPUTY_MEMORY_VULKAN_BUFFER = 1, DEPUTY_MEMORY_OPENCL_BUFFER = 2 };
 
 /* Scratch memory and every buffer but a constant's are aligned to this, and this many bytes after their end may be
  * read, though never written. */
@@ -182,7 +184,9 @@ typedef struct DeputyBuffer {
   int32_t memory;
   DeputyShape shape;
   size_t size;
-  void* data; /* may differ from run to run */
+  void* data; /* may differ from run to run. On a device: the handle of a buffer, such as a VkBuffer */
+  /* On a device: not 0, and the same only for the same buffer. A handle can come back for another once one is freed. */
+  uint64_t identity;
 } DeputyBuffer;
 
 typedef struct DeputyRun {
@@ -301,6 +305,20 @@ typedef struct DeputyTimingExtension {
   size_t struct_size;
   DeputyStatus (*run_timed)(void* program, DeputyRun* run, DeputyTimings* timings, DeputyError* error);
 } DeputyTimingExtension;
+
+/* ---- Extension: an application's buffers on the device ---- */
+
+#define DEPUTY_EXTENSION_MEMORY "deputy.memory"
+
+/* An input or output that the application has bound to a buffer of this kind comes to the backend's runs as that
+ * buffer, which has room for `size` rounded up to a multiple of 4. The host copies only if another backend needs the
+ * tensor. */
+typedef struct DeputyMemoryExtension {
+  size_t struct_size;
+  int32_t memory;
+  DeputyStatus (*read)(void* instance, const DeputyBuffer* from, void* to, DeputyError* error);
+  DeputyStatus (*write)(void* instance, const DeputyBuffer* to, const void* from, DeputyError* error);
+} DeputyMemoryExtension;
 
 /* ---- Custom operators and registerers ---- */
 

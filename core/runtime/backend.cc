@@ -129,6 +129,9 @@ Result<std::shared_ptr<Backend>> Backend::create(const DeputyBackend& table, con
   backend->policy_ = policy;
   DEPUTY_TRY(call_across(table.create, table.user_data, &config, &backend->instance_));
   backend->table_ = &table;
+  if (table.extension != nullptr)
+    backend->memory_ =
+        static_cast<const DeputyMemoryExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_MEMORY));
   return backend;
 }
 
@@ -141,6 +144,14 @@ std::shared_ptr<Backend> Backend::absent(Event failure) {
 
 Backend::~Backend() {
   if (table_ != nullptr) table_->destroy(instance_);
+}
+
+Status Backend::read(const DeputyBuffer& from, void* to) const {
+  return call_across(memory_->read, instance_, &from, to).within("backend '{}' cannot read a device buffer", name_);
+}
+
+Status Backend::write(const DeputyBuffer& to, const void* from) const {
+  return call_across(memory_->write, instance_, &to, from).within("backend '{}' cannot write a device buffer", name_);
 }
 
 Result<Answers> Backend::claim(Overlay& overlay, std::span<const int32_t> candidates, const Preview& preview) {

@@ -101,6 +101,11 @@ class Backend {
   const std::optional<Event>& failure() const { return failure_; }
   bool has(uint32_t flag) const { return table_ != nullptr && (table_->flags & flag) != 0; }  // DEPUTY_BACKEND_*
 
+  // The kind of device buffer that it takes, if any, and copies between one and the host.
+  int32_t memory() const { return memory_ != nullptr ? memory_->memory : DEPUTY_MEMORY_HOST; }
+  Status read(const DeputyBuffer& from, void* to) const;
+  Status write(const DeputyBuffer& to, const void* from) const;
+
   // `candidates` are ascending.
   Result<Answers> claim(Overlay& overlay, std::span<const int32_t> candidates, const Preview& preview);
   Result<Answer> claim_one(Overlay& overlay, int32_t node);
@@ -111,6 +116,7 @@ class Backend {
 
   std::string name_;
   const DeputyBackend* table_ = nullptr;
+  const DeputyMemoryExtension* memory_ = nullptr;
   void* instance_ = nullptr;
   BackendPolicy policy_;
   std::optional<Event> failure_;

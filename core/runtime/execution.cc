@@ -126,26 +126,33 @@ Status Execution::bind_arena() {
   return {};
 }
 
-Status Execution::run(Profile* profile) {
+Status Execution::run(Bindings& bindings, Profile* profile) {
   std::optional<Profiler> profiler;
   if (profile != nullptr || session_.setup.observer != nullptr)
     profiler.emplace(overlay_.abi().index, profile, session_.setup.observer);
+  DEPUTY_TRY(bindings.begin_invoke(*this));
   for (int s = 0; !session_.cancelled;) {
-    if (s == std::ssize(stages_)) return {};
-    if (DEPUTY_TRY(attempt(s, profiler ? &*profiler : nullptr))) ++s;
+    if (s == std::ssize(stages_)) return bindings.end_invoke(overlay_);
+    if (DEPUTY_TRY(attempt(s, bindings, profiler ? &*profiler : nullptr))) ++s;
   }
   return cancellation();
 }
 
 // Says whether the stage is done. If not, its nodes have gone to another backend, or the invoke was cancelled.
-Result<bool> Execution::attempt(int index, Profiler* profiler) {
+Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profiler) {
   Stage& stage = stages_[index];
   const PartitionSummary& summary = plan_.partitions[index];
   const auto explain = [&](const Error& cause) {
     return cause.within(format("{} on {}", label_of(overlay_.graph(), stage.step.partition), summary.backend));
   };
-  // A failure here is the model's, so no other backend would do better.
-  if (const Status sized = size_outputs(stage); !sized.ok()) return explain(sized.error());
+  // A failure here is the model's or the application's, so no other backend would do better. Shapes may follow from
+  // values, which the host must then have.
+  Status ready = bindings.enter(overlay_, stage.step.partition, stage.is_dynamic ? nullptr : stage.step.backend);
+  if (ready.ok()) ready = size_outputs(stage);
+  if (!ready.ok()) {
+    bindings.leave(overlay_, stage.step.partition, false);
+    return explain(ready.error());
+  }
 
   LatePrograms::Variant* late = nullptr;
   if (stage.late && overlay_.has_shapes(stage.step.partition.outputs)) {
@@ -158,6 +165,7 @@ Result<bool> Execution::attempt(int index, Profiler* profiler) {
   const Status status = stage.step.intrinsic != nullptr ? stage.step.intrinsic->run()
                         : late != nullptr ? run_program(stage, *late->program, late->scratch.data(), profiler)
                                           : run_program(stage, *stage.step.program, stage.scratch, profiler);
+  bindings.leave(overlay_, stage.step.partition, status.ok());
   if (profiler != nullptr) profiler->end(summary, status.ok());
   if (status.ok() || session_.cancelled) return status.ok();
 

@@ -1,6 +1,7 @@
 // A graph made ready to run for one set of input shapes: a flat list of programs over one arena.
 #pragma once
 
+#include "deputy/runtime/bindings.h"
 #include "deputy/runtime/late_programs.h"
 #include "deputy/runtime/placement.h"
 
@@ -19,7 +20,7 @@ class Execution {
   // The failure of a delegate has ErrorCode::delegate.
   Status prepare(Role role);
 
-  Status run(Profile* profile);
+  Status run(Bindings& bindings, Profile* profile);
 
   const Plan& plan() const { return plan_; }
   bool is_static(int tensor) const { return !is_dynamic_[tensor]; }
@@ -39,7 +40,7 @@ class Execution {
   void update_plan();
   Status bind_constants();
   Status bind_arena();
-  Result<bool> attempt(int index, Profiler* profiler);
+  Result<bool> attempt(int index, Bindings& bindings, Profiler* profiler);
   Status run_program(Stage& stage, Program& program, void* scratch, Profiler* profiler);
   void note_placement(int index, const NodePlacement& latest);
   Status size_outputs(const Stage& stage);

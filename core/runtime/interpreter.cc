@@ -79,6 +79,21 @@ Status Runner::set_strings(int index, Bytes encoded) {
   return subgraph_->feed(inputs_[index].tensor, current.shape, encoded).within("input {}", index);
 }
 
+Status Runner::bind_input(int index, const std::optional<DeviceBuffer>& buffer) {
+  DEPUTY_TRY(check_input(index));
+  DEPUTY_REQUIRE(!input(index).info->is_variable, "input {} is a variable, which the host must keep", index);
+  return subgraph_->bindings().bind(inputs_[index].tensor, true, buffer).within("input {}", index);
+}
+
+Status Runner::bind_output(int index, const std::optional<DeviceBuffer>& buffer) {
+  DEPUTY_REQUIRE(index >= 0 && index < output_count(), "output {} does not exist: the model has {}", index,
+                 count_of(output_count(), "output"));
+  const int tensor = outputs_[index].tensor;
+  DEPUTY_REQUIRE(std::ranges::count(graph().inputs, tensor) == 0, "output {} is an input too, and is bound as that",
+                 index);
+  return subgraph_->bindings().bind(tensor, false, buffer).within("output {}", index);
+}
+
 Status Runner::allocate_tensors() {
   const auto prepare = [&] {
     session_->planned_nodes = 0;

@@ -7,6 +7,7 @@
 #include "deputy/abi/plugin.h"
 #include "deputy/base/result.h"
 #include "deputy/graph/graph.h"
+#include "deputy/runtime/device_buffer.h"
 #include "deputy/runtime/limits.h"
 #include "deputy/runtime/report.h"
 
@@ -75,6 +76,11 @@ class Runner {
 
   // Gives an input of strings its value, as encode_strings() writes it.
   Status set_strings(int index, Bytes encoded);
+
+  // From now on an invoke reads that input from a buffer on a backend's device, or writes that output there, and the
+  // tensor's `bytes` mean nothing. Without a buffer, they count again. A buffer must outlive its binding.
+  Status bind_input(int index, const std::optional<DeviceBuffer>& buffer);
+  Status bind_output(int index, const std::optional<DeviceBuffer>& buffer);
 
   // Validates the graph, places and compiles its nodes, and lays out memory. Does nothing if that is up to date, and
   // compiles nothing for a recent shape. Inputs keep their address and contents unless their size changes.

@@ -1,6 +1,8 @@
 // What one plan adds to the immutable graph: each tensor's shape, whether it is constant, and where its value is.
 #pragma once
 
+#include <utility>
+
 #include "deputy/runtime/abi_graph.h"
 #include "deputy/runtime/budget.h"
 
@@ -33,6 +35,7 @@ class Overlay {
   void bind(int tensor, const void* data, size_t size);  // to memory that lives elsewhere
   Status allocate(int tensor, size_t size);              // memory of its own, which is reused if large enough
   void release(int tensor);
+  DeputyBuffer exchange(int tensor, const DeputyBuffer& buffer) { return std::exchange(buffers_[tensor], buffer); }
 
   Bytes bytes(int tensor) const { return {static_cast<const std::byte*>(buffer(tensor).data), buffer(tensor).size}; }
 

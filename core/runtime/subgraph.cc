@@ -9,7 +9,7 @@
 namespace deputy {
 
 Subgraph::Subgraph(Session& session, int index)
-    : session_(session), index_(index), graph_(session.model->graphs[index]) {
+    : session_(session), index_(index), graph_(session.model->graphs[index]), bindings_(session) {
   const auto own = [&](int tensor) {
     own_.try_emplace(tensor, OwnTensor{graph_.tensors[tensor].shape, Memory(session.budget)});
   };
@@ -93,7 +93,7 @@ Status Subgraph::prepare(Role role) {
 
 Status Subgraph::run(Profile* profile) {
   DEPUTY_REQUIRE(current_ != nullptr, "tensors must be allocated before an invoke, and again after a resize");
-  return current_->run(profile);
+  return current_->run(bindings_, profile);
 }
 
 TensorView Subgraph::view(int tensor) const {

@@ -18,6 +18,8 @@ class Subgraph {
   Status resize(int tensor, const Shape& shape);
   Status feed(int tensor, const Shape& shape, Bytes bytes);
 
+  Bindings& bindings() { return bindings_; }
+
   // Finds or makes the plan for the current shapes. Finding one allocates nothing.
   Status prepare(Role role);
   const Execution* execution() const { return current_; }  // null until then
@@ -42,6 +44,7 @@ class Subgraph {
   int index_;
   const Graph& graph_;
   std::map<int, OwnTensor> own_;
+  Bindings bindings_;
   std::list<Execution> plans_;  // the most recently used first
   Execution* current_ = nullptr;
 };

@@ -7,7 +7,7 @@
 namespace deputy::sdk {
 namespace {
 
-const BackendDescription& description_at(void* user_data) { return *static_cast<BackendDescription*>(user_data); }
+const BackendDescription& description_at(void* user_data) { return static_cast<BackendTable*>(user_data)->source(); }
 
 DeputyStatus list_devices(void* user_data, DeputyDeviceList* list, DeputyError* error) {
   return answer_across(error, [&]() -> Status {
@@ -38,9 +38,12 @@ DeputyStatus compile_partition(void* instance, DeputyCompile* raw, void** progra
 
 void destroy_instance(void* instance) { delete static_cast<Backend*>(instance); }
 
-const void* find_extension(void*, const char* name) {
-  static constexpr DeputyTimingExtension kTiming{sizeof(DeputyTimingExtension), detail::run_program_timed};
-  return std::string_view(name) == DEPUTY_EXTENSION_TIMING ? &kTiming : nullptr;
+DeputyStatus read_buffer(void* instance, const DeputyBuffer* from, void* to, DeputyError* error) {
+  return answer_across(error, [&] { return static_cast<Backend*>(instance)->read(*from, to); });
+}
+
+DeputyStatus write_buffer(void* instance, const DeputyBuffer* to, const void* from, DeputyError* error) {
+  return answer_across(error, [&] { return static_cast<Backend*>(instance)->write(*to, from); });
 }
 
 }  // namespace
@@ -69,6 +72,9 @@ Status Backend::claim(Claim& claim) {
   return {};
 }
 
+Status Backend::read(const DeputyBuffer&, void*) { return Error("the backend does not override read()"); }
+Status Backend::write(const DeputyBuffer&, const void*) { return Error("the backend does not override write()"); }
+
 const DeputyOptionValue& Config::find(std::string_view name) const {
   for (const DeputyOptionValue* option : all()) {
     if (option->name == name) return *option;
@@ -76,7 +82,16 @@ const DeputyOptionValue& Config::find(std::string_view name) const {
   throw std::invalid_argument(format("the backend reads the option '{}', which it does not declare", name));
 }
 
-BackendTable::BackendTable(BackendDescription source) : DeputyBackend{}, source_(std::move(source)) {
+const void* BackendTable::find_extension(void* table, const char* extension_name) {
+  static constexpr DeputyTimingExtension kTiming{sizeof(DeputyTimingExtension), detail::run_program_timed};
+  const DeputyMemoryExtension& memory = static_cast<BackendTable*>(table)->memory_;
+  const std::string_view wanted = extension_name;
+  if (wanted == DEPUTY_EXTENSION_MEMORY && memory.memory != DEPUTY_MEMORY_HOST) return &memory;
+  return wanted == DEPUTY_EXTENSION_TIMING ? &kTiming : nullptr;
+}
+
+BackendTable::BackendTable(BackendDescription source)
+    : DeputyBackend{}, source_(std::move(source)), memory_{sizeof memory_, source_.memory, read_buffer, write_buffer} {
   for (const Option& option : source_.options) {
     options_.push_back({sizeof(DeputyOption), option.name.c_str(), option.type, option.default_value.c_str(),
                         option.help.c_str(), option.choices.empty() ? nullptr : option.choices.c_str()});
@@ -90,7 +105,7 @@ BackendTable::BackendTable(BackendDescription source) : DeputyBackend{}, source_
                                         .description = source_.description.c_str(),
                                         .option_count = option_list_.size(),
                                         .options = option_list_.data(),
-                                        .user_data = &source_,
+                                        .user_data = this,
                                         .devices = source_.devices ? list_devices : nullptr,
                                         .create = create_instance,
                                         .claim = claim_nodes,

@@ -45,6 +45,10 @@ class Backend {
   // By default, every node that it supports, in group().
   virtual Status claim(Claim& claim);
   virtual int group(const NodeView&) { return DEPUTY_GROUP_DEFAULT; }
+
+  // For a backend whose description has a kind of memory: between an application's buffer of that kind and the host.
+  virtual Status read(const DeputyBuffer& from, void* to);
+  virtual Status write(const DeputyBuffer& to, const void* from);
 };
 
 // The host parses and checks values, so a backend receives only valid ones.
@@ -84,7 +88,8 @@ struct BackendDescription {
   std::string name;
   std::string version;
   std::string description;
-  uint32_t flags = 0;  // DEPUTY_BACKEND_*
+  uint32_t flags = 0;                   // DEPUTY_BACKEND_*
+  int32_t memory = DEPUTY_MEMORY_HOST;  // a kind of buffer that its runs take beside the host's
   std::vector<Option> options;
   // Both say that the hardware is absent with ErrorCode::unavailable. `devices` is optional.
   std::function<Result<std::vector<std::string>>()> devices;
@@ -98,8 +103,13 @@ class BackendTable : public DeputyBackend {
   BackendTable(const BackendTable&) = delete;
   BackendTable& operator=(const BackendTable&) = delete;
 
+  const BackendDescription& source() const { return source_; }
+
  private:
+  static const void* find_extension(void* table, const char* extension_name);
+
   BackendDescription source_;
+  DeputyMemoryExtension memory_;
   std::vector<DeputyOption> options_;
   std::vector<const DeputyOption*> option_list_;
 };

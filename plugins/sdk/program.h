@@ -47,14 +47,20 @@ class Run {
   // Calls `work`. If the application is profiling, its time is booked to `nodes` under the name `kernel`.
   template <class Work>
   void timed(const char* kernel, std::span<const int32_t> nodes, Work&& work) const {
-    const int64_t begin = timings_ ? elapsed() : 0;
+    const int64_t begin = elapsed();
     work();
-    if (timings_) timings_->record(timings_, kernel, nodes.data(), nodes.size(), begin, elapsed());
+    book(kernel, nodes, begin, elapsed());
+  }
+
+  // For times that a device has measured. They count nanoseconds as elapsed() does, which is 0 unless is_timed().
+  bool is_timed() const { return timings_ != nullptr; }
+  int64_t elapsed() const { return is_timed() ? std::chrono::nanoseconds(Clock::now() - start_).count() : 0; }
+  void book(const char* kernel, std::span<const int32_t> nodes, int64_t begin, int64_t end) const {
+    if (is_timed()) timings_->record(timings_, kernel, nodes.data(), nodes.size(), begin, end);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
-  int64_t elapsed() const { return std::chrono::nanoseconds(Clock::now() - start_).count(); }
 
   DeputyRun& raw_;
   DeputyTimings* timings_;

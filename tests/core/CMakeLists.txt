@@ -1,7 +1,7 @@
 find_package(rapidcheck REQUIRED)
 
 deputy_add_test(core
-  SOURCES base_test.cc control_flow_test.cc delegate_test.cc fallback_test.cc interpreter_test.cc late_compile_test.cc
+  SOURCES base_test.cc bindings_test.cc control_flow_test.cc delegate_test.cc fallback_test.cc interpreter_test.cc late_compile_test.cc
           limits_test.cc placement_test.cc property_test.cc resources_test.cc
   LIBRARIES rapidcheck)
 

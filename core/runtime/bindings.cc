@@ -1,0 +1,93 @@
+#include "deputy/runtime/bindings.h"
+
+#include <algorithm>
+
+#include "deputy/base/math.h"
+#include "deputy/runtime/execution.h"
+
+namespace deputy {
+
+Result<Backend*> Bindings::owner_of(const DeviceBuffer& buffer) const {
+  for (const auto* backends : {&session_.delegates, &session_.setup.backends}) {
+    for (const std::shared_ptr<Backend>& backend : *backends) {
+      if (backend->memory() == buffer.memory()) return backend.get();
+    }
+  }
+  return Error("none of the interpreter's backends takes buffers of kind {}", buffer.memory());
+}
+
+Status Bindings::bind(int tensor, bool is_input, const std::optional<DeviceBuffer>& buffer) {
+  if (!buffer) {
+    bindings_.erase(tensor);
+    return {};
+  }
+  DEPUTY_REQUIRE(buffer->memory() != DEPUTY_MEMORY_HOST && buffer->handle() != nullptr,
+                 "the buffer is null, or is not a device's");
+  DEPUTY_TRY(owner_of(*buffer));
+  bindings_.insert_or_assign(tensor, Binding{*buffer, is_input});
+  return {};
+}
+
+Status Bindings::begin(const Execution& execution, int tensor, Binding& binding) const {
+  const DeputyBuffer& host = execution.overlay().buffer(tensor);
+  DEPUTY_REQUIRE(execution.is_static(tensor) && has_fixed_size(execution.overlay().tensor(tensor)),
+                 "its size depends on the data, so it cannot be in a device's buffer");
+  DEPUTY_REQUIRE(binding.buffer.size() >= round_up(host.size, 4), "its device buffer has {} bytes, and needs {}",
+                 binding.buffer.size(), round_up(host.size, 4));
+  for (const auto& [other, theirs] : bindings_) {
+    DEPUTY_REQUIRE(binding.is_input || other == tensor || theirs.buffer.handle() != binding.buffer.handle(),
+                   "it is written to the device buffer that tensor {} has too", other);
+  }
+  binding.owner = DEPUTY_TRY(owner_of(binding.buffer));
+  binding.on_device = {sizeof(DeputyBuffer),    binding.buffer.memory(),  host.shape, host.size,
+                       binding.buffer.handle(), binding.buffer.identity()};
+  binding.host_has_value = !binding.is_input || host.size == 0;  // an output may be a constant
+  binding.device_has_value = binding.is_input || host.size == 0;
+  return {};
+}
+
+Status Bindings::begin_invoke(const Execution& execution) {
+  for (auto& [tensor, binding] : bindings_) {
+    if (const Status status = begin(execution, tensor, binding); !status.ok())
+      return status.error().within(execution.overlay().graph().tensor_label(tensor));
+  }
+  return {};
+}
+
+Status Bindings::enter(Overlay& overlay, const Partition& partition, const Backend* backend) {
+  for (auto& [tensor, binding] : bindings_) {
+    const bool is_read = std::ranges::binary_search(partition.inputs, tensor);
+    if (!is_read && !std::ranges::binary_search(partition.outputs, tensor)) continue;
+    if (backend == binding.owner && (!is_read || binding.device_has_value)) {
+      binding.set_aside = overlay.exchange(tensor, binding.on_device);
+    } else if (is_read && !binding.host_has_value) {
+      DEPUTY_TRY(binding.owner->read(binding.on_device, overlay.buffer(tensor).data));
+      binding.host_has_value = true;
+    }
+  }
+  return {};
+}
+
+void Bindings::leave(Overlay& overlay, const Partition& partition, bool succeeded) {
+  for (auto& [tensor, binding] : bindings_) {
+    if (succeeded && std::ranges::binary_search(partition.outputs, tensor)) {
+      binding.device_has_value = binding.set_aside || binding.on_device.size == 0;
+      binding.host_has_value = !binding.set_aside;
+    }
+    if (binding.set_aside) overlay.exchange(tensor, *binding.set_aside);
+    binding.set_aside.reset();
+  }
+}
+
+Status Bindings::end_invoke(const Overlay& overlay) {
+  for (auto& [tensor, binding] : bindings_) {
+    void* host = overlay.buffer(tensor).data;
+    if (!binding.device_has_value) DEPUTY_TRY(binding.owner->write(binding.on_device, host));
+    // An input that is an output too is read from the host's memory.
+    if (binding.is_input && !binding.host_has_value && std::ranges::count(overlay.graph().outputs, tensor) > 0)
+      DEPUTY_TRY(binding.owner->read(binding.on_device, host));
+  }
+  return {};
+}
+
+}  // namespace deputy
