@@ -1,5 +1,5 @@
 deputy_add_library(delegate
-  SOURCES delegate.cc host_graph.cc partition_runner.cc
+  SOURCES buffer_handles.cc delegate.cc host_graph.cc partition_runner.cc
   PUBLIC deputy_options deputy_tflite_headers
   PRIVATE Deputy::reference Deputy::tflite)
 

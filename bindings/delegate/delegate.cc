@@ -11,11 +11,12 @@
 namespace deputy::delegate {
 namespace {
 
-// It never changes, so interpreters on any threads may share it.
+// Only its handles change, so interpreters on any threads may share it.
 struct Delegate : TfLiteDelegate {
   Recipe recipe;
   SplitOptions options;
   std::string kernel_name;
+  std::unique_ptr<BufferHandles> handles;
 };
 
 // What a kernel's `init` needs of the Prepare that it is called from.
@@ -41,7 +42,8 @@ void* init_kernel(TfLiteContext* context, const char* buffer, size_t) {
   answer(context, partition.delegate, [&]() -> Status {
     DEPUTY_REQUIRE(preparation != nullptr, "the host called init outside Prepare");
     auto interpreter = DEPUTY_TRY(Interpreter::create(preparation->graph.extract(partition), preparation->setup));
-    runner = new PartitionRunner(std::move(interpreter));
+    runner = new PartitionRunner(std::move(interpreter), preparation->graph, *partition.delegate,
+                                 *static_cast<Delegate*>(partition.delegate)->handles);
     return {};
   });
   return runner;
@@ -126,16 +128,31 @@ TfLiteStatus prepare(TfLiteContext* context, TfLiteDelegate* delegate) {
   });
 }
 
+template <auto copy>
+TfLiteStatus copy_buffer(TfLiteContext* context, TfLiteDelegate* delegate, TfLiteBufferHandle handle,
+                         TfLiteTensor* tensor) {
+  return answer(context, delegate, [&] { return (*static_cast<Delegate*>(delegate)->handles.*copy)(handle, *tensor); });
+}
+
+// The host calls this when a tensor's handle is replaced, but the application may set the same one again.
+void let_go_of_handle(TfLiteContext*, TfLiteDelegate*, TfLiteBufferHandle* handle) {
+  *handle = kTfLiteNullBufferHandle;
+}
+
 }  // namespace
 
 Result<TfLiteDelegate*> create(const DeputyBackend& backend, const std::vector<BackendOption>& options,
                                std::optional<int> threads) {
-  auto delegate =
-      std::make_unique<Delegate>(Delegate{{.Prepare = prepare, .flags = kTfLiteDelegateFlagsAllowDynamicTensors},
-                                          {backend, options, threads},
-                                          DEPUTY_TRY(split_options(options)),
-                                          format("deputy.{}", backend.name)});
-  DEPUTY_TRY(start(*delegate, 1));  // a wrong option or a missing device is best heard of now
+  auto delegate = std::make_unique<Delegate>(Delegate{{.Prepare = prepare,
+                                                       .CopyFromBufferHandle = copy_buffer<&BufferHandles::copy_from>,
+                                                       .CopyToBufferHandle = copy_buffer<&BufferHandles::copy_to>,
+                                                       .FreeBufferHandle = let_go_of_handle,
+                                                       .flags = kTfLiteDelegateFlagsAllowDynamicTensors},
+                                                      {backend, options, threads},
+                                                      DEPUTY_TRY(split_options(options)),
+                                                      format("deputy.{}", backend.name)});
+  // A wrong option or a missing device is best heard of now.
+  delegate->handles = std::make_unique<BufferHandles>(DEPUTY_TRY(start(*delegate, 1)).backends.front());
   return delegate.release();
 }
 
@@ -143,6 +160,11 @@ void destroy(TfLiteDelegate* delegate) { delete static_cast<Delegate*>(delegate)
 
 const Recipe* recipe_of(const TfLiteDelegate& delegate) {
   return delegate.Prepare == prepare ? &static_cast<const Delegate&>(delegate).recipe : nullptr;
+}
+
+Result<BufferHandles*> buffer_handles_of(TfLiteDelegate* delegate) {
+  DEPUTY_REQUIRE(delegate != nullptr && recipe_of(*delegate) != nullptr, "this plugin did not make that delegate");
+  return static_cast<Delegate*>(delegate)->handles.get();
 }
 
 }  // namespace deputy::delegate

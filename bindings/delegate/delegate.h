@@ -7,6 +7,8 @@
 
 namespace deputy::delegate {
 
+class BufferHandles;
+
 // `backend` must outlive it. Without `threads`, it takes as many as its host recommends.
 Result<TfLiteDelegate*> create(const DeputyBackend& backend, const std::vector<BackendOption>& options,
                                std::optional<int> threads = {});
@@ -19,5 +21,7 @@ struct Recipe {
   std::optional<int> threads;
 };
 const Recipe* recipe_of(const TfLiteDelegate& delegate);
+
+Result<BufferHandles*> buffer_handles_of(TfLiteDelegate* delegate);
 
 }  // namespace deputy::delegate

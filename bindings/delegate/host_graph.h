@@ -15,6 +15,8 @@ class HostGraph {
   Result<std::vector<int32_t>> claim(const InterpreterSetup& setup);
   const std::string& first_refusal() const { return first_refusal_; }
 
+  bool is_written(int tensor) const { return writers_[tensor] >= 0; }
+
   // The model for one partition. It folds weights itself, although the host has nodes that do so too.
   std::shared_ptr<const Model> extract(const TfLiteDelegateParams& partition) const;
 

@@ -1,7 +1,6 @@
 #include "deputy/delegate/partition_runner.h"
 
 #include <cstring>
-#include <utility>
 
 #include "deputy/tflite/structs.h"
 
@@ -32,7 +31,10 @@ Status copy(const TfLiteTensor& theirs, const TensorView& ours, Direction direct
 
 }  // namespace
 
-PartitionRunner::PartitionRunner(std::unique_ptr<Interpreter> interpreter) : interpreter_(std::move(interpreter)) {
+PartitionRunner::PartitionRunner(std::unique_ptr<Interpreter> interpreter, const HostGraph& whole,
+                                 const TfLiteDelegate& delegate, const BufferHandles& handles)
+    : interpreter_(std::move(interpreter)), delegate_(delegate), handles_(handles) {
+  for (const int tensor : interpreter_->graph().inputs) is_applications_.push_back(!whole.is_written(tensor));
   const std::vector<Tensor>& tensors = interpreter_->graph().tensors;
   for (int tensor = 0; tensor < std::ssize(tensors); ++tensor) {
     if (tensors[tensor].is_variable) variables_.push_back(tensor);
@@ -61,21 +63,45 @@ Status PartitionRunner::prepare(TfLiteContext& context) {
   return {};
 }
 
+bool PartitionRunner::has_handle(const TfLiteTensor& tensor) const {
+  return tensor.delegate == &delegate_ && tensor.buffer_handle != kTfLiteNullBufferHandle;
+}
+
+// What another node has written is in a buffer only if the host's copy is stale.
+Status PartitionRunner::take_input(const TfLiteTensor& tensor, int input) {
+  if (has_handle(tensor) && (tensor.data_is_stale || is_applications_[input]))
+    return interpreter_->bind_input(input, DEPUTY_TRY(handles_.find(tensor.buffer_handle)));
+  DEPUTY_TRY(interpreter_->bind_input(input, std::nullopt));
+  return copy(tensor, interpreter_->input(input), Direction::from_host);
+}
+
+Status PartitionRunner::give_back(TfLiteContext& context, int index) const {
+  const TensorView ours = interpreter_->tensor(index);
+  if (context.tensors[index].allocation_type == kTfLiteDynamic)
+    DEPUTY_TRY(resize(context, context.tensors[index], ours.shape));
+  return copy(context.tensors[index], ours, Direction::to_host);
+}
+
 Status PartitionRunner::invoke(TfLiteContext& context) {
   const Graph& graph = interpreter_->graph();
-  for (const auto* tensors : {&graph.inputs, &std::as_const(variables_)}) {
-    for (const int index : *tensors)
-      DEPUTY_TRY(copy(context.tensors[index], interpreter_->tensor(index), Direction::from_host));
+  for (int i = 0; i < interpreter_->input_count(); ++i) DEPUTY_TRY(take_input(context.tensors[graph.inputs[i]], i));
+  for (const int index : variables_)
+    DEPUTY_TRY(copy(context.tensors[index], interpreter_->tensor(index), Direction::from_host));
+  for (int i = 0; i < interpreter_->output_count(); ++i) {
+    const TfLiteTensor& tensor = context.tensors[graph.outputs[i]];
+    std::optional<DeviceBuffer> buffer;
+    if (has_handle(tensor)) buffer = DEPUTY_TRY(handles_.find(tensor.buffer_handle));
+    DEPUTY_TRY(interpreter_->bind_output(i, buffer));
   }
+
   DEPUTY_TRY(interpreter_->invoke());
-  for (const auto* tensors : {&graph.outputs, &std::as_const(variables_)}) {
-    for (const int index : *tensors) {
-      const TensorView ours = interpreter_->tensor(index);
-      if (context.tensors[index].allocation_type == kTfLiteDynamic)
-        DEPUTY_TRY(resize(context, context.tensors[index], ours.shape));
-      DEPUTY_TRY(copy(context.tensors[index], ours, Direction::to_host));
-    }
+
+  for (const int index : graph.outputs) {
+    TfLiteTensor& tensor = context.tensors[index];
+    tensor.data_is_stale = has_handle(tensor);
+    if (!tensor.data_is_stale) DEPUTY_TRY(give_back(context, index));
   }
+  for (const int index : variables_) DEPUTY_TRY(give_back(context, index));
   return {};
 }
 

@@ -1,22 +1,30 @@
 // One kernel of the delegate: an interpreter of ours for the nodes that it replaced.
 //
-// Values cross by copy, since the host's buffers lack the alignment and the slack that backends are promised.
+// Values in host memory cross by copy, since it lacks the alignment and the slack that backends are promised.
 #pragma once
 
-#include "deputy/runtime/interpreter.h"
-#include "tensorflow/lite/c/common.h"
+#include "deputy/delegate/buffer_handles.h"
+#include "deputy/delegate/host_graph.h"
 
 namespace deputy::delegate {
 
 class PartitionRunner {
  public:
-  explicit PartitionRunner(std::unique_ptr<Interpreter> interpreter);
+  PartitionRunner(std::unique_ptr<Interpreter> interpreter, const HostGraph& whole, const TfLiteDelegate& delegate,
+                  const BufferHandles& handles);
 
   Status prepare(TfLiteContext& context);
   Status invoke(TfLiteContext& context);
 
  private:
+  bool has_handle(const TfLiteTensor& tensor) const;
+  Status take_input(const TfLiteTensor& tensor, int input);
+  Status give_back(TfLiteContext& context, int index) const;
+
   std::unique_ptr<Interpreter> interpreter_;
+  const TfLiteDelegate& delegate_;
+  const BufferHandles& handles_;
+  std::vector<bool> is_applications_;  // by input: no node of the host's graph writes it
   std::vector<int32_t> variables_;
 };
 

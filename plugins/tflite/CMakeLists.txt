@@ -1,6 +1,6 @@
 # Our own headers for TFLite's ABI. Applications also include them under the other paths that TFLite and LiteRT have.
 set(headers ${PROJECT_BINARY_DIR}/include/c)
-file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/include/tensorflow/lite include/*.h)
+file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/include/tensorflow/lite include/tensorflow/*.h)
 function(deputy_add_alias path name)
   file(CONFIGURE OUTPUT ${headers}/${path} CONTENT "#include \"tensorflow/lite/${name}\"\n")
 endfunction()
@@ -12,6 +12,7 @@ foreach(name ${names})
     deputy_add_alias(tflite/core/${name} ${name})
   endif()
 endforeach()
+configure_file(include/deputy_delegate.h ${headers}/deputy_delegate.h COPYONLY)
 install(DIRECTORY ${headers}/ TYPE INCLUDE)
 
 add_library(deputy_tflite_headers INTERFACE)
