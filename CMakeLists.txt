@@ -3,6 +3,7 @@ project(Deputy VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A runtime for .tflite 
 
 option(DEPUTY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DEPUTY_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+option(DEPUTY_GPU "Build the Vulkan and OpenCL plugins" ON)
 set(DEPUTY_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 set(DEPUTY_ONLY_ISA "" CACHE STRING "For a quicker build that runs on fewer processors: cpu's one instruction set")
 

@@ -1,2 +1,8 @@
 add_subdirectory(reference)
+add_subdirectory(common)
 add_subdirectory(cpu)
+if(DEPUTY_GPU)
+  add_subdirectory(gpu)
+  add_subdirectory(vulkan)
+  add_subdirectory(opencl)
+endif()

@@ -1,0 +1,12 @@
+// Each kernel's file and its parameters. The build reads this too.
+DEPUTY_KERNEL(copy, CopyParameters)
+DEPUTY_KERNEL(depthwise, DepthwiseParameters)
+DEPUTY_KERNEL(gather, GatherParameters)
+DEPUTY_KERNEL(local_norm, LocalNormParameters)
+DEPUTY_KERNEL(map, MapParameters)
+DEPUTY_KERNEL(pool, PoolParameters)
+DEPUTY_KERNEL(product, ProductParameters)
+DEPUTY_KERNEL(reduce, ReduceParameters)
+DEPUTY_KERNEL(resize, ResizeParameters)
+DEPUTY_KERNEL(rows, RowsParameters)
+DEPUTY_KERNEL(select, MapParameters)

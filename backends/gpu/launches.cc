@@ -1,0 +1,64 @@
+#include "deputy/gpu/launches.h"
+
+#include <algorithm>
+
+namespace deputy::gpu {
+namespace {
+
+int source_for(const Link& link, const Step& step) {
+  if (link.operand == nullptr) return link.takes_earlier_input ? kEarlierInput : kImmediate;
+  const auto& [skip, count, run] = link.broadcast;
+  if (count * run == 1) return kSplat;
+  if (step.variant.knobs[RESULT_IN_QUADS] == 0) return kScattered;
+  if (run == step.result->count) return kDense;
+  if (run % 4 == 0) return kRuns;
+  return run == 1 && skip % 4 == 0 ? kSplat : kScattered;
+}
+
+Launch launch_for(const Step& step, const std::function<Slice(const Value*)>& slice_of) {
+  Launch launch{.variant = step.variant, .common = {.groups = step.groups}, .parameters = step.parameters};
+  const std::array<Value*, kSlots> values = step.values();
+  for (int slot = 0; slot < kSlots; ++slot) {
+    if (values[slot] == nullptr) continue;
+    launch.slices[slot] = slice_of(values[slot]);
+    launch.variant.knobs[RESULT_TYPE + slot] = values[slot]->type;
+  }
+  const std::array stages{&launch.common.stage0, &launch.common.stage1, &launch.common.stage2};
+  for (size_t i = 0; i < step.chain.size(); ++i) {
+    const Link& link = step.chain[i];
+    *stages[i] = link.stage;
+    stages[i]->repetition = {divisor(link.broadcast.skip), divisor(link.broadcast.count), divisor(link.broadcast.run)};
+    launch.variant.knobs[RECIPE0 + i] =
+        link.function + kArithmetic * link.arithmetic + kSource * source_for(link, step) + kSwapped * link.is_swapped;
+  }
+  return launch;
+}
+
+bool overlap(const Slice& a, const Slice& b) {
+  return a.buffer != nullptr && a.buffer == b.buffer && a.offset < b.offset + b.size_in_words() &&
+         b.offset < a.offset + a.size_in_words();
+}
+
+bool writes_into(const Launch& writer, const Launch& other) {
+  return std::ranges::any_of(other.slices, [&](const Slice& slice) { return overlap(writer.slices[kResult], slice); });
+}
+
+}  // namespace
+
+std::vector<Launch> launches_for(const std::vector<Step>& steps, const std::function<Slice(const Value*)>& slice_of) {
+  constexpr size_t kMostAtOnce = 16;  // which keeps this linear
+  std::vector<Launch> launches;
+  size_t running = 0;  // since the last that waited
+  for (const Step& step : steps) {
+    Launch launch = launch_for(step, slice_of);
+    const auto conflicts = [&](const Launch& other) {
+      return writes_into(other, launch) || writes_into(launch, other);
+    };
+    launch.waits = running == kMostAtOnce || std::ranges::any_of(std::span(launches).last(running), conflicts);
+    running = launch.waits ? 1 : running + 1;
+    launches.push_back(std::move(launch));
+  }
+  return launches;
+}
+
+}  // namespace deputy::gpu

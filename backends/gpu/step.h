@@ -1,0 +1,88 @@
+// What lowering makes of a partition: launches of kernels over values that have no memory yet.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "deputy/base/memory.h"
+#include "deputy/gpu/kernels.h"
+#include "deputy/graph/graph.h"
+
+namespace deputy::gpu {
+
+using Contents = std::vector<std::byte>;
+
+template <class T>
+Contents contents_of(const std::vector<T>& values) {
+  const Bytes bytes = std::as_bytes(std::span(values));
+  return {bytes.begin(), bytes.end()};
+}
+
+constexpr bool is_float(int type) { return type == kFloat32 || type == kFloat16; }
+constexpr bool is_byte(int type) { return type == kInt8 || type == kUint8; }
+constexpr size_t size_of(int type) { return is_byte(type) ? 1 : type == kFloat16 || type == kInt16 ? 2 : 4; }
+
+// Elements without a shape: tensors that differ only in shape are one value.
+struct Value {
+  int type = kFloat32;
+  int64_t count = 0;
+  int parts = 1;         // a tensor's element of 64 bits or more counts as several int32
+  int tensor = kAbsent;  // the partition's input or output that it is
+  bool escapes = false;  // to the host, after the last step
+
+  // A constant's, which claiming never asks for.
+  std::function<Result<Contents>()> contents;
+  int made_from = kAbsent;  // the host's constant that is not needed after that
+
+  size_t size() const { return count * size_of(type); }
+};
+
+// How an operand is broadcast: result i meets its element i / skip % count * run + i % run.
+struct Broadcast {
+  int64_t skip = 1;
+  int64_t count = 1;
+  int64_t run = 1;
+};
+
+// One elementwise function of a step's results.
+struct Link {
+  int function = kIdentity;
+  int arithmetic = kReal;
+  Stage stage{};
+  Value* operand = nullptr;  // without one it takes the immediate, or the input of the link before
+  Broadcast broadcast;
+  bool takes_earlier_input = false;
+  bool is_swapped = false;  // the operand is the function's first argument
+};
+
+struct Step {
+  Variant variant;  // with the knobs that only its rule knows
+  std::vector<std::byte> parameters;
+  int groups = 0;
+  Value* result = nullptr;
+  Value* first = nullptr;
+  Value* second = nullptr;
+  Value* table = nullptr;
+  std::vector<Link> chain;
+  std::vector<int32_t> nodes;
+
+  // By slot; null where there is none.
+  std::array<Value*, kSlots> values() const {
+    std::array<Value*, kSlots> all{result, first, second, table};
+    for (size_t i = 0; i < chain.size(); ++i) all[kOperand0 + i] = chain[i].operand;
+    return all;
+  }
+};
+
+// A kernel cannot fail, so the extremes of the indices that one has followed go back to the host.
+struct IndexCheck {
+  int node = 0;
+  Value* lowest = nullptr;  // each [axis, word of an index]
+  Value* highest = nullptr;
+  std::vector<int32_t> sizes;  // of the axes
+};
+
+Divisor divisor(int64_t value);
+Factor factor(double real);
+
+}  // namespace deputy::gpu

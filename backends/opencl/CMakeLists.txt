@@ -1,0 +1,9 @@
+find_package(OpenCL)
+if(NOT OpenCL_FOUND OR NOT TARGET Deputy::gpu)
+  deputy_add_absent_plugin(opencl "the OpenCL headers and loader, and xxHash")
+  return()
+endif()
+
+deputy_translate_kernels(code prelude.cl ${CMAKE_C_COMPILER} -E -P -undef -x c)
+deputy_add_plugin(opencl SOURCES context.cc platform.cc plugin.cc recording.cc ${code}
+                  LIBRARIES Deputy::gpu OpenCL::OpenCL)

@@ -1,0 +1,10 @@
+find_package(Vulkan)
+find_program(GLSLANG_VALIDATOR glslangValidator)
+if(NOT Vulkan_FOUND OR NOT GLSLANG_VALIDATOR OR NOT TARGET Deputy::gpu)
+  deputy_add_absent_plugin(vulkan "the Vulkan headers and loader, glslangValidator and xxHash")
+  return()
+endif()
+
+deputy_translate_kernels(code prelude.glsl ${GLSLANG_VALIDATOR} --quiet --target-env vulkan1.1 -S comp -g0)
+deputy_add_plugin(vulkan SOURCES context.cc instance.cc memory.cc pipelines.cc plugin.cc recording.cc ${code}
+                  LIBRARIES Deputy::gpu Vulkan::Vulkan)
