@@ -14,3 +14,6 @@ deputy_add_library(reference
 # Integer overflow wraps, whatever values a model brings. No fused multiply-add, so that floats round alike on every
 # processor. `omp simd` marks the loops that may be reordered, and needs no OpenMP runtime.
 target_compile_options(deputy_reference PRIVATE -fwrapv -ffp-contract=off -fopenmp-simd)
+if(DEPUTY_SANITIZE)  # the tests spend most of their time in these
+  set_source_files_properties(convolution.cc matmul.cc products.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()

@@ -6,7 +6,7 @@ deputy_add_test(fuzz SOURCES findings_test.cc harness_test.cc LIBRARIES fuzz_har
 add_library(fuzz_entry OBJECT fuzzer.cc)
 target_link_libraries(fuzz_entry PUBLIC fuzz_harness)
 
-if(DEPUTY_CAN_FUZZ)
+if(DEPUTY_FUZZ)
   # Only the product's coverage is to guide the search.
   foreach(target fuzz_harness fuzz_entry)
     target_compile_options(${target} PRIVATE -fno-sanitize-coverage=inline-8bit-counters,pc-table)

@@ -7,6 +7,9 @@ deputy_add_test(ops
   SOURCES definitions_test.cc fixed_point_test.cc kernels_test.cc samples_test.cc ../support/counting_new.cc
   LIBRARIES Deputy::reference samples)
 
+if(DEPUTY_SANITIZE)  # the table only runs the samples again
+  return()
+endif()
 add_executable(operator_table table/forms.cc table/operator_table.cc)
 target_link_libraries(operator_table PRIVATE Deputy::format samples)
 target_compile_options(operator_table PRIVATE -O0)
