@@ -42,7 +42,7 @@ def gpu_backends() -> list[str]:
     for backend in deputy("backends")["backends"]:
         if backend["name"] not in ("vulkan", "opencl"):
             continue
-        print(f"{backend['name']}: {'; '.join(backend['devices']) or backend['problem']}")
+        print(f"{backend['name']}: {'; '.join(backend['devices']) or backend['reason']}")
         if backend["available"]:
             found.append(backend["name"])
             if all(device.endswith("(software)") for device in backend["devices"]):

@@ -40,6 +40,12 @@ Counts& meddler_counts() {
   return counts;
 }
 
+VkResult vkEnumeratePhysicalDevices(VkInstance instance, uint32_t* count, VkPhysicalDevice* devices) {
+  if (!is_on("no_device")) return REAL(vkEnumeratePhysicalDevices)(instance, count, devices);
+  *count = 0;
+  return VK_SUCCESS;
+}
+
 VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo* info, const VkAllocationCallbacks* host,
                           VkDeviceMemory* memory) {
   ++meddler_counts().allocations;
@@ -79,6 +85,11 @@ void vkGetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDeviceProp
 void vkGetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2* all) {
   REAL(vkGetPhysicalDeviceProperties2)(device, all);
   lower(all->properties.limits);
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id* devices,
+                      cl_uint* count) {
+  return is_on("no_device") ? CL_DEVICE_NOT_FOUND : REAL(clGetDeviceIDs)(platform, type, room, devices, count);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* error) {

@@ -1,5 +1,6 @@
 // Makes the real drivers fail, or pose as a poorer device. $MEDDLE names what to do, and is read at each call:
 //
+//   no_device    the drivers have none
 //   no_memory    allocations fail
 //   lost         the device is lost: a wait fails after the work is done
 //   least        the limits are the least that the specification allows, or for OpenCL that the kernels take

@@ -1,10 +1,13 @@
-"""Runs `deputy conform` on the GPU backends, plainly or under their APIs' checkers."""
+"""Runs the GPU backends in `deputy conform`, plainly or under their APIs' checkers, and in LiteRT."""
 
 import json
 import os
 import subprocess
 
-from runtimes import ROOT
+import numpy as np
+from placement import left_to_litert, plan
+
+from runtimes import ROOT, Deputy, LiteRT, random_inputs, run
 
 DEPUTY = ROOT / "build/bin/deputy"
 MEDDLER = ROOT / "build/tests/libmeddler.so"  # see tests/gpu/meddler.h
@@ -57,3 +60,17 @@ def under_oclgrind(folder, *arguments, meddle="none"):
     prefix = ["oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", log, "sh", "-c", script, "sh"]
     report = conform("opencl:cache=off", "-j1", *arguments, prefix=prefix, meddle=meddle, MEDDLER_KERNELS=str(kernels))
     return report, log.read_text(), set(kernels.read_text().split())
+
+
+def expect_the_same_in_litert(backend, model):
+    """As a delegate, it takes the nodes that it takes in Deputy; and if those are all, it gives the same bits."""
+    inside = LiteRT(model, "builtin", delegate=plugin(backend))
+    nodes = plan(model, "--backends", f"{backend}:required=true")["nodes"]
+    left = left_to_litert(inside)
+    computed = [node for node in nodes if node["backend"] not in ("constant", "runtime")]
+    assert [node["index"] for node in computed if (node["backend"] == backend) == (node["index"] in left)] == []
+    if all(node["backend"] == backend for node in computed):
+        ours = Deputy(model, f"{backend}:required=all")
+        inputs = random_inputs(ours.input_specs())
+        for theirs, mine in zip(run(inside, inputs), run(ours, inputs), strict=True):
+            np.testing.assert_array_equal(theirs, mine)

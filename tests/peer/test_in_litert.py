@@ -3,13 +3,13 @@
 import ctypes
 import json
 import re
-import subprocess
 
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
 from ai_edge_litert import schema_py_generated as schema
 from one_operator import RELU, VALID, Draw, add_graph, add_node, add_tensor, build, constant, empty_model, pack, plain
+from placement import left_to_litert, plan
 from stock import TEST_PLUGINS, public_models
 
 from runtimes import ROOT, Deputy, LiteRT, random_inputs, run
@@ -19,25 +19,6 @@ SPY = TEST_PLUGINS / "libspy.so"
 DIGITS = ROOT / "demo/digits.tflite"
 UNRUNNABLE = re.compile("refuse_|person_detect|nested_while")  # in LiteRT, as it comes
 MODELS = [DIGITS, *(model for model in public_models("real/*", "tricky/*") if not UNRUNNABLE.search(model.id or ""))]
-
-
-def plan(model, *arguments):
-    return json.loads(subprocess.check_output([ROOT / "build/bin/deputy", "plan", model, "--json", *arguments]))
-
-
-def left_to_litert(runtime):
-    """The file's nodes that no delegate's kernel covers, found by walking back from each kernel's outputs."""
-    nodes = runtime.interpreter._get_ops_details()
-    writers = {tensor: node for node in nodes if node["op_name"] != "DELEGATE" for tensor in node["outputs"]}
-    left = {node["index"] for node in nodes if node["op_name"] != "DELEGATE"}
-    for kernel in (node for node in nodes if node["op_name"] == "DELEGATE"):
-        wanted = list(kernel["outputs"])
-        while wanted:
-            tensor = wanted.pop()
-            if tensor in writers and tensor not in kernel["inputs"] and writers[tensor]["index"] in left:
-                left.remove(writers[tensor]["index"])
-                wanted += list(writers[tensor]["inputs"])
-    return left
 
 
 @pytest.mark.parametrize("model", MODELS)
