@@ -47,7 +47,9 @@ class TorchPeer:
         values = [self._image.to(self._device)]
         for layer, function in zip(self._network, self._functions, strict=True):
             y = function(values[layer.source], values[layer.other])
-            values.append(y if layer.activation == "none" else y.relu_() if layer.activation == "relu" else y.clamp_(0, 6))
+            values.append(
+                y if layer.activation == "none" else y.relu_() if layer.activation == "relu" else y.clamp_(0, 6)
+            )
         return values[-1].cpu()
 
     def median_ms(self, seconds: float) -> float:

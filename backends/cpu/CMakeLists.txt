@@ -23,6 +23,7 @@ function(deputy_add_kernels isa highway_target)
   target_compile_definitions(deputy_cpu_${isa} PRIVATE
     DEPUTY_ISA=${isa} HWY_BASELINE_TARGETS=${highway_target} HWY_COMPILE_ONLY_STATIC
     HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C)
+  set_target_properties(deputy_cpu_${isa} PROPERTIES UNITY_BUILD OFF)  # they include little, and are tuned one by one
   # A multiply and an add fuse only where the source says so.
   target_compile_options(deputy_cpu_${isa} PRIVATE -O2 -ffp-contract=off)
   if(DEPUTY_SANITIZE)  # unrolled with a check on each access, one file takes minutes to compile

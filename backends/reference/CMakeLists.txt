@@ -15,5 +15,5 @@ deputy_add_library(reference
 # processor. `omp simd` marks the loops that may be reordered, and needs no OpenMP runtime.
 target_compile_options(deputy_reference PRIVATE -fwrapv -ffp-contract=off -fopenmp-simd)
 if(DEPUTY_SANITIZE)  # the tests spend most of their time in these
-  set_source_files_properties(convolution.cc matmul.cc products.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(convolution.cc matmul.cc products.cc PROPERTIES COMPILE_OPTIONS -O1)
 endif()

@@ -5,7 +5,7 @@ namespace {
 
 constexpr int kKnotsPerUnit = 24;
 constexpr int kLastKnot = 255;
-constexpr int kFractionBits = 9;  // of a position between two knots
+constexpr int kCurveFractionBits = 9;  // of a position between two knots
 
 // The logistic function in steps of 2^-16, from 0 on. As in a Curve, a knot takes half of its piece's error.
 int64_t knot(int64_t index) {
@@ -39,7 +39,7 @@ int64_t deviation(int64_t position, int bits, int dropped_bits) {
 
 // The factor from steps to positions keeps 15 bits.
 Sigmoid::Sigmoid(float scale) {
-  double factor = double{scale} * (kKnotsPerUnit << kFractionBits);
+  double factor = double{scale} * (kKnotsPerUnit << kCurveFractionBits);
   for (; factor <= INT16_MAX / 2.0 && shift_ < 31; ++shift_) factor *= 2;
   multiplier_ = truncate_to<int32_t>(factor);
 }
@@ -47,12 +47,12 @@ Sigmoid::Sigmoid(float scale) {
 int64_t Sigmoid::position(int32_t x) const { return (x * multiplier_ + (int64_t{1} << shift_) / 2) >> shift_; }
 
 int16_t Sigmoid::logistic(int32_t x) const {
-  return saturate<int16_t>(16384 + deviation(position(x), kFractionBits, kFractionBits + 1));
+  return saturate<int16_t>(16384 + deviation(position(x), kCurveFractionBits, kCurveFractionBits + 1));
 }
 
 // tanh(x) = 2 * logistic(2 * x) - 1
 int16_t Sigmoid::tanh(int32_t x) const {
-  return saturate<int16_t>(deviation(position(x), kFractionBits - 1, kFractionBits - 1));
+  return saturate<int16_t>(deviation(position(x), kCurveFractionBits - 1, kCurveFractionBits - 1));
 }
 
 }  // namespace deputy::reference

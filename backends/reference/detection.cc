@@ -9,7 +9,7 @@
 namespace deputy::reference {
 namespace {
 
-using Op = ops::DetectionPostProcess;
+using PostProcess = ops::DetectionPostProcess;
 
 struct Candidate {
   float score;
@@ -59,12 +59,14 @@ class Table {
 };
 
 // The sizes of the detector's two lists.
-size_t candidate_capacity(const Op& op, const Operands& in) { return std::max(in[2].shape[0], op.num_classes); }
-size_t detection_capacity(const Op& op) { return 2 * static_cast<size_t>(op.max_detections); }
+size_t candidate_capacity(const PostProcess& op, const Operands& in) {
+  return std::max(in[2].shape[0], op.num_classes);
+}
+size_t detection_capacity(const PostProcess& op) { return 2 * static_cast<size_t>(op.max_detections); }
 
 class Detector {
  public:
-  Detector(const Op& op, const Call& call)
+  Detector(const PostProcess& op, const Call& call)
       : op_(op),
         call_(call),
         encodings_(call, 0),
@@ -149,7 +151,7 @@ class Detector {
     call_.write<float>(2)[slot] = detection.score;
   }
 
-  const Op& op_;
+  const PostProcess& op_;
   const Call& call_;
   Table encodings_;
   Table scores_;
@@ -159,7 +161,7 @@ class Detector {
   std::span<Detection> detections_;
 };
 
-Status detect(const Op& op, const Call& call) {
+Status detect(const PostProcess& op, const Call& call) {
   for (int output = 0; output < 3; ++output) std::ranges::fill(call.write<float>(output), 0.0f);
   Detector detector(op, call);
   const size_t count = op.use_regular_nms ? detector.detect_by_class() : detector.detect_across_classes();
@@ -167,13 +169,13 @@ Status detect(const Op& op, const Call& call) {
   return {};
 }
 
-size_t workspace_size(const Op& op, const Operands& in) {
+size_t workspace_size(const PostProcess& op, const Operands& in) {
   return Workspace::size_of<Candidate>(candidate_capacity(op, in)) +
          Workspace::size_of<Detection>(detection_capacity(op));
 }
 
 }  // namespace
 
-Entries detection_kernels() { return {entry<Op>({{takes<float()>, detect, workspace_size}})}; }
+Entries detection_kernels() { return {entry<PostProcess>({{takes<float()>, detect, workspace_size}})}; }
 
 }  // namespace deputy::reference

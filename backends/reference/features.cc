@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "deputy/reference/kernel.h"
+#include "deputy/reference/moving.h"
 
 namespace deputy::reference {
 namespace {
-
-bool gives_strings(const Operands& in) { return in.output().type == ElementType::string; }
 
 // Calls `found(index of the key, row of the table)` for each key that the table has, and writes the hits.
 template <class Found>

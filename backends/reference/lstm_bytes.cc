@@ -8,14 +8,14 @@ namespace {
 using ops::LstmLayer;
 using enum LstmLayer::GateIndex;
 
-constexpr float kGateScale = 0x1p-12f;
+constexpr float kGateStep = 0x1p-12f;
 constexpr float kFractionScale = 0x1p-15f;
 
 int16_t to_fraction(float value) { return truncate_to<int16_t>(value / kFractionScale); }
 
 // The bias has 10 more bits of fraction than the factors.
-void normalize(std::span<int16_t> values, std::span<const int16_t> factors, float factor_scale,
-               std::span<const int32_t> bias) {
+void normalize_in_floats(std::span<int16_t> values, std::span<const int16_t> factors, float factor_scale,
+                         std::span<const int32_t> bias) {
   const auto count = static_cast<float>(values.size());
   float sum = 0;
   float squares = 0;
@@ -30,7 +30,7 @@ void normalize(std::span<int16_t> values, std::span<const int16_t> factors, floa
     const float standard = (static_cast<float>(values[i]) - mean) * standardize;
     const float weighted = standard * static_cast<float>(factors[i]) * factor_scale +
                            static_cast<float>(bias[i]) * (0x1p-10f * factor_scale);
-    values[i] = saturate<int16_t>(nearest(weighted / kGateScale));
+    values[i] = saturate<int16_t>(nearest(weighted / kGateStep));
   }
 }
 
@@ -85,9 +85,9 @@ class ByteCell {
     std::ranges::fill(sums, 0);
     accumulate(gate.input_weights, x, Affine(call_[0]), intermediate(index, LstmLayer::kInputProduct), scale, sums);
     accumulate(gate.recurrent_weights, h, state_, intermediate(index, LstmLayer::kRecurrentProduct), scale, sums);
-    normalize(sums, call_.read<int16_t>(gate.norm), scale_of(gate.norm), call_.read<int32_t>(gate.bias));
+    normalize_in_floats(sums, call_.read<int16_t>(gate.norm), scale_of(gate.norm), call_.read<int32_t>(gate.bias));
     for (int16_t& sum : sums) {
-      const float real = static_cast<float>(sum) * kGateScale;
+      const float real = static_cast<float>(sum) * kGateStep;
       sum = to_fraction(index == kCellGate ? std::tanh(real) : sigmoid(real));
     }
   }

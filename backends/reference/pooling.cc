@@ -22,7 +22,7 @@ struct Average {
 };
 
 template <class T>
-struct Largest {
+struct Peak {
   void add(T value) { largest = std::max(largest, value); }
   T result(int /*count*/) const { return largest; }
 
@@ -133,7 +133,7 @@ Status max_unpool(const ops::MaxUnpool& op, const Call& call) {
 Entries pooling_kernels() {
   return {
       pool_entry<ops::AveragePool2D, Average>(),
-      pool_entry<ops::MaxPool2D, Largest>(),
+      pool_entry<ops::MaxPool2D, Peak>(),
       entry<ops::L2Pool2D>({{takes<float(float)>, pool<ops::L2Pool2D, float, RootMeanSquare>}}),
       entry<ops::MaxPoolWithArgmax>({{takes<float(float)>, max_pool_with_argmax}}),
       entry<ops::MaxUnpool>({{takes<float(float, float)>, max_unpool}}),

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int16_t kOneInQ2 = 1 << 13;
 
-int16_t fixed(double value, int integer_bits = 0) {
+int16_t fixed16(double value, int integer_bits = 0) {
   return saturate<int16_t>(std::llround(std::ldexp(value, 15 - integer_bits)));
 }
 
@@ -16,11 +16,11 @@ int16_t scaled(int value, int exponent) { return times_power_of_two(static_cast<
 
 // e^-|x| in Q0: the method of fixed_exp(), with every step rounded to 16 bits.
 int16_t exp_of_negative(int16_t x, int integer_bits) {
-  static const int16_t centre = fixed(std::exp(-1.0 / 8));
-  static const int16_t third = fixed(1.0 / 3);
+  static const int16_t centre = fixed16(std::exp(-1.0 / 8));
+  static const int16_t third = fixed16(1.0 / 3);
   static const auto factors = [] {
     std::array<int16_t, 9> table{};
-    for (size_t bit = 0; bit < table.size(); ++bit) table[bit] = fixed(std::exp(-0.25 * (1 << bit)));
+    for (size_t bit = 0; bit < table.size(); ++bit) table[bit] = fixed16(std::exp(-0.25 * (1 << bit)));
     return table;
   }();
   if (x == 0) return INT16_MAX;
@@ -41,8 +41,8 @@ int16_t exp_of_negative(int16_t x, int integer_bits) {
 
 // 2 / (1 + x) in Q2, for x >= 0 in Q0: three steps of Newton's method.
 int two_over_one_plus(int16_t x) {
-  static const int16_t intercept = fixed(48.0 / 17, 2);
-  static const int16_t slope = fixed(-32.0 / 17, 2);
+  static const int16_t intercept = fixed16(48.0 / 17, 2);
+  static const int16_t slope = fixed16(-32.0 / 17, 2);
   const int half = (x + INT16_MAX + 1) / 2;
   int estimate = intercept + times(half, slope);
   for (int step = 0; step < 3; ++step) estimate += scaled(times(estimate, kOneInQ2 - times(half, estimate)), 2);

@@ -126,7 +126,7 @@ struct QuantizedMultiplying {
 };
 
 template <class Op, class T, class Reducer>
-Status reduce(const Op& op, const Call& call) {
+Status reduce_axes(const Op& op, const Call& call) {
   const AxisSet axes = DEPUTY_TRY(op.axes(call));
   const Shape& shape = call[0].shape;
   Shape kept = shape;
@@ -146,7 +146,7 @@ Status reduce(const Op& op, const Call& call) {
 
 template <class Op, class T, template <class> class Reducer>
 Variant<Op> reduction(Accepts accepts = takes<T(T)>) {
-  return {accepts, reduce<Op, T, Reducer<T>>, [](const Op&, const Operands& in) {
+  return {accepts, reduce_axes<Op, T, Reducer<T>>, [](const Op&, const Operands& in) {
             return Workspace::size_of<typename Reducer<T>::Total>(in.output().shape.elements());
           }};
 }

@@ -60,33 +60,33 @@ double apply(Real, Complex128 z) { return z.real(); }
 // On quantized numbers: from steps of the input's scale to steps of the output's. Most go by way of the real function,
 // and the overloads are those that LiteRT rounds otherwise.
 
-struct Scales {
+struct UnaryScales {
   float input;
   float output;
 };
 
 template <class Op>
-int64_t apply_quantized(Op op, int32_t x, Scales scales) {
+int64_t apply_quantized(Op op, int32_t x, UnaryScales scales) {
   return nearest(apply(op, scales.input * static_cast<float>(x)) * (1 / scales.output));
 }
 
-int64_t apply_quantized(Clamp auto, int32_t x, Scales scales) {
+int64_t apply_quantized(Clamp auto, int32_t x, UnaryScales scales) {
   return Multiplier::of(scales.input / scales.output)(x);
 }
 
-int64_t apply_quantized(Abs, int32_t x, Scales scales) {
+int64_t apply_quantized(Abs, int32_t x, UnaryScales scales) {
   return Multiplier::of(scales.input / scales.output)(std::abs(x));
 }
 
-int64_t apply_quantized(LeakyRelu op, int32_t x, Scales scales) {
+int64_t apply_quantized(LeakyRelu op, int32_t x, UnaryScales scales) {
   return Multiplier::of(scales.input * (x < 0 ? op.alpha : 1) / scales.output)(x);
 }
 
-int64_t apply_quantized(Sqrt op, int32_t x, Scales scales) {
+int64_t apply_quantized(Sqrt op, int32_t x, UnaryScales scales) {
   return truncate_to<int32_t>(apply(op, scales.input * static_cast<float>(x)) / scales.output);
 }
 
-int64_t apply_quantized(Rsqrt, int32_t x, Scales scales) {
+int64_t apply_quantized(Rsqrt, int32_t x, UnaryScales scales) {
   if (x <= 0) return x == 0 ? INT32_MAX : 0;
   constexpr int kFractionBits = 20;
   Multiplier root = reciprocal_square_root(x);
@@ -97,7 +97,7 @@ int64_t apply_quantized(Rsqrt, int32_t x, Scales scales) {
 }
 
 // x * gate in 16 bits, where the gate rises from 0 at x = -3 to 1 at x = 3.
-int64_t apply_quantized(HardSwish op, int32_t x, Scales scales) {
+int64_t apply_quantized(HardSwish op, int32_t x, UnaryScales scales) {
   const auto fine = static_cast<int16_t>(x * 128);
   const float fine_scale = scales.input / 128;
   const Multiplier to_output = Multiplier::of(fine_scale / scales.output);
@@ -113,7 +113,7 @@ int64_t apply_quantized(HardSwish op, int32_t x, Scales scales) {
 }
 
 template <class Op, class T>
-Status on_plain(const Op& op, const Call& call) {
+Status on_each_plain(const Op& op, const Call& call) {
   return map_elements<T>(call, [&](T x) { return apply(op, x); });
 }
 
@@ -149,7 +149,7 @@ Status map_int16(const Op& op, const Call& call, Function function) {
 
 template <class Op>
 Status on_int16(const Op& op, const Call& call) {
-  const Scales scales{call[0].quantization.scale(), call.output().quantization.scale()};
+  const UnaryScales scales{call[0].quantization.scale(), call.output().quantization.scale()};
   constexpr bool overload_needs_bytes = OneOf<Op, HardSwish, Rsqrt>;
   return map_int16(op, call, [&](int32_t x) {
     return overload_needs_bytes ? apply_quantized<Op>(op, x, scales) : apply_quantized(op, x, scales);
@@ -194,13 +194,13 @@ bool gives_int16_fractions(const Operands& in) {
 template <class Op>
 Entry unary_entry() {
   Variants<Op> variants{
-      {takes_plain<float>, on_plain<Op, float>},
+      {takes_plain<float>, on_each_plain<Op, float>},
       {takes_quantized<int8_t>, on_bytes<Op, int8_t>},
       {takes_quantized<uint8_t>, on_bytes<Op, uint8_t>},
   };
   if constexpr (OneOf<Op, Abs, Neg, Sign>) {
-    variants.push_back({takes_plain<double>, on_plain<Op, double>});
-    variants.push_back({takes_plain<int64_t>, on_plain<Op, int64_t>});
+    variants.push_back({takes_plain<double>, on_each_plain<Op, double>});
+    variants.push_back({takes_plain<int64_t>, on_each_plain<Op, int64_t>});
   }
   if constexpr (OneOf<Op, Exp, Gelu, Log, Rsqrt>) variants.push_back({gives_symmetric_int16, on_curve<Op>});
   if constexpr (OneOf<Op, Logistic, Tanh>) variants.push_back({gives_int16_fractions, on_sigmoid<Op>});
@@ -210,7 +210,7 @@ Entry unary_entry() {
 
 template <class Op>
 Entry complex_entry() {
-  return entry<Op>({{takes_plain<Complex128>, on_plain<Op, Complex128>}});
+  return entry<Op>({{takes_plain<Complex128>, on_each_plain<Op, Complex128>}});
 }
 
 // As in TensorFlow, an integer is rounded to float before it meets the boundaries.

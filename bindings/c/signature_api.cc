@@ -11,12 +11,11 @@ struct TfLiteSignatureRunner {
   Entrance& entrance;
 };
 
-using Self = TfLiteSignatureRunner;
-
 namespace {
 
 template <class T, class Body>
-T ask_runner(const Self* self, T on_failure, const Body& body, const char* function = __builtin_FUNCTION()) {
+T ask_runner(const TfLiteSignatureRunner* self, T on_failure, const Body& body,
+             const char* function = __builtin_FUNCTION()) {
   return is_present(self, "signature runner", function) ? value_or<T>(on_failure, self->interpreter.reporter(), body)
                                                         : on_failure;
 }
@@ -54,52 +53,54 @@ const char* TfLiteInterpreterGetSignatureKey(const TfLiteInterpreter* interprete
   });
 }
 
-Self* TfLiteInterpreterGetSignatureRunner(const TfLiteInterpreter* interpreter, const char* key) {
-  return ask<Self*>(interpreter, nullptr, [&](TfLiteInterpreter& self) -> Result<Self*> {
-    const Runner runner = DEPUTY_TRY(find_runner(self.runtime(), key));
-    return new Self{self, runner, self.entrance(runner.graph_index())};
-  });
+TfLiteSignatureRunner* TfLiteInterpreterGetSignatureRunner(const TfLiteInterpreter* interpreter, const char* key) {
+  return ask<TfLiteSignatureRunner*>(
+      interpreter, nullptr, [&](TfLiteInterpreter& self) -> Result<TfLiteSignatureRunner*> {
+        const Runner runner = DEPUTY_TRY(find_runner(self.runtime(), key));
+        return new TfLiteSignatureRunner{self, runner, self.entrance(runner.graph_index())};
+      });
 }
 
-void TfLiteSignatureRunnerDelete(Self* self) { delete self; }
+void TfLiteSignatureRunnerDelete(TfLiteSignatureRunner* self) { delete self; }
 
-size_t TfLiteSignatureRunnerGetInputCount(const Self* self) {
+size_t TfLiteSignatureRunnerGetInputCount(const TfLiteSignatureRunner* self) {
   return is_present(self, "signature runner") ? self->runner.input_count() : 0;
 }
 
-size_t TfLiteSignatureRunnerGetOutputCount(const Self* self) {
+size_t TfLiteSignatureRunnerGetOutputCount(const TfLiteSignatureRunner* self) {
   return is_present(self, "signature runner") ? self->runner.output_count() : 0;
 }
 
-const char* TfLiteSignatureRunnerGetInputName(const Self* self, int32_t index) {
+const char* TfLiteSignatureRunnerGetInputName(const TfLiteSignatureRunner* self, int32_t index) {
   return ask_runner<const char*>(self, nullptr, [&]() -> Result<const char*> {
     DEPUTY_TRY(check_index(index, self->runner.input_count(), "input"));
     return self->runner.input_name(index).c_str();
   });
 }
 
-const char* TfLiteSignatureRunnerGetOutputName(const Self* self, int32_t index) {
+const char* TfLiteSignatureRunnerGetOutputName(const TfLiteSignatureRunner* self, int32_t index) {
   return ask_runner<const char*>(self, nullptr, [&]() -> Result<const char*> {
     DEPUTY_TRY(check_index(index, self->runner.output_count(), "output"));
     return self->runner.output_name(index).c_str();
   });
 }
 
-TfLiteTensor* TfLiteSignatureRunnerGetInputTensor(Self* self, const char* name) {
+TfLiteTensor* TfLiteSignatureRunnerGetInputTensor(TfLiteSignatureRunner* self, const char* name) {
   return ask_runner<TfLiteTensor*>(self, nullptr, [&]() -> Result<TfLiteTensor*> {
     const int input = DEPUTY_TRY(self->runner.find_input(DEPUTY_TRY(checked(name))));
     return self->entrance.tensor(self->runner.input_tensor(input));
   });
 }
 
-const TfLiteTensor* TfLiteSignatureRunnerGetOutputTensor(const Self* self, const char* name) {
+const TfLiteTensor* TfLiteSignatureRunnerGetOutputTensor(const TfLiteSignatureRunner* self, const char* name) {
   return ask_runner<TfLiteTensor*>(self, nullptr, [&]() -> Result<TfLiteTensor*> {
     const int output = DEPUTY_TRY(self->runner.find_output(DEPUTY_TRY(checked(name))));
     return self->entrance.tensor(self->runner.output_tensor(output));
   });
 }
 
-TfLiteStatus TfLiteSignatureRunnerResizeInputTensor(Self* self, const char* name, const int* dims, int32_t rank) {
+TfLiteStatus TfLiteSignatureRunnerResizeInputTensor(TfLiteSignatureRunner* self, const char* name, const int* dims,
+                                                    int32_t rank) {
   if (!is_present(self, "signature runner")) return kTfLiteError;
   return self->interpreter.change([&]() -> Status {
     return self->entrance.resize_input(self->runner, DEPUTY_TRY(self->runner.find_input(DEPUTY_TRY(checked(name)))),
@@ -107,15 +108,15 @@ TfLiteStatus TfLiteSignatureRunnerResizeInputTensor(Self* self, const char* name
   });
 }
 
-TfLiteStatus TfLiteSignatureRunnerAllocateTensors(Self* self) {
+TfLiteStatus TfLiteSignatureRunnerAllocateTensors(TfLiteSignatureRunner* self) {
   if (!is_present(self, "signature runner")) return kTfLiteError;
   return self->interpreter.change([&] { return self->entrance.allocate(); });
 }
 
-TfLiteStatus TfLiteSignatureRunnerInvoke(Self* self) {
+TfLiteStatus TfLiteSignatureRunnerInvoke(TfLiteSignatureRunner* self) {
   return is_present(self, "signature runner") ? self->interpreter.invoke(self->entrance) : kTfLiteError;
 }
 
-TfLiteStatus TfLiteSignatureRunnerCancel(Self* self) {
+TfLiteStatus TfLiteSignatureRunnerCancel(TfLiteSignatureRunner* self) {
   return is_present(self, "signature runner") ? self->interpreter.cancel() : kTfLiteError;
 }

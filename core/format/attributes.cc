@@ -57,7 +57,7 @@ Result<const T*> held_as(const AttributeValue& value) {
 }
 
 template <class T>
-Result<flatbuffers::Offset<void>> write_list(const AttributeValue& value, FlatBufferBuilder& builder) {
+Result<flatbuffers::Offset<void>> write_list_attribute(const AttributeValue& value, FlatBufferBuilder& builder) {
   std::vector<T> items;
   for (const auto item : *DEPUTY_TRY(held_as<std::vector<Held<T>>>(value)))
     items.push_back(DEPUTY_TRY(narrow<T>(item)));
@@ -71,7 +71,7 @@ Result<flatbuffers::Offset<void>> write_child(const Field& field, const Attribut
     return builder.CreateString(*DEPUTY_TRY(held_as<std::string>(value))).Union();
   }
   Result<flatbuffers::Offset<void>> child = flatbuffers::Offset<void>();
-  visit_scalar(field.type()->element(), [&]<class T>(T) { child = write_list<T>(value, builder); });
+  visit_scalar(field.type()->element(), [&]<class T>(T) { child = write_list_attribute<T>(value, builder); });
   return child;
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 using Op = DetectionPostProcess;
 
-constexpr auto kOptions = std::tuple{
+constexpr auto kDetectionOptions = std::tuple{
     Field{"max_detections", &Op::max_detections},
     Field{"max_classes_per_detection", &Op::max_classes_per_detection},
     Field{"detections_per_class", &Op::detections_per_class},
@@ -45,9 +45,11 @@ Status expect_valid_options(const Op& op) {
 
 }  // namespace
 
-Result<Op> DetectionPostProcess::parse(Bytes options) { return parse_options<Op>(options, kOptions); }
+Result<Op> DetectionPostProcess::parse(Bytes options) { return parse_options<Op>(options, kDetectionOptions); }
 
-std::vector<uint8_t> DetectionPostProcess::serialize() const { return write_options(options_of(*this, kOptions)); }
+std::vector<uint8_t> DetectionPostProcess::serialize() const {
+  return write_options(options_of(*this, kDetectionOptions));
+}
 
 Result<Shapes> DetectionPostProcess::infer(const Operands& in) const {
   DEPUTY_TRY(expect_valid_options(*this));

@@ -7,7 +7,7 @@ using enum ElementType;
 
 constexpr int kForwardOperands = 1;
 constexpr int kBackwardOperands = 5;
-constexpr int kAuxInput = 9;
+constexpr int kRnnAuxInput = 9;
 constexpr int kForwardAuxWeights = 10;
 constexpr int kBackwardAuxWeights = 11;
 
@@ -31,7 +31,7 @@ Result<RnnLayer> resolve(const Operands& in, Activation activation, bool asymmet
 }
 
 Bidirectional wiring_of(const BidirectionalSequenceRnn& op, const Operands& in) {
-  return {index_if_present(in, kAuxInput), in.has(kForwardAuxWeights) || in.has(kBackwardAuxWeights), op.time_major,
+  return {index_if_present(in, kRnnAuxInput), in.has(kForwardAuxWeights) || in.has(kBackwardAuxWeights), op.time_major,
           op.merge_outputs};
 }
 

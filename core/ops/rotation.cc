@@ -5,15 +5,15 @@
 namespace deputy::ops {
 namespace {
 
-constexpr auto kOptions = std::tuple{Field{"hadamard_size", &HadamardRotation::size}};
+constexpr auto kRotationOptions = std::tuple{Field{"hadamard_size", &HadamardRotation::size}};
 
 }  // namespace
 
 Result<HadamardRotation> HadamardRotation::parse(Bytes options) {
-  return parse_options<HadamardRotation>(options, kOptions);
+  return parse_options<HadamardRotation>(options, kRotationOptions);
 }
 
-std::vector<uint8_t> HadamardRotation::serialize() const { return write_options(options_of(*this, kOptions)); }
+std::vector<uint8_t> HadamardRotation::serialize() const { return write_options(options_of(*this, kRotationOptions)); }
 
 Result<Shapes> HadamardRotation::infer(const Operands& in) const {
   DEPUTY_TRY(expect_same_type(in.output(), in[0], "output"));

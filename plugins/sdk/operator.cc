@@ -5,12 +5,12 @@
 namespace deputy::sdk {
 namespace {
 
-const OperatorDescription& description_at(void* user_data) { return *static_cast<OperatorDescription*>(user_data); }
+const OperatorDescription& operator_at(void* user_data) { return *static_cast<OperatorDescription*>(user_data); }
 
 DeputyStatus infer_shapes(void* user_data, DeputyInference* inference, DeputyError* error) {
   return answer_across(error, [&]() -> Status {
     const GraphView graph(*inference->graph);
-    const Result<ops::Shapes> shapes = description_at(user_data).infer(graph.node(inference->node));
+    const Result<ops::Shapes> shapes = operator_at(user_data).infer(graph.node(inference->node));
     if (!shapes.ok()) return shapes.error().code() == ErrorCode::data_dependent ? Status() : shapes.status();
     size_t output = 0;
     for (const Shape& shape : *shapes) inference->set_output_shape(inference, output++, {shape.rank(), shape.begin()});
@@ -20,7 +20,7 @@ DeputyStatus infer_shapes(void* user_data, DeputyInference* inference, DeputyErr
 
 DeputyStatus compile_node(void* user_data, DeputyCompile* raw, void** program, DeputyError* error) {
   return answer_across(error, [&] {
-    return detail::hand_over(compile_sequence(Partition(*raw), description_at(user_data).lower), *raw, program);
+    return detail::hand_over(compile_sequence(Partition(*raw), operator_at(user_data).lower), *raw, program);
   });
 }
 

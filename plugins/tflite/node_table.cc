@@ -15,7 +15,7 @@ bool has_side_effects(const Graph& graph, const Node& node) {
 }
 
 template <class Params>
-Owned<void> on_heap(const Params& params) {
+Owned<void> owned_copy(const Params& params) {
   return Owned<void>(new (allocate_zeroed(sizeof params)) Params(params));
 }
 
@@ -50,10 +50,10 @@ NodeEntry::NodeEntry(const KernelCallbacks& callbacks, std::vector<int32_t> node
   in_inputs.reset(new_array(inputs));
   in_outputs.reset(new_array(outputs));
   if (const TfLiteOpaqueDelegateBuilder* builder = builder_of(delegate)) {
-    params_ = on_heap(
+    params_ = owned_copy(
         TfLiteOpaqueDelegateParams{&delegate, builder->data, in_nodes.get(), in_inputs.get(), in_outputs.get()});
   } else {
-    params_ = on_heap(TfLiteDelegateParams{&delegate, in_nodes.get(), in_inputs.get(), in_outputs.get()});
+    params_ = owned_copy(TfLiteDelegateParams{&delegate, in_nodes.get(), in_inputs.get(), in_outputs.get()});
   }
   node = {.inputs = new_array(inputs),
           .outputs = new_array(outputs),

@@ -85,7 +85,7 @@ TfLiteSparsity* to_c(const Sparsity& sparsity) {
                                 static_cast<int>(count)});
 }
 
-Sparsity from_c(const TfLiteSparsity& sparsity) {
+Sparsity sparsity_of(const TfLiteSparsity& sparsity) {
   Sparsity result{vector_of(sparsity.traversal_order), vector_of(sparsity.block_map)};
   for (const TfLiteDimensionMetadata& dimension : std::span(sparsity.dim_metadata, sparsity.dim_metadata_size)) {
     result.dimensions.push_back(
@@ -155,7 +155,7 @@ Result<Tensor> from_c(const TfLiteTensor& tensor) {
                 .signature = vector_of(tensor.dims_signature)};
   if (tensor.allocation_type == kTfLiteMmapRo)
     result.data = Bytes(static_cast<const std::byte*>(tensor.data.data), tensor.bytes);
-  if (tensor.sparsity != nullptr) result.sparsity = from_c(*tensor.sparsity);
+  if (tensor.sparsity != nullptr) result.sparsity = sparsity_of(*tensor.sparsity);
   return result;
 }
 
@@ -164,7 +164,7 @@ TfLiteQuantization copy_of(const TfLiteQuantization& quantization) {
   return ours.ok() ? to_c(*ours) : TfLiteQuantization{};
 }
 
-TfLiteSparsity* copy_of(const TfLiteSparsity& sparsity) { return to_c(from_c(sparsity)); }
+TfLiteSparsity* copy_of(const TfLiteSparsity& sparsity) { return to_c(sparsity_of(sparsity)); }
 
 bool reallocate(TfLiteTensor& tensor, size_t size, const TfLiteAllocator* allocator) {
   if (size > SIZE_MAX - kSpareBytes) return false;

@@ -11,12 +11,12 @@ namespace {
 
 using namespace ops;
 using testing::ElementsAre;
-constexpr ElementType kFloat = ElementType::float32;
+constexpr ElementType kReal = ElementType::float32;
 
 template <class Body>
 Builder function_of_one(const Body& body) {
   Builder b;
-  b.output(body(b, b.input(kFloat, {1})));
+  b.output(body(b, b.input(kReal, {1})));
   return b;
 }
 
@@ -34,7 +34,7 @@ template <class Op>
 Builder selecting(const Op& op, ElementType selector) {
   Builder b;
   const int choice = b.input(selector, {});
-  b.output(b.add(Abs{}, {b.add(op, {choice, b.input(kFloat, {1})}, OutputType{})}));
+  b.output(b.add(Abs{}, {b.add(op, {choice, b.input(kReal, {1})}, OutputType{})}));
   return b;
 }
 
@@ -43,8 +43,8 @@ template <class Step>
 Model countdown(const Step& step) {
   std::vector<Builder> graphs(3);
   for (Builder& b : graphs) {
-    b.input(kFloat, {1});
-    b.input(kFloat, {1});
+    b.input(kReal, {1});
+    b.input(kReal, {1});
   }
   graphs[0].output(graphs[0].add_node(encode(While{1, 2}), {0, 1}, {{}, {}})[1]);
   graphs[1].output(graphs[1].add(Greater{}, {0, graphs[1].constant<float>({}, {0})}, {{ElementType::boolean}}));
@@ -134,7 +134,7 @@ TEST(Calls, ThatCannotWorkAreRefused) {
   };
   EXPECT_ERROR(failure(join_graphs({calling(1), calling(0)})), "subgraph 0 calls itself");
   EXPECT_ERROR(failure(join_graphs({calling(5)})), "node 0 (STABLEHLO_COMPOSITE): subgraph 5 does not exist");
-  EXPECT_ERROR(failure(join_graphs({selecting(If{1, 1}, kFloat), square()})), "its first input must be bool");
+  EXPECT_ERROR(failure(join_graphs({selecting(If{1, 1}, kReal), square()})), "its first input must be bool");
 
   Model model = doubling();
   model.graphs[2].outputs.pop_back();

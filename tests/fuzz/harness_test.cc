@@ -9,7 +9,7 @@
 namespace deputy::test {
 namespace {
 
-Status exercise(const Model& model) { return fuzz::exercise(DEPUTY_TRY(write_model(model)).bytes()); }
+Status try_model(const Model& model) { return fuzz::exercise(DEPUTY_TRY(write_model(model)).bytes()); }
 
 TEST(Mutator, MakesModelsThatRunAndModelsThatAreRefused) {
   fuzz::Dice dice(1);
@@ -19,7 +19,7 @@ TEST(Mutator, MakesModelsThatRunAndModelsThatAreRefused) {
     if (attempt % 10 == 0) fuzz::splice(model, *chain_of(1), dice);
     if (attempt % 10 == 1) fuzz::nest(model, dice);
     fuzz::mutate(model, dice);
-    ran += exercise(model).ok() ? 1 : 0;
+    ran += try_model(model).ok() ? 1 : 0;
   }
   EXPECT_GT(ran, 75);
   EXPECT_LT(ran, 275);
@@ -31,7 +31,7 @@ TEST(Exercise, EndsAnEndlessLoop) {
   graphs[0].output(graphs[0].add(ops::While{1, 2}, {0}));
   graphs[1].output(graphs[1].constant(ElementType::boolean, {}, Array::of<uint8_t>({1}).bytes));
   graphs[2].output(0);
-  EXPECT_ERROR(exercise(join_graphs(graphs)), "cancelled");
+  EXPECT_ERROR(try_model(join_graphs(graphs)), "cancelled");
 }
 
 // Runs `x + 1` on a backend that then writes one byte, at `offset` in `tensor`.

@@ -23,7 +23,7 @@ Operand reals(const std::vector<float>& values, const Shape& shape = {}) {
   return {float32, shape, {}, Array::of(values)};
 }
 
-void add_products(Samples& all) {
+void add_matrix_products(Samples& all) {
   const Operand image = scaled(int16, {1, 4, 3, 2});
   all.push_back({Conv2D{}, {image, i8({3, 2, 2, 2}), {int64, {3}}}});
   all.push_back({DepthwiseConv2D{}, {image, i8({1, 2, 2, 2})}});
@@ -85,7 +85,7 @@ void add_windows(Samples& all) {
 }  // namespace
 
 void add_layer_samples(Samples& all) {
-  add_products(all);
+  add_matrix_products(all);
   add_pooling(all);
   add_ranking(all);
   add_lookups(all);

@@ -10,7 +10,9 @@ using namespace ops;
 using enum ElementType;
 using List = std::vector<Operand>;
 
-Operand i16(const Shape& shape, float scale = 0x1p-11f) { return {int16, shape, Quantization::per_tensor(scale, 0)}; }
+Operand state16(const Shape& shape, float scale = 0x1p-11f) {
+  return {int16, shape, Quantization::per_tensor(scale, 0)};
+}
 
 Operand shaped(Operand operand, const Shape& shape) {
   operand.shape = shape;
@@ -47,10 +49,10 @@ void add_lstms(std::vector<OneNode>& all) {
   }
   all.push_back(
       {UnidirectionalSequenceLstm{.projection_clip = 9}, joined({{i8({2, 5, 3})},
-                                                                 lstm_weights(i8({}), i16({}), i32({})),
-                                                                 {variable(i8({2, 2})), variable(i16({2, 4}))},
-                                                                 List(4, i16({4}))})});
-  all.back().intermediates = {i16({}), i16({}), i16({}), i16({}), i8({})};
+                                                                 lstm_weights(i8({}), state16({}), i32({})),
+                                                                 {variable(i8({2, 2})), variable(state16({2, 4}))},
+                                                                 List(4, state16({4}))})});
+  all.back().intermediates = {state16({}), state16({}), state16({}), state16({}), i8({})};
   OneNode bytes(Lstm{.activation = Activation::tanh}, all.back().inputs);
   bytes.inputs[0].shape = {2, 3};
   bytes.inputs[19].quantization = Quantization::per_tensor(0x1p-15f, 0);
@@ -64,8 +66,8 @@ void add_lstms(std::vector<OneNode>& all) {
   const Operand scaled_bias{int32, {8}, Quantization::per_tensor(1e-4f, 0)};
   all.push_back({basic, {f32({1, 3}), f32({1, 2}), f32({8, 5}), f32({8}), f32({1, 2})}, List(4, f32({}))});
   all.push_back({basic,
-                 {u8({1, 3}), variable(u8({1, 2})), u8({8, 5}), scaled_bias, variable(i16({1, 2}))},
-                 {u8({}), i16({}), u8({}), i16({})}});
+                 {u8({1, 3}), variable(u8({1, 2})), u8({8, 5}), scaled_bias, variable(state16({1, 2}))},
+                 {u8({}), state16({}), u8({}), state16({})}});
 }
 
 void add_rnns(std::vector<OneNode>& all) {
@@ -79,7 +81,7 @@ void add_rnns(std::vector<OneNode>& all) {
         {Svdf{.rank = 2}, {f32({2, 3}), shaped(kind, {4, 3}), shaped(kind, {4, 5}), absent(), variable(f32({2, 20}))}});
   }
   all.push_back({Svdf{.rank = 1, .activation = Activation::relu},
-                 {i8({2, 3}), i8({4, 3}), i16({4, 5}), i32({4}), variable(i16({2, 20}))}});
+                 {i8({2, 3}), i8({4, 3}), state16({4, 5}), i32({4}), variable(state16({2, 20}))}});
 }
 
 }  // namespace

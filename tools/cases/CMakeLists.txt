@@ -6,3 +6,5 @@ deputy_add_library(cases
   PRIVATE Deputy::ops)
 # Contracted arithmetic would make the cases differ between processors.
 target_compile_options(deputy_cases PRIVATE -O1 -ffp-contract=off)
+# These bring every operator's name into the namespace.
+set_source_files_properties(patterns.cc versions.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

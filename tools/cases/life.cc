@@ -5,11 +5,11 @@
 namespace deputy::cases {
 namespace {
 
-using Build = void (*)(Sketch&, const Shape& image);
+using BuildNetwork = void (*)(Sketch&, const Shape& image);
 
 struct Network {
   const char* name;
-  Build build;
+  BuildNetwork build;
 };
 
 constexpr Network kNetworks[] = {

@@ -5,14 +5,14 @@
 namespace deputy::cases {
 namespace {
 
-struct Function {
+struct UnaryFunction {
   OpCode code;
   Schemes schemes;
   Values domain = Values::within(4);
   std::optional<Values> far;  // where float16, or a careless exponential, overflows
 };
 
-void add_function(std::vector<Case>& all, const Function& f) {
+void add_function(std::vector<Case>& all, const UnaryFunction& f) {
   const Subject subject(all, to_string(f.code), f.schemes);
   const auto add = [code = f.code](const Subject& some, const std::string& variant, const Shape& shape,
                                    const Values& values) {
@@ -35,7 +35,7 @@ void add_unary(std::vector<Case>& all) {
   const Values huge = Values::within(3e5);
   const Values positive{0.2, 16};
   const Values huge_positive{1e5, 1e7};
-  const Function functions[] = {
+  const UnaryFunction functions[] = {
       {abs, {kFloat32, kInt8, kInt16x8, kInt32}, usual, huge},
       {ceil, kFloatOnly, usual, huge},
       {cos, kFloatOnly},
@@ -61,7 +61,7 @@ void add_unary(std::vector<Case>& all) {
       {square, kFloatOnly, usual, Values::within(1e3)},
       {tanh, kActivations, Values::within(2.5), Values::within(60)},
   };
-  for (const Function& f : functions) add_function(all, f);
+  for (const UnaryFunction& f : functions) add_function(all, f);
 
   const auto add_node = [&](const Schemes& schemes, const std::string& variant, const Node& node) {
     Subject(all, node.op_name(), schemes).add(variant, [=](Sketch& g) {

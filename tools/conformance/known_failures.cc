@@ -10,7 +10,7 @@ namespace deputy::conformance {
 namespace {
 
 constexpr std::string_view kFormatWord = "format ";
-constexpr std::string_view kFormat = "1";
+constexpr std::string_view kFormatLine = "1";
 
 std::set<std::string, std::less<>> all_names() {
   std::set<std::string, std::less<>> names;
@@ -32,8 +32,9 @@ Result<KnownFailures> KnownFailures::load(const std::string& path) {
     ++number;
     const std::string_view entry = io::trim(line.substr(0, line.find('#')));
     if (entry.starts_with(kFormatWord)) {
-      DEPUTY_REQUIRE(io::trim(entry.substr(kFormatWord.size())) == kFormat,
-                     "{}: line {}: Deputy " DEPUTY_VERSION " reads format {}, not '{}'", path, number, kFormat, entry);
+      DEPUTY_REQUIRE(io::trim(entry.substr(kFormatWord.size())) == kFormatLine,
+                     "{}: line {}: Deputy " DEPUTY_VERSION " reads format {}, not '{}'", path, number, kFormatLine,
+                     entry);
     } else if (!entry.empty()) {
       DEPUTY_REQUIRE(names.contains(entry) ||
                          std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); }),
@@ -71,7 +72,7 @@ void KnownFailures::apply(Results& results) const {
 }
 
 std::string KnownFailures::text_for(const Results& results) {
-  std::string text = format("{}{}\n", kFormatWord, kFormat);
+  std::string text = format("{}{}\n", kFormatWord, kFormatLine);
   for (const CaseResult& result : results.cases) {
     if (result.is_fault()) text += format("{}  # {}\n", result.name, io::printable(result.message));
   }

@@ -9,7 +9,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr size_t kMostShown = 20;
+constexpr size_t kMostMismatches = 20;
 
 std::string line(std::string_view text) { return io::printable(text) + '\n'; }
 
@@ -32,11 +32,12 @@ std::string to_text(const ReplayReport& report) {
   const Replay& replay = report.replay;
   const std::vector<Difference>& differences = replay.verdict.differences;
   std::string text;
-  for (const Difference& difference : std::span(differences).first(std::min(differences.size(), kMostShown))) {
+  for (const Difference& difference : std::span(differences).first(std::min(differences.size(), kMostMismatches))) {
     text += line(format("{}: line {}: invocation {}, output '{}': {}", setting.spec, difference.line,
                         difference.invocation, difference.output, difference.message));
   }
-  if (differences.size() > kMostShown) text += format("and {} more; --json has all\n", differences.size() - kMostShown);
+  if (differences.size() > kMostMismatches)
+    text += format("and {} more; --json has all\n", differences.size() - kMostMismatches);
   if (!replay.unchecked.empty()) text += line(format("no values are expected of '{}'", join(replay.unchecked, "', '")));
   const std::string outcome = replay.failed == 0 ? "passed" : format("failed {} of", replay.failed);
   return text + line(format("{} on {} {} {}: {} expected, largest error {:.3g}", setting.model, setting.driver, outcome,

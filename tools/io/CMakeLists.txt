@@ -7,3 +7,4 @@ deputy_add_library(io
   PUBLIC Deputy::graph
   PRIVATE ZLIB::ZLIB ${STB_LIBRARY})
 target_include_directories(deputy_io SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+target_compile_definitions(deputy_io PRIVATE ZLIB_CONST)

@@ -9,7 +9,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr size_t kMostValues = 16;
+constexpr size_t kMostListed = 16;
 
 std::string dump(const Json& value, int indent = 2) {
   return value.dump(indent, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
@@ -112,7 +112,7 @@ Json output_json(const Output& output) {
   if (!io::is_numeric(output.array.type)) return json;
   const Range range = output.range();
   json.update({{"min", range.min}, {"max", range.max}, {"mean", range.mean}, {"nans", range.nans}});
-  json["first_values"] = list(output.first_values(kMostValues), [&](io::Number value) {
+  json["first_values"] = list(output.first_values(kMostListed), [&](io::Number value) {
     if (!output.is_integral()) return Json(static_cast<double>(value));
     return value < 0 ? Json(static_cast<int64_t>(value)) : Json(static_cast<uint64_t>(value));
   });
