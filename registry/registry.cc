@@ -22,8 +22,10 @@ bool is_path(const std::string& name) { return name.find('/') != std::string::np
 
 // What a registerer receives. It remembers the first refusal, as registerers return nothing.
 struct RegistryCall : DeputyRegistry {
-  explicit RegistryCall(Registry& target)
-      : DeputyRegistry{sizeof(DeputyRegistry), on_backend, on_operator}, registry(target) {}
+  RegistryCall(Registry& target, const Registry::Extensions& offered)
+      : DeputyRegistry{sizeof(DeputyRegistry), on_backend, on_operator, on_extension},
+        registry(target),
+        extensions(offered) {}
 
   static DeputyStatus on_backend(DeputyRegistry* self, const DeputyBackend* backend) {
     auto& call = static_cast<RegistryCall&>(*self);
@@ -35,12 +37,18 @@ struct RegistryCall : DeputyRegistry {
     return call.note(call.registry.add_operator(op));
   }
 
+  static const void* on_extension(DeputyRegistry* self, const char* name) {
+    const auto& call = static_cast<RegistryCall&>(*self);
+    return call.extensions && name != nullptr ? call.extensions(name) : nullptr;
+  }
+
   DeputyStatus note(const Status& outcome) {
     if (status.ok()) status = outcome;
     return outcome.ok() ? DEPUTY_OK : DEPUTY_FAILED;
   }
 
   Registry& registry;
+  const Registry::Extensions& extensions;
   Status status;
 };
 
@@ -79,22 +87,22 @@ Status Registry::add_operator(const DeputyOperator* op) {
   return {};
 }
 
-Status Registry::add_registerer(const std::function<void(DeputyRegistry*)>& registerer) {
+Status Registry::add_registerer(const std::function<void(DeputyRegistry*)>& registerer, const Extensions& extensions) {
   DEPUTY_REQUIRE(registerer != nullptr, "the registerer is null");
   return guarded([&] {
-    RegistryCall call(*this);
+    RegistryCall call(*this, extensions);
     registerer(&call);
     return call.status;
   });
 }
 
-Status Registry::add_registerer_by_name(const std::string& symbol) {
+Status Registry::add_registerer_by_name(const std::string& symbol, const Extensions& extensions) {
   const auto registerer = reinterpret_cast<DeputyRegisterer>(find_loaded_symbol(symbol));
   DEPUTY_REQUIRE(registerer != nullptr,
                  "no loaded library exports the registerer '{}': load its library first, and declare it "
                  "extern \"C\" DEPUTY_EXPORT (in a program, also link with -rdynamic)",
                  symbol);
-  return add_registerer(registerer).within("registerer '{}'", symbol);
+  return add_registerer(registerer, extensions).within("registerer '{}'", symbol);
 }
 
 Status Registry::load_library(const std::string& path) { return open_library(path, SymbolScope::global).status(); }

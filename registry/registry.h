@@ -42,8 +42,9 @@ class Registry {
 
   // Calls a registerer: a function or any other callable, or the name of a symbol in a loaded library or in the
   // program itself, which must then be linked with -rdynamic.
-  Status add_registerer(const std::function<void(DeputyRegistry*)>& registerer);
-  Status add_registerer_by_name(const std::string& symbol);
+  using Extensions = std::function<const void*(std::string_view name)>;  // for DeputyRegistry::extension
+  Status add_registerer(const std::function<void(DeputyRegistry*)>& registerer, const Extensions& extensions = {});
+  Status add_registerer_by_name(const std::string& symbol, const Extensions& extensions = {});
 
   // Loads a shared library for the rest of the process's life, so that its registerers can be found by name.
   static Status load_library(const std::string& path);

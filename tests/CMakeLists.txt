@@ -8,8 +8,8 @@ function(deputy_add_test name)
   target_link_libraries(${name}_test PRIVATE Deputy::testing GTest::gtest_main ${ARG_LIBRARIES})
   target_compile_options(${name}_test PRIVATE -O0)  # test code is slow to optimize and quick to run
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-                       PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 600)
 endfunction()
 
 add_subdirectory(support)
@@ -26,4 +26,5 @@ add_subdirectory(fuzz)
 add_subdirectory(c_api)
 add_subdirectory(verify)
 add_subdirectory(tools)
+add_subdirectory(python)
 add_subdirectory(scaling)

@@ -30,6 +30,7 @@ function(deputy_add_kernels isa highway_target)
     target_compile_options(deputy_cpu_${isa} PRIVATE -O1 -DDEPUTY_UNROLL=)
   endif()
   target_sources(deputy_cpu PRIVATE $<TARGET_OBJECTS:deputy_cpu_${isa}>)
+  set_property(GLOBAL APPEND PROPERTY DEPUTY_CPU_KERNELS cpu_${isa})
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -43,4 +44,4 @@ if(DEPUTY_ONLY_ISA)
   set_source_files_properties(isa.cc PROPERTIES COMPILE_DEFINITIONS DEPUTY_ONLY_ISA=${DEPUTY_ONLY_ISA})
 endif()
 
-deputy_add_plugin(cpu SOURCES plugin.cc LIBRARIES Deputy::cpu)
+deputy_add_product_plugin(cpu SOURCES plugin.cc LIBRARIES Deputy::cpu)

@@ -1,7 +1,7 @@
 # deputy_add_absent_plugin(NAME WHAT_IS_MISSING)
 function(deputy_add_absent_plugin name missing)
   message(STATUS "The ${name} backend needs ${missing}")
-  deputy_add_plugin(${name} SOURCES ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/absent.cc)
+  deputy_add_product_plugin(${name} SOURCES ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/absent.cc)
   target_compile_definitions(deputy_plugin_${name} PRIVATE DEPUTY_ABSENT="${name}" DEPUTY_MISSING="${missing}")
 endfunction()
 

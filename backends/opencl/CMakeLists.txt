@@ -5,5 +5,5 @@ if(NOT OpenCL_FOUND OR NOT TARGET Deputy::gpu)
 endif()
 
 deputy_translate_kernels(code prelude.cl ${CMAKE_C_COMPILER} -E -P -undef -x c)
-deputy_add_plugin(opencl SOURCES context.cc platform.cc plugin.cc recording.cc ${code}
+deputy_add_product_plugin(opencl SOURCES context.cc platform.cc plugin.cc recording.cc ${code}
                   LIBRARIES Deputy::gpu OpenCL::OpenCL)

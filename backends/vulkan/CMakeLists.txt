@@ -6,5 +6,5 @@ if(NOT Vulkan_FOUND OR NOT GLSLANG_VALIDATOR OR NOT TARGET Deputy::gpu)
 endif()
 
 deputy_translate_kernels(code prelude.glsl ${GLSLANG_VALIDATOR} --quiet --target-env vulkan1.1 -S comp -g0)
-deputy_add_plugin(vulkan SOURCES context.cc instance.cc memory.cc pipelines.cc plugin.cc recording.cc ${code}
+deputy_add_product_plugin(vulkan SOURCES context.cc instance.cc memory.cc pipelines.cc plugin.cc recording.cc ${code}
                   LIBRARIES Deputy::gpu Vulkan::Vulkan)

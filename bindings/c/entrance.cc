@@ -93,7 +93,7 @@ Status Entrance::take_strings(int input) {
   return runner_.set_strings(input, {static_cast<const std::byte*>(tensor.data.data), tensor.bytes});
 }
 
-Status Entrance::invoke() {
+Status Entrance::invoke(Profile* profile) {
   if (!runner_.is_allocated()) return runner_.invoke();  // which says so
   for (int input = 0; input < runner_.input_count(); ++input) {
     if (is_string_input(runner_.input_tensor(input))) DEPUTY_TRY(take_strings(input));
@@ -112,7 +112,7 @@ Status Entrance::invoke() {
       std::memcpy(ours.data(), tensors_[index].data.data, ours.size());
     }
   }
-  DEPUTY_TRY(runner_.invoke());
+  DEPUTY_TRY(runner_.invoke(profile));
   publish(graph_.outputs);
   publish_variables();
   return {};

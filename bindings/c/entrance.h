@@ -10,6 +10,7 @@ class Entrance {
  public:
   Entrance(Runner runner, tflite::Context& context);
 
+  Runner& runner() { return runner_; }
   tflite::Context& context() const { return context_; }
 
   // From now on it is kept up to date.
@@ -19,7 +20,7 @@ class Entrance {
   // `via` is this subgraph's runner or signature, whose index `input` is.
   Status resize_input(Runner& via, int input, const int* dims, int rank);
   Status allocate();
-  Status invoke();
+  Status invoke(Profile* profile);
 
   // After any call on the runtime, since even one that fails may have moved memory. Allocates nothing.
   void refresh();

@@ -14,6 +14,7 @@ TfLiteInterpreter::TfLiteInterpreter(const std::shared_ptr<const Model>& model, 
     : reporter_(options.reporter),
       can_cancel_(options.can_cancel),
       delegate_fallback_(options.delegate_fallback),
+      registry_(options.registry.value_or(Registry())),
       host_(std::make_shared<tflite::Host>(model, std::max(options.threads, 1),
                                            [reporter = reporter_](const std::string& text) { reporter.report(text); })),
       telemetry_(options.profiler, *model) {}
@@ -26,12 +27,13 @@ Result<std::unique_ptr<TfLiteInterpreter>> TfLiteInterpreter::create(const std::
   std::unique_ptr<TfLiteInterpreter> self(new TfLiteInterpreter(model, options));
   DEPUTY_TRY(self->add_user_kernels(options, operators));
 
-  const auto on_event = [raw = self.get()](const Event& event) {
+  const auto on_event = [raw = self.get(), reports = options.reports_events](const Event& event) {
     const bool is_delegate = raw->delegate_fallback_ && raw->delegate_names_.contains(event.backend);
     if (is_delegate && event.kind == EventKind::run_failed) raw->a_delegate_failed_ = true;
-    raw->reporter_.report(to_string(event));
+    if (reports) raw->reporter_.report(to_string(event));
   };
-  const InterpreterOptions settings{.backends = DEPUTY_TRY(self->backend_list(options.use_nnapi)),
+  const BackendList backends = options.backends ? *options.backends : DEPUTY_TRY(self->backend_list(options.use_nnapi));
+  const InterpreterOptions settings{.backends = backends,
                                     .threads = self->host_->threads(),
                                     .on_event = on_event,
                                     .observer = options.profiler != nullptr ? &self->telemetry_ : nullptr,
@@ -114,8 +116,8 @@ Status TfLiteInterpreter::drop_failed_delegates() {
   return {};
 }
 
-TfLiteStatus TfLiteInterpreter::invoke(c::Entrance& entrance) {
-  TfLiteStatus status = change([&] { return entrance.invoke(); });
+TfLiteStatus TfLiteInterpreter::invoke(c::Entrance& entrance, Profile* profile) {
+  TfLiteStatus status = change([&] { return entrance.invoke(profile); });
   if (status == kTfLiteOk && a_delegate_failed_) status = kTfLiteDelegateError;
   telemetry_.report("Invoke", status);
   return status;

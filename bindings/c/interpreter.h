@@ -32,7 +32,7 @@ struct TfLiteInterpreter {
     return finish(status);
   }
 
-  TfLiteStatus invoke(deputy::c::Entrance& entrance);
+  TfLiteStatus invoke(deputy::c::Entrance& entrance, deputy::Profile* profile = nullptr);
   TfLiteStatus apply(TfLiteDelegate* delegate);
   TfLiteStatus reset_variables();
   TfLiteStatus cancel();

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "deputy/graph/graph.h"
+#include "deputy/registry/deputy.h"
 #include "deputy/tflite/callbacks.h"
 #include "reporter.h"
 
@@ -23,4 +23,9 @@ struct TfLiteInterpreterOptions {
   bool use_nnapi = false;
   struct TfLiteTelemetryProfilerStruct* profiler = nullptr;
   deputy::Status mistake;  // in a call that could not fail; no interpreter is created after one
+
+  // The C API cannot set these; Python does.
+  std::optional<deputy::BackendList> backends;
+  std::optional<deputy::Registry> registry;
+  bool reports_events = true;
 };

@@ -5,4 +5,5 @@ deputy_add_library(delegate
 
 # The entry points that deputy_add_plugin() gives every plugin.
 add_library(deputy_delegate_entry OBJECT entry.cc)
+add_library(Deputy::plugin_entry ALIAS deputy_delegate_entry)
 target_link_libraries(deputy_delegate_entry PUBLIC Deputy::delegate)

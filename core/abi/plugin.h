@@ -350,6 +350,8 @@ typedef struct DeputyRegistry {
   size_t struct_size;
   DeputyStatus (*add_backend)(struct DeputyRegistry* self, const DeputyBackend* backend);
   DeputyStatus (*add_operator)(struct DeputyRegistry* self, const DeputyOperator* op);
+  /* Null if the host lacks it. deputy_resolver.h has one, for TFLite's kernels. */
+  const void* (*extension)(struct DeputyRegistry* self, const char* name);
 } DeputyRegistry;
 
 typedef void (*DeputyRegisterer)(DeputyRegistry* registry);

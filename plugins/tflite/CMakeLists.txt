@@ -13,7 +13,6 @@ foreach(name ${names})
   endif()
 endforeach()
 configure_file(include/deputy_delegate.h ${headers}/deputy_delegate.h COPYONLY)
-install(DIRECTORY ${headers}/ TYPE INCLUDE)
 
 add_library(deputy_tflite_headers INTERFACE)
 target_include_directories(deputy_tflite_headers INTERFACE include ${headers})

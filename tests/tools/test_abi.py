@@ -81,10 +81,13 @@ def test_every_function_is_called_by_a_test():
     assert functions(LIBRARY, "defined") - functions(ROOT / "build/tests/c_api_test", "undefined") == set()
 
 
-@pytest.mark.parametrize("name", ["cpu", "example"])
+@pytest.mark.parametrize("name", ["cpu", "example", "opencl", "vulkan"])
 def test_a_plugin_is_a_delegate_that_imports_nothing_from_tflite(name):
     plugin = ROOT / f"build/lib/deputy/libdeputy_{name}.so"
     assert symbols(plugin, "defined") == {
+        "deputy_delegate_add_buffer",
+        "deputy_delegate_create",
+        "deputy_delegate_remove_buffer",
         "deputy_plugin_backend",
         "tflite_plugin_create_delegate",
         "tflite_plugin_destroy_delegate",

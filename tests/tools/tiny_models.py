@@ -67,10 +67,10 @@ def write(path: Path, graph: Table, codes: Sequence[int] = (), signatures: Seque
     return path
 
 
-def identity(*tensors: Tensor, aliases: Sequence[bytes] = ()) -> Path:
+def identity(*tensors: Tensor, aliases: Sequence[bytes] = (), key: bytes = b"main") -> Path:
     """A model without nodes, whose outputs are its inputs. A signature calls those by `aliases`."""
     ports = indices(*range(len(tensors)))
-    signatures: list[Table] = [{0: [{0: name, 1: i} for i, name in enumerate(aliases)], 1: [], 2: b"main"}]
+    signatures: list[Table] = [{0: [{0: name, 1: i} for i, name in enumerate(aliases)], 1: [], 2: key}]
     graph: Table = {0: [tensor.table() for tensor in tensors], 1: ports, 2: ports, 3: []}
     return write(Path("identity.tflite"), graph, signatures=signatures if aliases else [])
 

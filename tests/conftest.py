@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("command")
+pytest.register_assert_rewrite("command", "gpu_checkers", "models", "shell")
 
 
 @pytest.fixture(autouse=True)

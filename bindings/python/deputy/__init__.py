@@ -1,0 +1,44 @@
+"""Runs .tflite models, with the interface of `ai_edge_litert.interpreter`:
+
+interpreter = deputy.Interpreter("model.tflite", backends="vulkan,cpu")
+interpreter.allocate_tensors()
+print(interpreter.plan())
+"""
+
+from ._installation import get_include
+from .checks import Case, Conformance, Culprit, Difference, conform, diff
+from .interpreter import (
+    Delegate,
+    Interpreter,
+    InterpreterWithCustomOps,
+    OpResolverType,
+    SignatureRunner,
+    load_delegate,
+    load_library,
+)
+from .lib._native import version as __version__
+from .reports import Event, FallbackWarning, Node, Partition, Plan, Span
+
+__all__ = [
+    "Case",
+    "Conformance",
+    "Culprit",
+    "Delegate",
+    "Difference",
+    "Event",
+    "FallbackWarning",
+    "Interpreter",
+    "InterpreterWithCustomOps",
+    "Node",
+    "OpResolverType",
+    "Partition",
+    "Plan",
+    "SignatureRunner",
+    "Span",
+    "__version__",
+    "conform",
+    "diff",
+    "get_include",
+    "load_delegate",
+    "load_library",
+]

@@ -1,0 +1,90 @@
+"""What an interpreter can say of itself. The fields are the keys of the `deputy` command's JSON."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Node:
+    """Who runs a node. A folded one's backend is `constant`, a user's kernel's `operator`, control flow's `runtime`."""
+
+    index: int
+    op: str
+    backend: str
+    partition: int | None
+    declined: dict[str, str]
+    """The reason of each earlier backend."""
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Nodes that a backend runs as one, and the tensors that cross their boundary."""
+
+    backend: str
+    nodes: list[int]
+    inputs: list[int]
+    outputs: list[int]
+    dynamic: bool
+    """Whether its shapes depend on the data."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One subgraph's nodes by index, and its partitions in the order in which they run. Print it for a summary."""
+
+    nodes: list[Node]
+    partitions: list[Partition]
+    arena_bytes: int
+
+    def __str__(self) -> str:
+        nodes = Counter(node.backend for node in self.nodes)
+        partitions = Counter(partition.backend for partition in self.partitions)
+        refusals = Counter((name, node.op, why) for node in self.nodes for name, why in node.declined.items())
+        lines = [
+            f"{name}: {count} of {len(self.nodes)} nodes"
+            + (f" in {partitions[name]} partition{'s' * (partitions[name] > 1)}" if partitions[name] else "")
+            for name, count in nodes.most_common()
+        ]
+        lines += [f"{name} declined {count} {op}: {why}" for (name, op, why), count in refusals.most_common()]
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Event:
+    """A backend did not do what it was listed for, and the interpreter went on without it."""
+
+    backend: str
+    kind: str
+    """`load_failed`, `unavailable`, `claim_failed`, `claimed_nothing`, `compile_failed` or `run_failed`."""
+    message: str
+    subgraph: int
+    nodes: list[int]
+    """Those that moved, if it concerns only some."""
+    successors: list[str]
+    """For each of them, who runs it now."""
+    line: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.line
+
+
+@dataclass(frozen=True)
+class Span:
+    """One kernel's run, or a whole partition's if its backend times no kernels. Times count from the invoke's start."""
+
+    backend: str
+    kernel: str
+    nodes: list[int]
+    """Several where they were fused."""
+    ops: list[str]
+    begin_ns: int
+    end_ns: int
+
+    @property
+    def milliseconds(self) -> float:
+        """How long it took."""
+        return (self.end_ns - self.begin_ns) / 1e6
+
+
+class FallbackWarning(RuntimeWarning):
+    """Issued for each `Event`, which is its argument."""
