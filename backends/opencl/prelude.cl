@@ -9,6 +9,7 @@
 #define KNOB(id, name) enum { name = KNOB_##id }
 #include "interface.kernel"
 
+// Give min, max and clamp arguments of one type: Oclgrind 21.10 applies a scalar only to a vector's first lane.
 #define ints(...) ((int4)(__VA_ARGS__))
 #define floats(...) ((float4)(__VA_ARGS__))
 #define high_word mul_hi

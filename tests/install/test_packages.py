@@ -1,5 +1,6 @@
 """The wheel, the .deb and the installed tree, used from outside the checkout."""
 
+import os
 import re
 import subprocess
 import sys
@@ -23,7 +24,7 @@ assert deputy.conform("cpu", filter="TANH/float32")
 
 
 def use_the_environment():
-    printed = sh(f". env/bin/activate; python -c \"$CODE\"; {CLASSIFY}; deputy backends", CODE=PYTHON)
+    printed = sh(f'. env/bin/activate; python -c "$CODE"; {CLASSIFY}; deputy backends', CODE=PYTHON)
     assert "three" in printed
     assert f"{Path.cwd()}/env/" in sh("env/bin/deputy backends opencl --json")
     assert subprocess.run(["env/bin/deputy", "plan"], capture_output=True).returncode == 2
@@ -38,12 +39,13 @@ def test_a_wheel(packages):
 
 
 def test_from_git():
-    # The working tree, committed or not. The flag is the tests' build's, so that ccache has it all.
+    # The working tree, committed or not.
     sh(f"""
         git init -q source
         git --git-dir=source/.git --work-tree='{ROOT}' add --all
         git -C source -c user.name=test -c user.email=test@example.org commit -qm test""")
-    sh(samples("docs/install.md", "sh")[0], DEPUTY=Path("source").resolve(), CMAKE_ARGS="-DDEPUTY_WARNINGS_AS_ERRORS=ON")
+    as_built = {"CXX": os.environ.get("CXX", "c++"), "CMAKE_ARGS": "-DDEPUTY_WARNINGS_AS_ERRORS=ON"}  # for ccache
+    sh(samples("docs/install.md", "sh")[0], DEPUTY=Path("source").resolve(), **as_built)
     use_the_environment()
 
 
@@ -64,7 +66,10 @@ def test_only_public_headers_are_installed_and_they_are_complete(prefix):
     assert {"deputy/registry/deputy.h", "deputy/sdk/backend.h", "deputy/abi/plugin.h"} <= set(headers)
     assert not [name for name in headers if re.match(r"deputy/(cpu|reference|gpu|tflite|runtime/(exec|sess))", name)]
     Path("all.cc").write_text("".join(f'#include "{name}"\n' for name in headers))
-    sh('eval c++ -std=c++20 -fsyntax-only all.cc "$(pkg-config --cflags deputy)"', PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
+    sh(
+        'eval c++ -std=c++20 -fsyntax-only all.cc "$(pkg-config --cflags deputy)"',
+        PKG_CONFIG_PATH=prefix / "lib/pkgconfig",
+    )
 
 
 def test_pkg_config(prefix):
@@ -92,7 +97,9 @@ def test_a_component_that_is_not_there_is_named(prefix):
 
 def test_a_checkout_serves_as_a_subdirectory():
     text = samples("docs/plugins.md", "cmake")[0]
-    Path("CMakeLists.txt").write_text(re.sub(r"find_package.*", f"add_subdirectory({ROOT} deputy EXCLUDE_FROM_ALL)", text))
+    Path("CMakeLists.txt").write_text(
+        re.sub(r"find_package.*", f"add_subdirectory({ROOT} deputy EXCLUDE_FROM_ALL)", text)
+    )
     Path("mine.cc").touch()
     steps = sh("cmake -B build -G Ninja . && ninja -C build -t commands")  # to run them would take minutes
     assert "libdeputy_mine.so" in steps and "deputy_cpu" not in steps
@@ -104,6 +111,8 @@ def test_without_the_gpu_sdks_the_plugins_say_what_is_missing():
     sh(f"""
         cmake -S '{ROOT}' -B '{folder}' -G Ninja -DDEPUTY_TESTS=OFF -DDEPUTY_WARNINGS_AS_ERRORS=ON {off}
         ninja -C '{folder}' deputy deputy_plugin_vulkan deputy_plugin_opencl""")
-    printed = sh(f"'{folder}/bin/deputy' backends; '{folder}/bin/'{CLASSIFY} --backends vulkan,opencl,cpu; rm -r '{folder}'")
+    printed = sh(
+        f"'{folder}/bin/deputy' backends; '{folder}/bin/'{CLASSIFY} --backends vulkan,opencl,cpu; rm -r '{folder}'"
+    )
     assert "built without the Vulkan headers" in printed and "built without the OpenCL headers" in printed
     assert "three" in printed

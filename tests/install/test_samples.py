@@ -28,7 +28,11 @@ pathlib.Path("frozen.pb").write_bytes(graph.as_graph_def().SerializeToString())
 
 def test_no_sample_is_new_to_these_tests():
     """test_packages.py runs install.md's commands, and test_bring_up.py the sharded run."""
-    guides = [path for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if path.stem not in ("development", "performance")]
+    guides = [
+        path
+        for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        if path.stem not in ("development", "performance")
+    ]
     found = {path.stem: Counter(kind for kind, _ in FENCED.findall(path.read_text())) for path in guides}
     assert {page: kinds for page, kinds in found.items() if kinds} == {
         "README": {"sh": 4, "cpp": 1, "python": 1},

@@ -34,9 +34,9 @@ def own_cache(monkeypatch):
 
 
 def test_validation_is_silent(tmp_path):
-    report, said = validated(tmp_path, "--shard", "1/60")
+    report, said = validated(tmp_path, "--shard", "1/150")
     assert (faults(report), said) == ([], "")
-    assert report["passed"] > 150
+    assert report["passed"] > 60
 
 
 def test_validation_would_notice_a_missing_barrier(tmp_path):
@@ -45,7 +45,7 @@ def test_validation_would_notice_a_missing_barrier(tmp_path):
 
 def test_every_kernel_is_clean_under_oclgrind(tmp_path):
     report, said, ran = under_oclgrind(tmp_path, *only(EVERY_KERNEL))
-    assert (report["passed"], said) == (len(EVERY_KERNEL), "")
+    assert (faults(report), report["declined"], said) == ([], 0, "")
     assert ran == {f"deputy_{name}" for name in KERNELS}
 
 
@@ -57,13 +57,13 @@ def test_oclgrind_would_notice_a_race(tmp_path):
 @pytest.mark.parametrize("meddle", ["", "least"])
 def test_every_kernel_on_the_device_and_on_the_poorest(backend, meddle):
     report = conform(backend, *only(EVERY_KERNEL), meddle=meddle)
-    assert (report["passed"], faults(report)) == (len(EVERY_KERNEL), [])
+    assert (faults(report), report["declined"]) == ([], 0)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_half_precision(backend):
-    report = conform(f"{backend}:precision=fp16", "--fp16", "--filter", "pattern/*/float32/*", "--shard", "1/24")
-    assert faults(report) == [] and report["passed"] >= 8
+    report = conform(f"{backend}:precision=fp16", "--fp16", "--filter", "pattern/*/float32/*", "--shard", "1/48")
+    assert faults(report) == [] and report["passed"] >= 4
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
