@@ -106,15 +106,17 @@ Shape Engine::shape(int graph, int index) {
   return entrance(graph).runner().tensor_shape(index);
 }
 
-const Plan* Engine::plan(int index) {
+std::optional<Plan> Engine::plan(int index) {
   expect_idle();
   graph(index);
-  return interpreter_->runtime().subgraph_plan(index);
+  const Plan* latest = interpreter_->runtime().subgraph_plan(index);
+  return latest != nullptr ? std::optional(*latest) : std::nullopt;
 }
 
-const std::vector<Event>& Engine::events() {
+std::vector<Event> Engine::events(size_t first) {
   expect_idle();
-  return interpreter_->runtime().events();
+  const std::vector<Event>& all = interpreter_->runtime().events();
+  return {all.begin() + std::min(first, all.size()), all.end()};
 }
 
 Result<Engine::Contents> Engine::contents(int graph_index, int index) {
@@ -156,9 +158,9 @@ nb::object Engine::view(int graph, int index) {
 }
 
 nb::list Engine::read_strings(int graph, int index) {
+  nb::list list;  // first, since making one may collect garbage, and so let another thread run
   const Contents found = or_raise(PyExc_ValueError, contents(graph, index));
   const Strings strings = or_raise(PyExc_ValueError, Strings::parse(found.bytes, shape(graph, index).elements()));
-  nb::list list;
   for (int i = 0; i < strings.size(); ++i) list.append(nb::bytes(strings[i].data(), strings[i].size()));
   return list;
 }

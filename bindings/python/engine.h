@@ -21,8 +21,10 @@ class Engine {
   const Graph& graph(int index) const;
   const Tensor& tensor(int graph, int index) const;
   Shape shape(int graph, int index);
-  const Plan* plan(int graph);
-  const std::vector<Event>& events();
+
+  // Copies, since another thread may invoke while they are being described.
+  std::optional<Plan> plan(int graph);
+  std::vector<Event> events(size_t first);
 
   // An array of uint8 over the tensor's memory. While it lives, so does this engine, and no memory moves.
   nb::object view(int graph, int index);

@@ -57,14 +57,10 @@ void define_engine(nb::module_& module) {
       .def("signatures", [](Engine& self) { return describe_each(self.model().signatures); })
       .def("plan",
            [](Engine& self, int graph) -> nb::object {
-             const Plan* plan = self.plan(graph);
-             return plan != nullptr ? nb::object(describe(*plan)) : nb::none();
+             const std::optional<Plan> plan = self.plan(graph);
+             return plan ? nb::object(describe(*plan)) : nb::none();
            })
-      .def("events",
-           [](Engine& self, size_t first) {
-             const std::span events(self.events());
-             return describe_each(events.subspan(std::min(first, events.size())));
-           })
+      .def("events", [](Engine& self, size_t first) { return describe_each(self.events(first)); })
       .def("view", &Engine::view)
       .def("read_strings", &Engine::read_strings)
       .def("write_strings", &Engine::write_strings)

@@ -55,10 +55,15 @@ def test_another_thread_runs_during_an_invoke_and_can_only_cancel():
     interpreter = deputy.Interpreter(loop())
     interpreter.allocate_tensors()
     interpreter.set_tensor(0, [True])
-    outcome = []
-    worker = threading.Thread(
-        target=lambda: outcome.append(pytest.raises(RuntimeError, interpreter.invoke)), daemon=True
-    )
+    errors = []
+
+    def invoke():
+        try:
+            interpreter.invoke()
+        except RuntimeError as error:
+            errors.append(str(error))
+
+    worker = threading.Thread(target=invoke, daemon=True)
     worker.start()
     with pytest.raises(RuntimeError, match="in use on another thread"):
         while worker.is_alive():
@@ -69,7 +74,7 @@ def test_another_thread_runs_during_an_invoke_and_can_only_cancel():
     while worker.is_alive():
         interpreter.cancel()
         worker.join(0.01)
-    outcome[0].match("cancelled")
+    assert "cancelled" in errors[0]
     interpreter.set_tensor(0, [False])
     interpreter.invoke()
 
@@ -97,7 +102,7 @@ LOOPING = """
 
 def test_ctrl_c_ends_an_endless_invoke():
     loop()
-    assert "interrupted\n[False]\ninterrupted\n" == in_new_process(f"""{LOOPING}
+    printed = in_new_process(f"""{LOOPING}
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     meanwhile(interrupt)
     try:
@@ -113,11 +118,12 @@ def test_ctrl_c_ends_an_endless_invoke():
     except KeyboardInterrupt:
         print("interrupted")
     """)
+    assert printed == "interrupted\n[False]\ninterrupted\n"
 
 
 def test_an_applications_own_handler_does_not_end_it():
     loop()
-    assert "still running\nhandled\n" == in_new_process(f"""{LOOPING}
+    printed = in_new_process(f"""{LOOPING}
     signal.signal(signal.SIGINT, lambda *_: print("handled"))
     meanwhile(interrupt, lambda: time.sleep(0.3), lambda: print("still running"), interpreter.cancel)
     try:
@@ -125,10 +131,11 @@ def test_an_applications_own_handler_does_not_end_it():
     except RuntimeError:
         pass
     """)
+    assert printed == "still running\nhandled\n"
 
 
 def test_python_may_exit_while_daemon_threads_invoke():
-    assert "done\n" == in_new_process(f"""
+    printed = in_new_process(f"""
         import threading, time, deputy
         def work():
             interpreter = deputy.Interpreter("{DIGITS}")
@@ -140,6 +147,7 @@ def test_python_may_exit_while_daemon_threads_invoke():
         time.sleep(0.3)
         print("done")
     """)
+    assert printed == "done\n"
 
 
 def test_random_calls_only_raise():

@@ -40,7 +40,7 @@ def _encoded(string: object, label: str) -> bytes:
 
 
 class Tensor:
-    """No method keeps a view in a variable: a traceback would hold on to it, and so stop the next invoke."""
+    """No method raises while a variable has a view: the traceback would hold it, and so stop the next invoke."""
 
     def __init__(self, engine: Engine, graph: int, index: int) -> None:
         self._engine, self._at = engine, (graph, index)
@@ -100,7 +100,8 @@ class Tensor:
         if self._bits:
             raise ValueError(f"{self.label} is {self._type}, which no array can share: use get_tensor and set_tensor")
         shape = (-1,) if self._facts["sparsity"] else self.shape  # a sparse one shows the values that it stores
-        return self._engine.view(*self._at).view(self._dtype).reshape(shape)
+        values: Array = self._engine.view(*self._at).view(self._dtype).reshape(shape)
+        return values
 
     def read(self) -> Array:
         if self._type == "string":
