@@ -54,6 +54,11 @@ def members_of(source: Path) -> tuple[Path, ...]:
     return tuple(Path(name).resolve() for name in re.findall(r'#include "(.*)"', source.read_text()))
 
 
+def is_ours(source: Path, build: Path) -> bool:
+    """Not generated, and not nanobind's, which is compiled from where pip put it."""
+    return source.is_relative_to(ROOT) and not source.is_relative_to(build) and "site-packages" not in source.parts
+
+
 def read_units(build: Path) -> list[Unit]:
     """A file that is compiled once per instruction set has only one."""
     units: dict[tuple[Path, ...], Unit] = {}
@@ -61,7 +66,7 @@ def read_units(build: Path) -> list[Unit]:
         source = Path(entry["file"]).resolve()
         compiler, *arguments = shlex.split(entry["command"])
         members = members_of(source)
-        if not all(member.is_relative_to(build) for member in members):
+        if any(is_ours(member, build) for member in members):
             flags = tuple(arguments[: arguments.index("-o")])
             units.setdefault(members, Unit(source, members, Path(entry["directory"]), compiler, flags))
     return list(units.values())

@@ -39,6 +39,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   deputy_add_kernels(sse4 HWY_SSE4)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   deputy_add_kernels(neon HWY_NEON)
+  # Highway's pragma asks for this, but GCC does not apply one to implicit constructors. No code but intrinsics that we
+  # never call uses the extension.
+  target_compile_options(deputy_cpu_neon PRIVATE -march=armv8-a+crypto)
 endif()
 if(DEPUTY_ONLY_ISA)
   set_source_files_properties(isa.cc PROPERTIES COMPILE_DEFINITIONS DEPUTY_ONLY_ISA=${DEPUTY_ONLY_ISA})

@@ -22,6 +22,10 @@ inline nb::str text(std::string_view bytes) {
   throw nb::python_error();
 }
 
+inline void or_raise(PyObject* type, const Status& status) {
+  if (!status.ok()) raise(type, status.error().message());
+}
+
 template <class T>
 T or_raise(PyObject* type, Result<T> result) {
   if (!result.ok()) raise(type, result.error().message());

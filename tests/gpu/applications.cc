@@ -59,7 +59,8 @@ class VulkanApplication final : public GpuApplication {
 
   std::vector<float> read(const DeviceBuffer& buffer) override {
     const auto* floats = static_cast<const float*>(buffers_.at(static_cast<VkBuffer>(buffer.handle())).mapped);
-    return {floats, floats + buffer.size() / sizeof(float)};
+    const std::span values(floats, buffer.size() / sizeof(float));
+    return {values.begin(), values.end()};
   }
 
  private:

@@ -12,7 +12,8 @@ std::optional<Broadcast> broadcast_of(const Shape& given, const Shape& wanted) {
   size_t phase = 0;
   for (int axis = wanted.rank() - 1; axis >= 0; --axis) {
     if (wanted[axis] == 1) continue;
-    if ((shape[axis] == 1) != (phase % 2 == 1) && ++phase == sizes.size()) return std::nullopt;
+    if ((shape[axis] == 1) != (phase % 2 == 1)) ++phase;
+    if (phase == sizes.size()) return std::nullopt;
     sizes[phase] *= wanted[axis];
   }
   return Broadcast{sizes[0] * sizes[1], sizes[2], sizes[0]};
