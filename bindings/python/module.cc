@@ -10,6 +10,7 @@
 #include "deputy/tflite/library.h"
 #include "descriptions.h"
 #include "engine.h"
+#include "quantizer.h"
 
 namespace deputy::python {
 namespace {
@@ -89,6 +90,7 @@ NB_MODULE(_native, module) {
       .def(nb::init<const nb::bytes&, const std::vector<std::pair<std::string, std::string>>&>())
       .def("address", [](Delegate& self) { return reinterpret_cast<uintptr_t>(self.made.get()); });
   define_engine(module);
+  define_quantizer(module);
 }
 
 }  // namespace deputy::python

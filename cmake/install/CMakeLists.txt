@@ -4,7 +4,7 @@
 get_property(kernels GLOBAL PROPERTY DEPUTY_CPU_KERNELS)
 add_library(deputy_archive STATIC)
 foreach(part base graph ops format runtime sdk tflite reference common cpu ${kernels} options registry delegate
-             delegate_entry io inputs cases verify conformance drivers)
+             delegate_entry io inputs cases verify conformance drivers quantize)
   target_sources(deputy_archive PRIVATE $<TARGET_OBJECTS:deputy_${part}>)
 endforeach()
 add_library(deputy_api_archive STATIC $<TARGET_OBJECTS:deputy_tflite_api>)
@@ -39,7 +39,8 @@ endfunction()
 file(GLOB values CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/core
      ${PROJECT_SOURCE_DIR}/core/graph/*.h ${PROJECT_SOURCE_DIR}/core/ops/*.h)
 deputy_install_headers(${values} format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
-                       conformance/gtest.h drivers/drivers.h)
+                       conformance/gtest.h drivers/drivers.h quantize/calibrator.h quantize/flags.h quantize/ranges.h
+                       quantize/shadow.h)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION include)
 
 include(CMakePackageConfigHelpers)

@@ -42,6 +42,9 @@ def workspace(scratch_folder, monkeypatch):
     Path("model.tflite").symlink_to(DIGITS)
     Path("labels.txt").symlink_to(ROOT / "demo/labels.txt")
     Image.open(ROOT / "demo/sample.png").convert("RGB").save("photo.jpg")
+    Path("photos").mkdir()
+    for angle in (0, 180):
+        Image.open("photo.jpg").rotate(angle).save(f"photos/{angle}.png")
     sh("cc -shared -fPIC -xc - -o libvendor.so <<<$CODE && cp libvendor.so libtflite_delegate.so", CODE=DELEGATE)
 
     tensors = [Tensor([1, 2], name=name).table() for name in (b"x", b"y")]

@@ -35,13 +35,14 @@ def test_no_sample_is_new_to_these_tests():
     ]
     found = {path.stem: Counter(kind for kind, _ in FENCED.findall(path.read_text())) for path in guides}
     assert {page: kinds for page, kinds in found.items() if kinds} == {
-        "README": {"sh": 4, "cpp": 1, "python": 1},
+        "README": {"sh": 5, "cpp": 1, "python": 1},
         "bring-up": {"sh": 3},
         "c-api": {"sh": 1, "c": 1},
         "gpu": {"sh": 1, "c": 1, "cpp": 1},
         "install": {"sh": 2, "cmake": 1},
         "plugins": {"sh": 1, "cpp": 1, "cmake": 2},
         "python": {"sh": 1, "c": 1, "python": 4},
+        "quantize": {"sh": 2, "python": 1, "cpp": 1},
         "runtime": {"cpp": 1},
         "testing": {"sh": 2, "cpp": 1},
         "tflite": {"sh": 2, "python": 2},
@@ -57,7 +58,9 @@ def test_commands_and_the_c_api():
     assert 0 < float(sh(samples("docs/c-api.md", "sh")[0])) < 1
     start, *others = samples("README.md", "sh")
     assert "three" in sh(start.replace("./dev test", ": which is running"))
-    for script in others + samples("docs/tflite.md", "sh") + samples("docs/gpu.md", "sh"):
+    for script in (
+        others + samples("docs/tflite.md", "sh") + samples("docs/gpu.md", "sh") + samples("docs/quantize.md", "sh")
+    ):
         assert sh(script)
 
 
@@ -71,6 +74,9 @@ def test_python():
     sh(samples("docs/python.md", "sh")[0])
     assert "operator: 1 of 1 nodes" in python(custom)
     assert "vulkan" in python(samples("README.md", "python")[0])
+
+    images = "import numpy; images = numpy.linspace(-1, 1, 1024).reshape(4, 16, 16)\n"
+    assert "signal to noise" in python(images + samples("docs/quantize.md", "python")[0])
 
     wake_word, in_litert = samples("docs/tflite.md", "python")
     assert "libtensorflowlite_c" in python(wake_word + "print(detector.lib)")
@@ -103,13 +109,15 @@ def test_programs_against_the_moved_install_and_tensorflow(prefix):
         ("README", "README.md", "cpp"),
         ("RUNTIME", "docs/runtime.md", "cpp"),
         ("TESTING", "docs/testing.md", "cpp"),
+        ("QUANTIZE", "docs/quantize.md", "cpp"),
         ("GPU_CPP", "docs/gpu.md", "cpp"),
         ("GPU_C", "docs/gpu.md", "c"),
     ]:
         program = program.replace(f"@{name}@", samples(page, language)[0])
     Path("app.cc").write_text(program)
     plugin = prefix / "lib/deputy/libdeputy_opencl.so"
-    more = f"target_link_libraries(app PRIVATE Deputy::drivers Deputy::c Deputy::tflite_api OpenCL {plugin})"
+    ours = "Deputy::drivers Deputy::quantize Deputy::c Deputy::tflite_api"
+    more = f"target_link_libraries(app PRIVATE {ours} OpenCL {plugin})"
     Path("CMakeLists.txt").write_text(samples("docs/install.md", "cmake")[0] + more)
     identity(Tensor([1, -1], "int32"), aliases=[b"tokens"], key=b"decode")
     library = Path(importlib.util.find_spec("tensorflow").origin).with_name("libtensorflow_cc.so.2")

@@ -274,3 +274,31 @@ def test_diff_shows_the_culprits(page, show):
 
 def test_conform_shows_the_matrix(page, show):
     check_conform_page(page, show("conform", FAULTY, status=1))
+
+
+def test_the_quantizers_plot_leads_to_its_table(show, page):
+    np.save("x.npy", np.random.default_rng(0).uniform(-1, 1, (8, 16, 16)).astype(np.float32))
+    layers = show("quantize", DIGITS, "-o", "q.tflite", "-m", "int8", "-d", "x.npy", "--keep-node", "0")["layers"]
+    expect(page.locator(".layers tbody tr")).to_have_count(len(layers))
+    expect(page.locator(".layers tbody tr").first).to_contain_text("it is in nodes_blocklist")
+    heights = [float(bar.get_attribute("height")) for bar in page.locator(".own").all()]
+    worst = min(range(len(layers)), key=lambda i: layers[i]["snr_db"] or np.inf)
+    assert (heights[0], np.argmax(heights)) == (0, worst)
+    page.locator(".layer").nth(worst).click()
+    page.get_by_role("button", name="own SNR").click()
+    expect(page.locator(".layers tbody tr").first).to_have_class("selected")
+    expect(page.locator(".layers .selected")).to_contain_text(f"{layers[worst]['snr_db']:.1f} dB")
+
+
+@pytest.mark.parametrize("name", HOSTILE)
+def test_the_quantizers_page_shows_names_as_text(show, page, tmp_path, name):
+    model = empty_model()
+    graph = add_graph(model)
+    graph.inputs, graph.outputs = ([add_tensor(model, graph, Tensor(np.zeros(2, np.float32)))] for _ in range(2))
+    graph.tensors[1].name = name
+    add_node(model, graph, "TANH", graph.inputs, graph.outputs)
+    (tmp_path / "model.tflite").write_bytes(pack(model))
+    np.save("x.npy", np.float32([[1, -1]]))
+    show("quantize", "model.tflite", "-o", "q.tflite", "-m", "int8", "-d", "x.npy")
+    assert page.locator(".layers tbody td").last.text_content() == (HOSTILE[name] or name.decode())
+    assert page.evaluate("window.injected") is None

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "deputy/cases/versions.h"
+#include "deputy/format/versions.h"
 
 namespace deputy::cases {
 namespace {

@@ -43,9 +43,7 @@ void add_model_options(CLI::App* command, Arguments& arguments, bool compares = 
   add(command, "--shape", "[NAME=]DIMS", arguments.shapes, "Resize an input, as in 1,192,192,3");
 }
 
-void add_input_options(CLI::App* command, Arguments& arguments) {
-  add(command, "-i,--input", "[NAME=]FILE", arguments.inputs, "A .npy, .npz, JPEG, PNG, BMP or raw file");
-  add(command, "--seed", "N", arguments.seed, "For the inputs that no file gives [0]")->check(at_least(0));
+void add_picture_options(CLI::App* command, Arguments& arguments) {
   const auto for_pictures = [&](const char* name, const char* value_name, std::string& value, const char* help) {
     return add(command, name, value_name, value, help)->group("Pictures");
   };
@@ -55,6 +53,12 @@ void add_input_options(CLI::App* command, Arguments& arguments) {
                                     "The real values of black and white [-1,1, or all of an 8-bit input's levels]");
   for_pictures("--mean", "M[,M,M]", arguments.mean, "Subtract this from pixels of 0 to 255")->excludes(range);
   for_pictures("--std", "S[,S,S]", arguments.deviation, "Then divide by this")->excludes(range);
+}
+
+void add_input_options(CLI::App* command, Arguments& arguments) {
+  add(command, "-i,--input", "[NAME=]FILE", arguments.inputs, "A .npy, .npz, JPEG, PNG, BMP or raw file");
+  add(command, "--seed", "N", arguments.seed, "For the inputs that no file gives [0]")->check(at_least(0));
+  add_picture_options(command, arguments);
 }
 
 void add_backends(CLI::App& app, Arguments& arguments) {
@@ -185,6 +189,69 @@ void add_test(CLI::App& app, Arguments& arguments) {
   option("--steps", "N", test.steps, "A quantized value may be off by N steps [4]")->excludes(generate);
 }
 
+void add_data_options(CLI::App* command, Arguments& arguments) {
+  Arguments::Quantize& given = arguments.quantize;
+  const auto option = [&](const char* name, const char* value_name, auto& value, const char* help) {
+    return add(command, name, value_name, value, help)->group("Calibration");
+  };
+  CLI::Option* data =
+      option("-d,--data", "[NAME=]PATH", given.data, "A .npy or .npz of samples, or a folder of pictures");
+  option("--samples", "N", given.samples, "Only the first N")->check(at_least(1))->needs(data);
+  option("--shard", "I/N", arguments.shard, "Only part I of N")->needs(data);
+  option("--statistics", "FILE.json", given.statistics, "Add what deputy calibrate saved");
+  option("--signature", "KEY", given.signature, "The signature that takes the data [the main graph]");
+  command->add_flag("--reset-state", given.resets_state, "Start each sample from the model's initial state")
+      ->group("Calibration");
+  option("--method", "HOW", given.method, "Choose ranges by min-max, percentile, mse or kl [auto]");
+  option("--percentile", "P", given.percentile, "Clip what lies beyond it, at each end [99.99]");
+  add_picture_options(command, arguments);
+}
+
+void add_calibrate(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      add_command(app, arguments, Command::calibrate, "calibrate", "Measure a float model's tensors on samples");
+  add_model_options(command, arguments);
+  add(command, "-o,--output", "FILE", arguments.output, "Statistics as .json, or the model with its ranges as .tflite")
+      ->required();
+  add_data_options(command, arguments);
+}
+
+void add_quantize(CLI::App& app, Arguments& arguments) {
+  CLI::App* command =
+      add_command(app, arguments, Command::quantize, "quantize", "Quantize a model, and show where accuracy went");
+  Arguments::Quantize& given = arguments.quantize;
+  add_model_options(command, arguments);
+  add(command, "-o,--output", "FILE.tflite", arguments.output, "The quantized model")->required();
+  add(command, "-m,--mode", "MODE", given.mode, "int8, uint8, int16x8, dynamic, weight-only, int4 or fp16");
+  add_data_options(command, arguments);
+
+  const char* group = "Specs";
+  const auto option = [&](const char* name, const char* value_name, auto& value, const char* help) {
+    return add(command, name, value_name, value, help)->group(group);
+  };
+  const auto flag = [&](const char* name, bool& value, const char* help) {
+    command->add_flag(name, value, help)->group(group);
+  };
+  option("--spec", "FILE.json", given.spec, "Start from these; flags change them");
+  option("--input-type", "TYPE", given.input_type, "int8, uint8 or int16 [float32]");
+  option("--output-type", "TYPE", given.output_type, "Likewise");
+  option("--input-range", "LO,HI", given.input_ranges, "In place of the data's; one for each input");
+  flag("--integer-only", given.integer_only, "Fail if a node would stay float");
+  flag("--per-tensor", given.per_tensor, "One scale for a layer's weights, not one for each channel");
+  option("--keep-op", "OPERATOR", given.float_operators, "Keep these float, as in SOFTMAX");
+  option("--keep-node", "NODE", given.float_nodes, "Keep this float: its index, or its output's name");
+  option("--custom-op", "NAME=I-J,...", given.custom_operators, "The inputs of custom operators that are weights");
+  option("--set", "KEY=VALUE", given.settings, "Any other field");
+  option("--save-spec", "FILE.json", given.save_spec, "Write every field as it was used");
+
+  group = "Accuracy";
+  option("--max-error", "E", given.max_error, "Keep the fewest layers wider that hold relative error to E");
+  flag("--report", given.reports, "Measure each layer beside its float twin");
+  flag("--all", arguments.all, "A line for every layer");
+  option("--html", "FILE", arguments.html, "Also write that report as a page for a browser");
+  option("--compare", "N", given.compared, "Measure on N of the samples [32]")->check(at_least(1));
+}
+
 }  // namespace
 
 Result<Arguments> parse_arguments(int count, const char* const* words) {
@@ -200,6 +267,8 @@ Result<Arguments> parse_arguments(int count, const char* const* words) {
   add_diff(app, arguments);
   add_fuzz(app, arguments);
   add_test(app, arguments);
+  add_calibrate(app, arguments);
+  add_quantize(app, arguments);
 
   std::vector<std::string> names;
   for (CLI::App* command : app.get_subcommands({})) {

@@ -10,7 +10,7 @@
 
 namespace deputy::cli {
 
-enum class Command { help, backends, plan, run, bench, conform, diff, fuzz, test };
+enum class Command { help, backends, plan, run, bench, conform, diff, fuzz, test, calibrate, quantize };
 
 // Each command reads those that it has options for; arguments.cc says what each means.
 struct Arguments {
@@ -72,6 +72,33 @@ struct Arguments {
     std::optional<double> absolute;
     std::optional<double> steps;
   } test;
+
+  struct Quantize {
+    std::vector<std::string> data;
+    std::vector<std::string> statistics;
+    std::string signature;
+    std::optional<int> samples;
+    bool resets_state = false;
+    std::string method;
+    std::optional<double> percentile;
+
+    std::string mode;
+    std::string spec;
+    std::string save_spec;
+    std::vector<std::string> settings;
+    std::string input_type;
+    std::string output_type;
+    std::vector<std::string> input_ranges;
+    std::vector<std::string> float_operators;
+    std::vector<std::string> float_nodes;
+    std::string custom_operators;
+    bool integer_only = false;
+    bool per_tensor = false;
+
+    std::optional<double> max_error;
+    bool reports = false;
+    std::optional<int> compared;
+  } quantize;
 };
 
 Result<Arguments> parse_arguments(int count, const char* const* words);

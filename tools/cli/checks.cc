@@ -33,19 +33,6 @@ Result<verify::Trial> make_trial(const Arguments& arguments, const Registry& reg
                        timeout,           arguments.jobs.value_or(ThreadPool::available_processors())};
 }
 
-// A long run must not end in finding that it has nowhere to write.
-Status check_writable(const Arguments& arguments, std::initializer_list<std::string> paths) {
-  for (const std::string& path : paths) {
-    if (path.empty()) continue;
-    DEPUTY_TRY(check_not_the_model(path, arguments));
-    std::error_code ignored;
-    const fs::path folder = fs::absolute(path, ignored).parent_path();
-    DEPUTY_REQUIRE(fs::is_directory(folder, ignored), "cannot write {}: there is no folder {}", path, folder.string());
-    DEPUTY_REQUIRE(!fs::is_directory(path, ignored), "cannot write {}: it is a folder", path);
-  }
-  return {};
-}
-
 Status write_text(const std::string& path, const std::string& text) { return write_file(path, io::as_bytes(text)); }
 
 Result<Results> merge_files(const std::vector<std::string>& paths) {

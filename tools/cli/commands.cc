@@ -14,6 +14,7 @@
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/report/reports.h"
+#include "quantize_command.h"
 #include "shared.h"
 #include "test_command.h"
 
@@ -136,6 +137,8 @@ Result<Outcome> execute(const Arguments& arguments) {
     case Command::run: return Outcome{DEPUTY_TRY(run(arguments, registry))};
     case Command::bench: return Outcome{DEPUTY_TRY(benchmark(arguments, registry))};
     case Command::test: return test(arguments, interpreter_options(arguments, backend_lists(arguments)[0]), registry);
+    case Command::calibrate: return calibrate_command(arguments, registry);
+    case Command::quantize: return quantize_command(arguments, registry);
     case Command::help: break;
   }
   return Outcome{arguments.help};

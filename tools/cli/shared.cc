@@ -10,7 +10,6 @@
 #include "deputy/io/text.h"
 
 namespace deputy::cli {
-namespace {
 
 Result<std::vector<double>> parse_numbers(std::string_view option, std::string_view text) {
   std::vector<double> numbers;
@@ -37,8 +36,6 @@ Result<inputs::PictureOptions> picture_options(const Arguments& arguments) {
   return options;
 }
 
-}  // namespace
-
 void tell(std::string_view message) { log_line(io::printable(message)); }
 
 std::vector<std::string> backend_lists(const Arguments& arguments) {
@@ -63,6 +60,19 @@ Status check_not_the_model(const std::string& path, const Arguments& arguments) 
   std::error_code ignored;
   DEPUTY_REQUIRE(!std::filesystem::equivalent(path, arguments.model, ignored), "cannot write {}: it is the model",
                  path);
+  return {};
+}
+
+Status check_writable(const Arguments& arguments, std::initializer_list<std::string> paths) {
+  namespace fs = std::filesystem;
+  for (const std::string& path : paths) {
+    if (path.empty()) continue;
+    DEPUTY_TRY(check_not_the_model(path, arguments));
+    std::error_code ignored;
+    const fs::path folder = fs::absolute(path, ignored).parent_path();
+    DEPUTY_REQUIRE(fs::is_directory(folder, ignored), "cannot write {}: there is no folder {}", path, folder.string());
+    DEPUTY_REQUIRE(!fs::is_directory(path, ignored), "cannot write {}: it is a folder", path);
+  }
   return {};
 }
 

@@ -9,14 +9,14 @@
 namespace deputy::inputs {
 namespace {
 
-Slot make_slot(const Model& model, int index) {
-  const int tensor_index = model.graphs[0].inputs[index];
-  const Tensor& tensor = model.graphs[0].tensors[tensor_index];
+Slot make_slot(const Model& model, int graph, int index) {
+  const int tensor_index = model.graphs[graph].inputs[index];
+  const Tensor& tensor = model.graphs[graph].tensors[tensor_index];
   Slot slot{index, &tensor, {tensor.name}, tensor.shape, tensor.shape};
   for (const Signature& signature : model.signatures) {
     for (const Signature::Port& port : signature.inputs) {
       const bool is_new = std::ranges::find(slot.names, port.name) == slot.names.end();
-      if (signature.graph == 0 && port.tensor == tensor_index && is_new) slot.names.push_back(port.name);
+      if (signature.graph == graph && port.tensor == tensor_index && is_new) slot.names.push_back(port.name);
     }
   }
   if (std::ssize(tensor.signature) == tensor.shape.rank()) {
@@ -73,10 +73,22 @@ Status Slot::accepts(ElementType type, const Shape& given) const {
   return Error("the array is {}{}, but {} takes {}{}{}", type, given, label(), tensor->type, pattern, advice);
 }
 
-Result<std::vector<Slot>> make_slots(const Model& model, const std::vector<std::string>& shapes) {
+std::optional<Shape> Slot::fit(const Shape& sample) const {
+  for (int rank = sample.rank(); rank <= std::min(sample.rank() + 1, +Shape::kMaxRank); ++rank) {
+    if (accepts(tensor->type, sample.extended_to(rank)).ok()) return sample.extended_to(rank);
+  }
+  const auto long_axes = [](const Shape& whole) {
+    std::vector<int32_t> dims(whole.begin(), whole.end());
+    std::erase(dims, 1);
+    return dims;
+  };
+  return long_axes(sample) == long_axes(shape) ? std::optional(shape) : std::nullopt;
+}
+
+Result<std::vector<Slot>> make_slots(const Model& model, const std::vector<std::string>& shapes, int graph) {
   std::vector<Slot> slots;
-  while (slots.size() < model.graphs[0].inputs.size())
-    slots.push_back(make_slot(model, static_cast<int>(slots.size())));
+  while (slots.size() < model.graphs[graph].inputs.size())
+    slots.push_back(make_slot(model, graph, static_cast<int>(slots.size())));
   std::vector<bool> is_set(slots.size());
   for (const bool named : {true, false}) {
     for (const std::string& argument : shapes) {

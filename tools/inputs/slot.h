@@ -19,13 +19,16 @@ struct Slot {
 
   // An error names both what came and what is wanted.
   Status accepts(ElementType type, const Shape& given) const;
+
+  // The shape under which it takes a sample, which may leave out axes of size 1, such as the batch.
+  std::optional<Shape> fit(const Shape& sample) const;
 };
 
 // "1,8", and also as Python and Deputy print one: "(1, 8)", "[1, 8]", "1x8".
 Result<Shape> parse_shape(std::string_view text);
 
 // Each of `shapes` is "[NAME=]1,224,224,3". Those without a name go to the other inputs, in order.
-Result<std::vector<Slot>> make_slots(const Model& model, const std::vector<std::string>& shapes);
+Result<std::vector<Slot>> make_slots(const Model& model, const std::vector<std::string>& shapes, int graph = 0);
 
 const Slot* find_named(const std::vector<Slot>& slots, std::string_view name);
 

@@ -117,16 +117,24 @@ Result<NpyHeader> read_npy_header(Bytes file) {
   return header;
 }
 
-Result<Array> read_npy(Bytes file) {
-  const NpyHeader header = DEPUTY_TRY(read_npy_header(file));
-  const Bytes data = file.subspan(header.data_offset);
-  DEPUTY_REQUIRE(file.size() == header.file_size(), "the file {}: {}{} takes {}, and {} follow the header",
-                 file.size() < header.file_size() ? "is cut short" : "holds more than one array", header.type,
-                 header.shape, count_of(byte_size(header.type, header.shape), "byte"), data.size());
+Status check_npy_size(const NpyHeader& header, size_t file_size) {
+  DEPUTY_REQUIRE(file_size == header.file_size(), "the file {}: {}{} takes {}, and {} follow the header",
+                 file_size < header.file_size() ? "is cut short" : "holds more than one array", header.type,
+                 header.shape, count_of(byte_size(header.type, header.shape), "byte"), file_size - header.data_offset);
+  return {};
+}
+
+Array decode_npy_data(const NpyHeader& header, Bytes data) {
   Array array{header.type, header.shape, {data.begin(), data.end()}};
   if (header.fortran_order) copy_from_fortran_order(data, array);
   if (header.swap_bytes) swap_bytes(array);
   return array;
+}
+
+Result<Array> read_npy(Bytes file) {
+  const NpyHeader header = DEPUTY_TRY(read_npy_header(file));
+  DEPUTY_TRY(check_npy_size(header, file.size()));
+  return decode_npy_data(header, file.subspan(header.data_offset));
 }
 
 Result<std::string> encode_npy(const Array& array) {

@@ -24,6 +24,11 @@ bool is_npy(Bytes file);
 // Needs no more than the first NpyHeader::kMaxSize bytes.
 Result<NpyHeader> read_npy_header(Bytes file);
 
+Status check_npy_size(const NpyHeader& header, size_t file_size);
+
+// `data` is all that follows the header.
+Array decode_npy_data(const NpyHeader& header, Bytes data);
+
 Result<Array> read_npy(Bytes file);
 
 // Fails for a type that NumPy lacks.

@@ -45,6 +45,7 @@ Result<Bytes> record_at(Bytes file, uint64_t offset, std::string_view signature,
 struct Directory {
   uint64_t count;
   uint64_t offset;
+  uint64_t origin = 0;  // that offsets count from: not the file's start, if the archive was simply appended
 };
 
 Result<Directory> find_directory(Bytes file) {
@@ -52,7 +53,9 @@ Result<Directory> find_directory(Bytes file) {
       file.size() < kEndSize ? std::string_view::npos : as_text(file).rfind(kEnd, file.size() - kEndSize);
   DEPUTY_REQUIRE(end != std::string_view::npos, "the archive is cut short: it has no table of contents");
   if (end < kEnd64LocatorSize || !as_text(file).substr(end - kEnd64LocatorSize).starts_with(kEnd64Locator)) {
-    return Directory{integer_at(file, end + 10, 2), integer_at(file, end + 16, 4)};
+    const uint64_t offset = integer_at(file, end + 16, 4);
+    const uint64_t claimed_end = offset + integer_at(file, end + 12, 4);
+    return Directory{integer_at(file, end + 10, 2), offset, end - std::min<uint64_t>(claimed_end, end)};
   }
   const Bytes end64 = DEPUTY_TRY(record_at(file, integer_at(file, end - kEnd64LocatorSize + 8, 8), kEnd64, kEnd64Size));
   return Directory{integer_at(end64, 32, 8), integer_at(end64, 48, 8)};
@@ -97,23 +100,22 @@ Result<ZipMember> read_member(Bytes file, uint64_t& offset) {
   return member;
 }
 
-Status inflate_into(Bytes source, std::span<std::byte> target) {
-  z_stream stream{};
-  DEPUTY_REQUIRE(inflateInit2(&stream, -MAX_WBITS) == Z_OK, "out of memory");
-  stream.next_in = reinterpret_cast<const Bytef*>(source.data());
+Status inflate_into(z_stream& stream, Bytes source, std::span<std::byte> target) {
+  const size_t end = stream.total_out + target.size();
+  stream.next_in = reinterpret_cast<const Bytef*>(source.data() + stream.total_in);
   stream.next_out = reinterpret_cast<Bytef*>(target.data());
-  for (int status = Z_OK; status == Z_OK && stream.total_out < target.size();) {
+  for (int status = Z_OK; status == Z_OK && stream.total_out < end;) {
     stream.avail_in = std::min<size_t>(source.size() - stream.total_in, UINT_MAX);
-    stream.avail_out = std::min<size_t>(target.size() - stream.total_out, UINT_MAX);
+    stream.avail_out = std::min<size_t>(end - stream.total_out, UINT_MAX);
     status = inflate(&stream, Z_NO_FLUSH);
   }
-  const bool complete = stream.total_out == target.size();
-  inflateEnd(&stream);
-  DEPUTY_REQUIRE(complete, "the compressed data is damaged");
+  DEPUTY_REQUIRE(stream.total_out == end, "the compressed data is damaged");
   return {};
 }
 
-uint32_t checksum_of(Bytes bytes) { return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()); }
+uint32_t checksum_of(Bytes bytes, uint32_t so_far = 0) {
+  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
 
 std::string field(uint64_t value, int width) {
   std::string bytes;
@@ -125,29 +127,61 @@ std::string field(uint64_t value, int width) {
 
 bool is_zip(Bytes file) { return as_text(file).starts_with(kLocalHeader) || as_text(file).starts_with(kEnd); }
 
+bool ends_with_zip(Bytes file) {
+  const Bytes tail = file.last(std::min<size_t>(file.size(), kEndSize + UINT16_MAX));
+  const size_t end = as_text(tail).rfind(kEnd);
+  return end != std::string_view::npos && end + kEndSize <= tail.size() &&
+         end + kEndSize + integer_at(tail, end + 20, 2) == tail.size();  // the record's comment is all that follows
+}
+
 Result<std::vector<ZipMember>> list_zip(Bytes file) {
   Directory directory = DEPUTY_TRY(find_directory(file));
   std::vector<ZipMember> members;
   for (uint64_t i = 0; i < directory.count; ++i) {
-    ZipMember member = DEPUTY_TRY(read_member(file, directory.offset));
+    ZipMember member = DEPUTY_TRY(read_member(file.subspan(directory.origin), directory.offset));
     if (!member.name.ends_with('/')) members.push_back(std::move(member));
   }
   return members;
 }
 
+struct ZipReader::State {
+  ZipMember member;
+  z_stream stream{};
+  uint64_t position = 0;
+  uint32_t checksum = 0;
+};
+
+ZipReader::ZipReader(const ZipMember& member) : state_(new State{member}) {}
+
+ZipReader::~ZipReader() { inflateEnd(&state_->stream); }
+
+Status ZipReader::read(std::span<std::byte> target) {
+  auto& [member, stream, position, checksum] = *state_;
+  DEPUTY_REQUIRE(target.size() <= member.size - position, "the data is cut short");
+  if (member.deflated) {
+    DEPUTY_REQUIRE(stream.state != nullptr || inflateInit2(&stream, -MAX_WBITS) == Z_OK, "out of memory");
+    DEPUTY_TRY(inflate_into(stream, member.data, target));
+  } else {
+    std::ranges::copy(member.data.subspan(position, target.size()), target.begin());
+  }
+  position += target.size();
+  if (!target.empty()) checksum = checksum_of(target, checksum);
+  DEPUTY_REQUIRE(position < member.size || checksum == member.checksum,
+                 "the data is damaged: it does not match its checksum");
+  return {};
+}
+
+Bytes ZipReader::consumed() const {
+  return state_->member.data.first(state_->member.deflated ? state_->stream.total_in : state_->position);
+}
+
 Result<std::vector<std::byte>> extract(const ZipMember& member, uint64_t limit) {
   std::vector<std::byte> contents(std::min(limit, member.size));
-  if (member.deflated) {
-    DEPUTY_TRY(inflate_into(member.data, contents));
-  } else {
-    std::copy_n(member.data.begin(), contents.size(), contents.begin());
-  }
-  DEPUTY_REQUIRE(contents.size() < member.size || checksum_of(contents) == member.checksum,
-                 "the data is damaged: it does not match its checksum");
+  DEPUTY_TRY(ZipReader(member).read(contents));
   return contents;
 }
 
-Result<std::string> encode_zip(const std::vector<ZipEntry>& entries) {
+Result<std::string> encode_zip(const std::vector<ZipEntry>& entries, size_t start) {
   const std::string version = field(20, 2);
   const std::string first_of_1980 = field(0, 2) + field(1 << 5 | 1, 2);
   std::string file;
@@ -159,16 +193,16 @@ Result<std::string> encode_zip(const std::vector<ZipEntry>& entries) {
         format("{}{}{}{}{}{}{}{}", version, field(kUtf8Flag, 2), field(kStored, 2), first_of_1980,
                field(checksum_of(as_bytes(entry.contents)), 4), size, size, field(entry.name.size(), 2));
     // The zeros say: no extras, and in the directory no comment, disk number or attributes.
-    directory +=
-        format("{}{}{}{}{}{}", kCentralHeader, version, description, field(0, 12), field(file.size(), 4), entry.name);
+    directory += format("{}{}{}{}{}{}", kCentralHeader, version, description, field(0, 12),
+                        field(start + file.size(), 4), entry.name);
     file += format("{}{}{}{}", kLocalHeader, description, field(0, 2), entry.name);
     file += entry.contents;
   }
-  DEPUTY_REQUIRE(file.size() < UINT32_MAX && entries.size() < UINT16_MAX,
+  DEPUTY_REQUIRE(start + file.size() < UINT32_MAX && entries.size() < UINT16_MAX,
                  "an archive of more than 4 GiB or 65534 members cannot be written");
   const std::string count = field(entries.size(), 2);
   file += format("{}{}{}{}{}{}{}{}", directory, kEnd, field(0, 4), count, count, field(directory.size(), 4),
-                 field(file.size(), 4), field(0, 2));
+                 field(start + file.size(), 4), field(0, 2));
   return file;
 }
 

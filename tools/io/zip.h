@@ -1,7 +1,9 @@
-// As much of the zip format as .npz files use: stored and deflated members, and zip64's wide fields.
+// As much of the zip format as .npz files and a model's attachments use: stored and deflated members, and zip64's wide
+// fields.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,8 +21,27 @@ struct ZipMember {
 
 bool is_zip(Bytes file);
 
+// Whether an archive ends the file, whatever comes before it.
+bool ends_with_zip(Bytes file);
+
 // In the archive's order, without folders. Inflates nothing.
 Result<std::vector<ZipMember>> list_zip(Bytes file);
+
+// A member's contents, a piece at a time.
+class ZipReader {
+ public:
+  explicit ZipReader(const ZipMember& member);
+  ~ZipReader();
+
+  // Fills `target`. The read that reaches the member's end verifies its checksum.
+  Status read(std::span<std::byte> target);
+
+  Bytes consumed() const;  // the part of the archive that is not needed again
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 // The first `limit` bytes, or fewer if the member has fewer. Verifies the checksum if that is all of it.
 Result<std::vector<std::byte>> extract(const ZipMember& member, uint64_t limit);
@@ -30,7 +51,8 @@ struct ZipEntry {
   std::string contents;
 };
 
-// Stores the entries uncompressed and undated, so that equal contents make equal files.
-Result<std::string> encode_zip(const std::vector<ZipEntry>& entries);
+// Stores the entries uncompressed and undated, so that equal contents make equal files. The archive is to follow
+// `start` other bytes.
+Result<std::string> encode_zip(const std::vector<ZipEntry>& entries, size_t start = 0);
 
 }  // namespace deputy::io

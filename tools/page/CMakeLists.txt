@@ -1,6 +1,7 @@
 # Each file of web/ becomes a constant in web.h: graph.js is graph_js.
 set(constants "")
-foreach(file page.html page.css conform.js diff.js dom.js explorer.js graph.js layout.js network.js panels.js plan.js)
+foreach(file page.html page.css conform.js diff.js dom.js explorer.js graph.js layout.js network.js panels.js plan.js
+             quantize.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS web/${file})
   file(READ web/${file} text)
   string(MAKE_C_IDENTIFIER ${file} name)

@@ -16,6 +16,7 @@ std::string joined(std::initializer_list<std::string_view> parts) {
 // The files share one scope, and the last of them draws the page.
 std::string script(Kind kind) {
   if (kind == Kind::conform) return joined({web::dom_js, web::conform_js});
+  if (kind == Kind::quantize) return joined({web::dom_js, web::quantize_js});
   return joined({web::dom_js, web::network_js, web::layout_js, web::graph_js, web::panels_js, web::explorer_js,
                  kind == Kind::diff ? web::diff_js : web::plan_js});
 }

@@ -6,7 +6,7 @@
 
 namespace deputy::page {
 
-enum class Kind { plan, diff, conform };
+enum class Kind { plan, diff, conform, quantize };
 
 // `json` is what the command prints with --json. Its strings may hold anything, and are shown as text.
 std::string render(Kind kind, std::string_view json);

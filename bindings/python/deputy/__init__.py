@@ -17,10 +17,14 @@ from .interpreter import (
     load_library,
 )
 from .lib._native import version as __version__
+from .quantization import Calibrator, Quantized, add_intermediate_tensors, quantize
 from .reports import Event, FallbackWarning, Node, Partition, Plan, Span
+from .shadow import Comparison, Shadow
 
 __all__ = [
+    "Calibrator",
     "Case",
+    "Comparison",
     "Conformance",
     "Culprit",
     "Delegate",
@@ -33,12 +37,16 @@ __all__ = [
     "OpResolverType",
     "Partition",
     "Plan",
+    "Quantized",
+    "Shadow",
     "SignatureRunner",
     "Span",
     "__version__",
+    "add_intermediate_tensors",
     "conform",
     "diff",
     "get_include",
     "load_delegate",
     "load_library",
+    "quantize",
 ]

@@ -1,8 +1,8 @@
-#include "deputy/cases/versions.h"
+#include "deputy/format/versions.h"
 
 #include <algorithm>
 
-namespace deputy::cases {
+namespace deputy {
 namespace {
 
 using enum OpCode;
@@ -85,8 +85,10 @@ int version_for_features(const Graph& graph, const Node& node, const Tensor& dat
   const bool is_dynamic = data.type == float32 && second.type != float32;
   const bool per_channel = second.quantization.per_channel();
   const bool is_asymmetric = attribute("asymmetric_quantize_inputs") != 0;
+  const bool names_bias_type = attribute("quantized_bias_type") != 0;
   switch (node.code) {
     case conv_2d:
+      if (names_bias_type) return 8;
       if (second.type == int4) return 7;
       if (second.shape[3] != data.shape[3]) return 6;
       return !is_dynamic ? 1 : per_channel ? 5 : 2;
@@ -94,13 +96,22 @@ int version_for_features(const Graph& graph, const Node& node, const Tensor& dat
       if (second.type == int4) return 7;
       if (is_dynamic) return per_channel ? 6 : 4;
       return attribute("dilation_h_factor") * attribute("dilation_w_factor") > 1 ? 2 : 1;
-    case transpose_conv: return attribute("fused_activation_function") != 0 ? 4 : node.inputs.size() == 4 ? 3 : 1;
+    case transpose_conv:
+      if (names_bias_type) return 5;
+      return attribute("fused_activation_function") != 0 ? 4 : node.inputs.size() == 4 ? 3 : 1;
     case fully_connected:
       if (is_dynamic && per_channel) return 12;
+      if (names_bias_type) return 11;
       if (second.type == int4) return 10;
       if (is_dynamic && is_asymmetric) return 9;
       return attribute("keep_num_dims") != 0 ? 5 : is_dynamic ? 3 : 1;
     case batch_matmul: return is_dynamic && is_asymmetric ? 4 : 1;
+    case embedding_lookup: return per_channel || second.type == int4 ? 4 : 1;
+    case lstm:
+    case svdf: return !is_dynamic ? 1 : is_asymmetric ? 4 : node.code == lstm ? 3 : 2;
+    case rnn:
+    case unidirectional_sequence_lstm:
+    case unidirectional_sequence_rnn: return !is_dynamic ? 1 : is_asymmetric ? 3 : 2;
     case mul:
       if (output.quantization.empty()) return 1;
       return data.quantization.scale() * second.quantization.scale() >= output.quantization.scale() ? 3 : 1;
@@ -133,4 +144,4 @@ int version_of(const Graph& graph, const Node& node) {
   return std::max(version_for_data(node.code, data.type, rank), version_for_features(graph, node, data));
 }
 
-}  // namespace deputy::cases
+}  // namespace deputy

@@ -1,0 +1,15 @@
+// save_cases FOLDER: the float32 conformance cases of one invoke, as models with their inputs, for tests in Python.
+#include <cstdio>
+
+#include "deputy/conformance/conformance.h"
+
+int main(int count, char** words) {
+  if (count != 2) return 2;
+  const deputy::Registry registry;
+  for (const deputy::cases::Case& one : deputy::cases::all_cases()) {
+    if (one.types != "float32" || one.subject.starts_with("life/")) continue;
+    const auto path = deputy::conformance::save_case(registry, one, 0, words[1]);
+    std::puts(path.ok() ? deputy::format("{}\t{}", one.name(), *path).c_str() : path.error().message().c_str());
+    if (!path.ok()) return 1;
+  }
+}

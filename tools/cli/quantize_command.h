@@ -1,0 +1,11 @@
+#pragma once
+
+#include "commands.h"
+#include "deputy/registry/registry.h"
+
+namespace deputy::cli {
+
+Result<Outcome> calibrate_command(const Arguments& arguments, const Registry& registry);
+Result<Outcome> quantize_command(const Arguments& arguments, const Registry& registry);
+
+}  // namespace deputy::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "deputy/registry/deputy.h"
+
+namespace deputy::quantize {
+
+// Where models run while they are calibrated and compared.
+struct Environment {
+  Registry registry;
+  std::string backends;  // blank for the default list
+  int threads = 1;
+
+  // In place of create_interpreter(), for a host with kernels of its own. It must use the three fields above.
+  std::function<Result<std::shared_ptr<Interpreter>>(std::shared_ptr<const Model>, const Environment&)> open;
+
+  // Hears of long work, which an error ends.
+  std::function<Status(std::string_view stage, int done, int total)> progress;
+
+  Status note(std::string_view stage, int done, int total) const {
+    return progress ? progress(stage, done, total) : Status();
+  }
+
+  // For floats that others are judged by.
+  Environment trusted() const { return {registry, "cpu", threads, open, progress}; }
+};
+
+}  // namespace deputy::quantize

@@ -1,0 +1,93 @@
+#include "deputy/quantize/quantize.h"
+
+#include "attempt.h"
+#include "instance.h"
+#include "model_file.h"
+#include "named_ranges.h"
+
+namespace deputy::quantize {
+namespace {
+
+size_t constant_bytes(const Model& model) {
+  std::map<const std::byte*, size_t> buffers;
+  for (const Graph& graph : model.graphs) {
+    for (const Tensor& tensor : graph.tensors) {
+      if (tensor.data) buffers[tensor.data->data()] = tensor.data->size();
+    }
+  }
+  size_t total = 0;
+  for (const auto& buffer : buffers) total += buffer.second;
+  return total;
+}
+
+// A damaged model must not come out looking sound. One that needs other shapes, or a kernel that is not here, may.
+Status check_runs(const Model& model, const Environment& environment) {
+  Environment plain = environment;
+  plain.backends = "reference";
+  const Status status = DEPUTY_TRY(Instance::open(model, plain))->runner(0).allocate_tensors();
+  const Graph& graph = model.graphs[0];
+  const auto is_open = [&](int t) {
+    return std::ranges::count(graph.tensors[t].signature, -1) > 0 || !graph.tensors[t].has_rank;
+  };
+  return status.ok() || status.error().code() == ErrorCode::unresolved_op || std::ranges::any_of(graph.inputs, is_open)
+             ? Status()
+             : status;
+}
+
+Result<Statistics> gather_statistics(const Model& model, const Specs& specs, const Statistics& measured) {
+  Statistics statistics{fingerprint(model)};
+  if (specs.runs_propagation_passes() && !specs.post_training_quantization) return statistics;
+  if (!measured.model.empty()) DEPUTY_TRY(statistics.merge(measured));
+  if (holds_statistics(specs.serialized_quant_stats)) {
+    const Statistics saved =
+        DEPUTY_TRY(parse_statistics(specs.serialized_quant_stats).within("serialized_quant_stats"));
+    DEPUTY_TRY(statistics.merge(saved).within("serialized_quant_stats"));
+  }
+  return statistics;
+}
+
+Status check_request(const Request& request, const Evidence& evidence) {
+  DEPUTY_TRY(request.specs.check());
+  DEPUTY_REQUIRE(!request.metric || !request.specs.max_error, "a budget is max_error or a metric, not both");
+  DEPUTY_REQUIRE(!evidence.samples.empty() || !request.specs.max_error, "there are no samples to measure max_error on");
+  DEPUTY_REQUIRE(!evidence.samples.empty() || !request.measures_layers,
+                 "there are no samples to measure the layers on");
+  return {};
+}
+
+}  // namespace
+
+Result<Quantized> quantize(Bytes file, const Request& request, const Evidence& evidence,
+                           const Environment& environment) {
+  const Specs& specs = request.specs;
+  DEPUTY_TRY(check_request(request, evidence));
+  const auto original = DEPUTY_TRY(read_model(file));
+  if (evidence.statistics.samples == 0) DEPUTY_TRY(check_runs(*original, environment));
+  const Statistics statistics = DEPUTY_TRY(gather_statistics(*original, specs, evidence.statistics));
+  const auto source = DEPUTY_TRY(Source::make(*original, specs.runs_propagation_passes() || specs.mode() == "int4"));
+  Job job{*source, specs, statistics, DEPUTY_TRY(find_function(*original, specs.target_func).within("target_func"))};
+  DEPUTY_TRY(find_excluded(job));
+  if (specs.runs_propagation_passes()) DEPUTY_TRY(find_extents(job));
+
+  Report report{.mode = std::string(specs.mode()),
+                .samples = statistics.samples,
+                .compared_samples = static_cast<int>(evidence.samples.size())};
+  std::optional<OutputJudge> judge;
+  if (!evidence.samples.empty()) judge.emplace(DEPUTY_TRY(OutputJudge::create(*original, evidence, environment)));
+  Raised raised;
+  if (request.metric || specs.max_error)
+    std::tie(raised, report.budget) = DEPUTY_TRY(meet_budget(job, request, judge ? &*judge : nullptr, environment));
+
+  Attempt attempt = DEPUTY_TRY(specs.inference_type == ElementType::float32 ? mark_precision(*original, specs)
+                                                                            : make_attempt(job, raised));
+  if (judge) report.outputs = DEPUTY_TRY(judge->compare(attempt.model));
+  if (request.measures_layers) DEPUTY_TRY(measure_layers(job, *original, evidence, environment, attempt));
+  AlignedBuffer written = DEPUTY_TRY(write_with_attachments(attempt.model, file));
+  report.file_bytes = {file.size(), written.size()};
+  report.constant_bytes = {constant_bytes(*original), constant_bytes(attempt.model)};
+  report.layers = std::move(attempt.layers);
+  report.findings = std::move(attempt.findings);
+  return Quantized{std::move(written), std::move(report)};
+}
+
+}  // namespace deputy::quantize

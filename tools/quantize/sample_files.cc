@@ -1,0 +1,204 @@
+#include "deputy/quantize/sample_files.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "deputy/inputs/picture.h"
+#include "deputy/io/image.h"
+#include "deputy/io/rows.h"
+
+namespace deputy::quantize {
+namespace {
+
+namespace fs = std::filesystem;
+using inputs::Slot;
+
+bool scales_pixels(const inputs::PictureOptions& options) {
+  return !options.mean.empty() || !options.deviation.empty();
+}
+
+Status check_conversion(ElementType from, const Slot& slot, const inputs::PictureOptions& options) {
+  const ElementType to = slot.tensor->type;
+  const bool are_pixels = from == ElementType::uint8 && io::is_floating(to);
+  DEPUTY_REQUIRE(!are_pixels || scales_pixels(options),
+                 "the array is uint8, but {} takes {}: say what 0 and 255 stand for, as in --range 0,1", slot.label(),
+                 to);
+  DEPUTY_REQUIRE(!io::is_floating(from) || !scales_pixels(options),
+                 "the array is {}, and only pictures and uint8 arrays are scaled", from);
+  const bool is_alike = io::is_numeric(from) && io::is_numeric(to) && io::is_floating(from) == io::is_floating(to) &&
+                        slot.tensor->quantization.empty();
+  DEPUTY_REQUIRE(from == to || are_pixels || is_alike, "the array is {}, but {} takes {}", from, slot.label(), to);
+  for (const std::vector<double>* values : {&options.mean, &options.deviation}) {
+    DEPUTY_REQUIRE(
+        !are_pixels || values->size() <= 1 || (slot.shape.rank() > 0 && std::ssize(*values) == slot.shape.back()),
+        "{} given as mean or deviation, which do not suit the last axis of {}", count_of(values->size(), "value"),
+        slot.shape);
+  }
+  return {};
+}
+
+Result<io::Array> convert_row(io::Array row, ElementType type, const Shape& shape,
+                              const inputs::PictureOptions& options) {
+  row.shape = shape;
+  if (row.type == type) return row;
+  const bool are_pixels = !io::is_floating(row.type) && io::is_floating(type);
+  io::Array converted = io::Array::zeros(type, shape);
+  for (size_t i = 0; i < static_cast<size_t>(shape.elements()); ++i) {
+    io::Number value = io::get(row, i);
+    if (are_pixels && !options.mean.empty()) value -= options.mean[i % options.mean.size()];
+    if (are_pixels && !options.deviation.empty()) value /= options.deviation[i % options.deviation.size()];
+    io::set(converted, i, value);
+    DEPUTY_REQUIRE(io::is_floating(type) || io::get(converted, i) == value, "{} does not fit in {}", value, type);
+  }
+  return converted;
+}
+
+// Labels and the files that desktops leave behind are passed over.
+Result<std::vector<std::string>> pictures_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    std::string extension = entry->path().extension();
+    for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (extension == ".jpg" || extension == ".jpeg" || extension == ".png" || extension == ".bmp") {
+      paths.push_back(entry->path());
+    }
+  }
+  DEPUTY_REQUIRE(!error, "cannot list the folder: {}", error.message());
+  DEPUTY_REQUIRE(!paths.empty(), "the folder has no JPEG, PNG or BMP files, so there are no samples");
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace
+
+// Hands out the files to the inputs, each of which takes one column.
+class SampleFiles::Opener {
+ public:
+  Opener(std::vector<Slot> slots, const DataOptions& options)
+      : slots_(std::move(slots)), options_(options), columns_(slots_.size()) {}
+
+  Result<std::vector<Column>> open() {
+    std::vector<std::string> unnamed;
+    for (const std::string& argument : options_.paths) {
+      const size_t equals = argument.find('=');
+      if (std::error_code ignored; equals == std::string::npos || fs::exists(argument, ignored)) {
+        unnamed.push_back(argument);
+        continue;
+      }
+      DEPUTY_TRY(add(argument.substr(equals + 1), DEPUTY_TRY(find_slot(slots_, argument.substr(0, equals)))));
+    }
+    for (const std::string& path : unnamed) DEPUTY_TRY(add(path, nullptr));
+    DEPUTY_REQUIRE(!slots_.empty(), "the model has no inputs");
+    for (const Slot& slot : slots_) {
+      const Column& column = columns_[slot.index];
+      DEPUTY_REQUIRE(column.read, "no data is given for {}", slot.label());
+      DEPUTY_REQUIRE(column.count == columns_[0].count, "{} has {} for {}, but {} has {} for {}", column.path,
+                     count_of(column.count, "sample"), slot.label(), columns_[0].path, columns_[0].count,
+                     slots_[0].label());
+    }
+    return std::move(columns_);
+  }
+
+ private:
+  using File = std::shared_ptr<const MappedFile>;
+
+  Status add(const std::string& path, const Slot* slot) {
+    if (std::error_code ignored; fs::is_directory(path, ignored)) return add_folder(path, slot).within("{}", path);
+    const File file = DEPUTY_TRY(MappedFile::open(path));
+    if (io::is_npy(file->bytes())) return add_array(path, file, nullptr, slot).within("{}", path);
+    DEPUTY_REQUIRE(io::is_zip(file->bytes()), "{}: data is a .npy file, a .npz file or a folder of pictures", path);
+    return add_archive(path, file, slot).within("{}", path);
+  }
+
+  Result<const Slot*> claim(const Slot* slot) const {
+    const auto open = std::ranges::find_if(slots_, [&](const Slot& other) { return !columns_[other.index].read; });
+    DEPUTY_REQUIRE(slot || open != slots_.end(), "no input is left for it: the model has {}",
+                   count_of(slots_.size(), "input"));
+    DEPUTY_REQUIRE(!slot || !columns_[slot->index].read, "{} is already given by {}", slot->label(),
+                   columns_[slot->index].path);
+    return slot ? slot : &*open;
+  }
+
+  Status add_folder(const std::string& path, const Slot* slot) {
+    slot = DEPUTY_TRY(claim(slot));
+    const auto paths = std::make_shared<std::vector<std::string>>(DEPUTY_TRY(pictures_in(path)));
+    const auto read = [paths, input = *slot, options = options_.picture](int index) -> Result<io::Array> {
+      const File file = DEPUTY_TRY(MappedFile::open((*paths)[index]));
+      return DEPUTY_TRY(inputs::read_picture(input, file->bytes(), options)).array;
+    };
+    columns_[slot->index] = {path, static_cast<int>(paths->size()), read,
+                             [paths](int index) { return (*paths)[index]; }};
+    return {};
+  }
+
+  Status add_array(const std::string& path, const File& file, const io::NpzMember* member, const Slot* slot) {
+    slot = DEPUTY_TRY(claim(slot));
+    const auto rows = std::make_shared<io::Rows>(DEPUTY_TRY(io::Rows::open(file, member)));
+    DEPUTY_REQUIRE(rows->count() > 0, "the array has no samples");
+    const std::optional<Shape> fitted = slot->fit(rows->row_shape());
+    DEPUTY_REQUIRE(fitted, "the array's first axis counts samples, so each has shape {}, but {} takes {}",
+                   rows->row_shape(), slot->label(), slot->pattern);
+    DEPUTY_TRY(check_conversion(rows->type(), *slot, options_.picture));
+    auto read = [rows, shape = *fitted, type = slot->tensor->type, options = options_.picture,
+                 next = 0](int index) mutable -> Result<io::Array> {
+      while (next++ < index) DEPUTY_TRY(rows->next());
+      return convert_row(DEPUTY_TRY(rows->next()), type, shape, options);
+    };
+    columns_[slot->index] = {path, rows->count(), read,
+                             [path](int index) { return format("sample {} of {}", index, path); }};
+    return {};
+  }
+
+  // By name; else by order; else the one array that fits, as where the other holds labels.
+  Status add_archive(const std::string& path, const File& file, const Slot* slot) {
+    const std::vector<io::NpzMember> members = DEPUTY_TRY(io::list_npz(file->bytes()));
+    const auto add_member = [&](const io::NpzMember& member, const Slot* taker) {
+      return add_array(path, file, &member, taker).within("'{}'", member.name);
+    };
+    bool has_named = false;
+    std::vector<std::string> contents;
+    for (const io::NpzMember& member : members) {
+      const Slot* named = find_named(slots_, member.name);
+      contents.push_back(format("'{}' {}", member.name, member.header.shape));
+      if (named == nullptr || (slot != nullptr && named != slot)) continue;
+      DEPUTY_TRY(add_member(member, named));
+      has_named = true;
+    }
+    if (has_named) return {};
+    if (members.size() == 1 || (slot == nullptr && members.size() == slots_.size())) {
+      for (const io::NpzMember& member : members) DEPUTY_TRY(add_member(member, slot));
+      return {};
+    }
+    slot = DEPUTY_TRY(claim(slot));
+    const auto fits = [&](const io::NpzMember& member) {
+      const Shape& shape = member.header.shape;
+      return shape.rank() > 0 && slot->fit(Shape(shape.dims().subspan(1)));
+    };
+    DEPUTY_REQUIRE(std::ranges::count_if(members, fits) == 1, "the archive has {}, but the model's inputs are {}",
+                   contents.empty() ? "no arrays" : join(contents), list_names(slots_));
+    return add_member(*std::ranges::find_if(members, fits), slot);
+  }
+
+  std::vector<Slot> slots_;
+  const DataOptions& options_;
+  std::vector<Column> columns_;
+};
+
+Result<SampleFiles> SampleFiles::open(const Model& model, int graph, const DataOptions& options) {
+  SampleFiles files;
+  files.graph_ = graph;
+  files.columns_ = DEPUTY_TRY(Opener(DEPUTY_TRY(inputs::make_slots(model, options.shapes, graph)), options).open());
+  return files;
+}
+
+Result<Sample> SampleFiles::read(int index) {
+  Sample sample{columns_[0].label(index), graph_};
+  for (Column& column : columns_)
+    sample.inputs.push_back(DEPUTY_TRY(column.read(index).within("{}", column.label(index))));
+  return sample;
+}
+
+}  // namespace deputy::quantize

@@ -1,0 +1,126 @@
+#include "source.h"
+
+#include <cmath>
+
+#include "deputy/graph/sparsity.h"
+#include "instance.h"
+#include "lstm.h"
+#include "rules.h"
+
+namespace deputy::quantize {
+namespace {
+
+Status make_constant(Model& model, Tensor& tensor, const Shape& shape, ElementType type, Bytes bytes) {
+  tensor = {.name = tensor.name, .type = type, .shape = shape, .data = DEPUTY_TRY(model.keep(bytes))};
+  return {};
+}
+
+Status make_dense(Model& model, Tensor& tensor) {
+  std::vector<std::byte> dense(tensor.byte_size());
+  DEPUTY_TRY(densify(tensor, dense));
+  tensor.sparsity.reset();
+  tensor.data = DEPUTY_TRY(model.keep(dense));
+  return {};
+}
+
+Status expand_node(Source& source, int g, const Node& node) {
+  Graph& graph = source.model.graphs[g];
+  Tensor& input = graph.tensors[node.inputs[0]];
+  Tensor& output = graph.tensors[node.outputs[0]];
+  if (input.sparsity) DEPUTY_TRY(make_dense(source.model, input));
+  if (node.code == OpCode::densify) {
+    output = {output.name, input.type, input.shape, input.quantization, input.data};
+    return {};
+  }
+  std::vector<float> values = real_values(graph, input, input.shape, *input.data);
+  if (std::ssize(values) != input.shape.elements() || output.type != ElementType::float32) return {};
+  if (node.code == OpCode::fake_quant) {
+    const auto op = DEPUTY_TRY(ops::decode<ops::FakeQuant>(node));
+    const Grid grid({op.min, op.max}, std::clamp(op.num_bits, 2, 16), op.narrow_range);
+    for (float& value : values)
+      value = static_cast<float>(std::round(grid.range.clamp(value) / grid.scale) * grid.scale);
+    source.trained_weights[{g, node.outputs[0]}] = op;
+  }
+  return make_constant(source.model, output, input.shape, ElementType::float32, std::as_bytes(std::span(values)));
+}
+
+Status expand_weights(Source& source, int g, bool expands_dynamic) {
+  Graph& graph = source.model.graphs[g];
+  const FloatGraph wiring(graph, g);
+  const auto reads_as_weights = [&](int tensor, int n) {
+    const std::optional<LayerLayout> layout = layout_of(wiring, n);
+    return layout && graph.nodes[n].inputs[1] == tensor && wiring.is_float(graph.nodes[n].inputs[layout->input]);
+  };
+  for (int n = 0; n < wiring.node_count(); ++n) {
+    const Node& node = graph.nodes[n];
+    if (const ops::Definition* definition = ops::find_definition(node))
+      DEPUTY_TRY(definition->check_arity(node).within("{}", wiring.label(n)));
+    const bool expands =
+        node.code == OpCode::dequantize || node.code == OpCode::densify || node.code == OpCode::fake_quant;
+    if (expands && wiring.has_value(node.inputs[0]))
+      DEPUTY_TRY(expand_node(source, g, node).within("{}", wiring.label(n)));
+  }
+  for (int t = 0; t < wiring.tensor_count(); ++t) {
+    Tensor& tensor = graph.tensors[t];
+    if (!wiring.has_value(t)) continue;
+    if (tensor.sparsity) DEPUTY_TRY(make_dense(source.model, tensor).within("{}", graph.tensor_label(t)));
+    if (!expands_dynamic || tensor.type != ElementType::int8 || tensor.quantization.empty() ||
+        wiring.readers[t].empty() ||
+        !std::ranges::all_of(wiring.readers[t], [&](int n) { return reads_as_weights(t, n); }))
+      continue;
+    const std::vector<float> values = real_values(graph, tensor, tensor.shape, *tensor.data);
+    DEPUTY_TRY(make_constant(source.model, tensor, Shape(tensor.shape), ElementType::float32,
+                             std::as_bytes(std::span(values))));
+  }
+  return {};
+}
+
+}  // namespace
+
+FloatGraph::FloatGraph(const Graph& whole, int index_in_model)
+    : graph(whole),
+      index(index_in_model),
+      writers(whole.tensors.size(), kAbsent),
+      readers(whole.tensors.size()),
+      is_input(whole.tensors.size()),
+      is_output(whole.tensors.size()) {
+  for (const int t : graph.inputs) is_input[t] = true;
+  for (const int t : graph.outputs) is_output[t] = true;
+  for (int n = 0; n < node_count(); ++n) {
+    if (!node(n).outputs.empty() && graph.tensors[node(n).outputs[0]].data) continue;
+    for (const int t : node(n).outputs) writers[t] = n;
+    for (const int t : node(n).inputs) {
+      if (t != kAbsent && (readers[t].empty() || readers[t].back() != n)) readers[t].push_back(n);
+    }
+  }
+}
+
+std::string FloatGraph::label(int n) const {
+  return index == 0 ? graph.node_label(n) : format("{} of subgraph {}", graph.node_label(n), index);
+}
+
+Result<std::unique_ptr<Source>> Source::make(const Model& original, bool expands_dynamic) {
+  auto source = std::make_unique<Source>(Source{original});
+  add_lstm_intermediates(source->model);
+  const std::vector<bool> callable = callable_graphs(original);
+  for (int g = 0; g < std::ssize(original.graphs); ++g) {
+    if (callable[g]) DEPUTY_TRY(expand_weights(*source, g, expands_dynamic));
+    source->graphs.emplace_back(source->model.graphs[g], g);
+  }
+  return source;
+}
+
+Result<int> find_function(const Model& model, std::string_view name) {
+  std::vector<std::string> keys;
+  for (const Signature& signature : model.signatures) {
+    if (signature.key == name) return signature.graph;
+    keys.push_back(format("'{}'", signature.key));
+  }
+  if (name.empty() || name == "main" || name == model.graphs[0].name) return 0;
+  for (const Signature& signature : model.signatures) {
+    if (model.graphs[signature.graph].name == name) return signature.graph;
+  }
+  return Error("the model has no signature '{}'; it has {}", name, keys.empty() ? "none" : join(keys));
+}
+
+}  // namespace deputy::quantize
