@@ -1,7 +1,7 @@
 #include "deputy/registry/deputy.h"
 
 #include "deputy/base/log.h"
-#include "deputy/registry/options.h"
+#include "deputy/registry/remote.h"
 #include "deputy/tflite/delegate.h"
 
 namespace deputy {
@@ -22,7 +22,13 @@ Result<std::shared_ptr<Backend>> start_backend(const BackendChoice& choice, cons
     return Backend::absent({name, unavailable ? EventKind::unavailable : EventKind::load_failed, message});
   };
 
-  const Result<const DeputyBackend*> found = registry.find_backend(choice.name);
+  RemoteTable remote;
+  if (split.isolation) {
+    remote = DEPUTY_TRY(load_remotely(choice.name, split));
+    if (!remote.loaded.ok()) return pass_over(choice.name, remote.loaded.error());
+    split = {split.policy};
+  }
+  const Result<const DeputyBackend*> found = remote.table ? remote.table.get() : registry.find_backend(choice.name);
   if (!found.ok()) return registry.knows(choice.name) ? pass_over(choice.name, found.error()) : found.error();
   const DeputyBackend& table = **found;
 
@@ -30,7 +36,11 @@ Result<std::shared_ptr<Backend>> start_backend(const BackendChoice& choice, cons
     split.for_backend.push_back({.name = std::string(tflite::kHostOption), .handle = &host});
   DEPUTY_TRY(option_values(table, split.for_backend).within("backend '{}'", table.name));
   Result<std::shared_ptr<Backend>> backend = instantiate(table, split, options.threads, options.reuse_memory);
-  return backend.ok() ? backend : pass_over(table.name, backend.error());
+  if (!backend.ok()) return pass_over(table.name, backend.error());
+  if (!remote.table) return backend;
+  const auto both =
+      std::make_shared<std::pair<RemoteTable, std::shared_ptr<Backend>>>(remote, *backend);  // the table goes last
+  return std::shared_ptr<Backend>(both, both->second.get());
 }
 
 std::shared_ptr<tflite::Host> host_for(std::shared_ptr<const Model> model, const InterpreterOptions& options) {

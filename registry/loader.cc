@@ -142,6 +142,8 @@ Status check_table(const DeputyBackend* backend) {
 
 Status check_table(const DeputyOperator* op) { return check_common(op); }
 
+std::string own_folder() { return own_binary().parent_path(); }
+
 std::vector<std::string> default_plugin_folders() {
   std::vector<std::string> folders;
   const char* path = secure_getenv("DEPUTY_PLUGIN_PATH");

@@ -26,6 +26,9 @@ void* find_loaded_symbol(const std::string& name);
 Status check_table(const DeputyBackend* backend);
 Status check_table(const DeputyOperator* op);
 
+// Of the program, or of the shared library into which Deputy was linked. Empty if that is unknown.
+std::string own_folder();
+
 // $DEPUTY_PLUGIN_PATH, then the plugin folder of the installation that this code belongs to.
 std::vector<std::string> default_plugin_folders();
 

@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::string_view kVendorPrefix = "plugin.";
 
-// Kept from backends, so that they can come to mean the same for all of them.
-constexpr auto kReserved = std::to_array<std::string_view>({"isolate", "timeout_ms", "verify", "via"});
+// Kept from backends, so that it can come to mean the same for all of them.
+constexpr std::string_view kReserved = "verify";
 
 template <class Number>
 bool parse_number(std::string_view text, Number& value) {
@@ -53,6 +53,33 @@ Result<BackendPolicy::Required> parse_required(const BackendOption& option) {
   const std::optional<bool> flag = parse_bool(option.value);
   if (!flag) return wrong_value(option.name, option.value, "true, false or all");
   return *flag ? BackendPolicy::Required::yes : BackendPolicy::Required::no;
+}
+
+bool is_of_isolation(const BackendOption& option) {
+  return option.name == "isolate" || option.name == "via" || option.name == "timeout_ms";
+}
+
+Result<std::optional<Isolation>> parse_isolation(const std::vector<BackendOption>& options) {
+  Isolation isolation;
+  std::optional<bool> isolates;
+  bool has_timeout = false;
+  for (const BackendOption& option : options) {
+    if (option.name == "isolate") {
+      isolates = parse_bool(option.value);
+      if (!isolates) return wrong_value(option.name, option.value, "true or false");
+    } else if (option.name == "via") {
+      if (option.value.empty()) return wrong_value(option.name, option.value, "a command");
+      isolation.via = option.value;
+    } else if (option.name == "timeout_ms") {
+      isolation.timeout_ms = DEPUTY_TRY(parse_count(option));
+      has_timeout = true;
+    }
+  }
+  const bool is_remote = isolates.value_or(!isolation.via.empty());
+  DEPUTY_REQUIRE(is_remote || isolation.via.empty(), "option 'via' contradicts isolate=false");
+  DEPUTY_REQUIRE(is_remote || !has_timeout,
+                 "option 'timeout_ms' needs isolate or via: only another process can be stopped");
+  return is_remote ? std::optional(isolation) : std::optional<Isolation>();
 }
 
 Result<DeputyOptionValue> typed_value(const DeputyOption& option, const char* text, void* handle) {
@@ -139,15 +166,18 @@ std::vector<OptionInfo> runtime_options() {
        {"false", "true", "all"}},
       {"max_partitions", "int", "0", "keep only this many partitions, those with the most nodes; 0 for no limit"},
       {"min_nodes", "int", "1", "leave partitions with fewer nodes to the next backend"},
+      {"isolate", "bool", "false", "run the backend in a worker process, which may crash or hang without harm"},
+      {"via", "string", "", "run it behind this command, which starts `deputy worker`, as on another machine"},
+      {"timeout_ms", "int", "60000", "how long a worker may take for one call; 0 for no limit"},
   };
 }
 
 Result<SplitOptions> split_options(const std::vector<BackendOption>& options) {
-  SplitOptions split;
+  SplitOptions split{.isolation = DEPUTY_TRY(parse_isolation(options))};
   for (const BackendOption& option : options) {
     DEPUTY_REQUIRE(std::ranges::count(options, option.name, &BackendOption::name) == 1, "option '{}' is given twice",
                    option.name);
-    DEPUTY_REQUIRE(std::ranges::count(kReserved, option.name) == 0,
+    DEPUTY_REQUIRE(option.name != kReserved,
                    "option '{0}' is reserved for the runtime, and Deputy " DEPUTY_VERSION
                    " does not have it; a backend's own option of that name is written plugin.{0}",
                    option.name);
@@ -157,7 +187,7 @@ Result<SplitOptions> split_options(const std::vector<BackendOption>& options) {
       if (const int limit = DEPUTY_TRY(parse_count(option)); limit > 0) split.policy.max_partitions = limit;
     } else if (option.name == "min_nodes") {
       split.policy.min_nodes = DEPUTY_TRY(parse_count(option));
-    } else {
+    } else if (!is_of_isolation(option)) {
       std::string& name = split.for_backend.emplace_back(option).name;
       if (name.starts_with(kVendorPrefix)) name.erase(0, kVendorPrefix.size());
     }
@@ -185,6 +215,8 @@ Result<std::vector<DeputyOptionValue>> option_values(const DeputyBackend& backen
 
 Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const SplitOptions& options, int threads,
                                              bool reuse_memory) {
+  DEPUTY_REQUIRE(!options.isolation,
+                 "the options isolate and via work in Deputy's list of backends, not in a delegate");
   const PointerList values(DEPUTY_TRY(option_values(backend, options.for_backend)));
   const DeputyConfig config{.struct_size = sizeof(DeputyConfig),
                             .threads = std::clamp(threads, 1, ThreadPool::available_processors()),

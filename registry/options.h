@@ -7,8 +7,15 @@
 
 namespace deputy {
 
+// The backend is to run in another process.
+struct Isolation {
+  std::string via;  // the command that starts it; empty for a worker on this machine
+  int timeout_ms = 60000;
+};
+
 struct SplitOptions {
   BackendPolicy policy;
+  std::optional<Isolation> isolation;
   std::vector<BackendOption> for_backend;  // without any "plugin." in front
 };
 
@@ -19,7 +26,7 @@ Result<SplitOptions> split_options(const std::vector<BackendOption>& options);
 Result<std::vector<DeputyOptionValue>> option_values(const DeputyBackend& backend,
                                                      const std::vector<BackendOption>& given);
 
-// An instance with these options. `threads` is at most how many it may use.
+// An instance in this process, with these options. `threads` is at most how many it may use.
 Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const SplitOptions& options, int threads,
                                              bool reuse_memory = true);
 

@@ -129,9 +129,11 @@ Result<std::shared_ptr<Backend>> Backend::create(const DeputyBackend& table, con
   backend->policy_ = policy;
   DEPUTY_TRY(call_across(table.create, table.user_data, &config, &backend->instance_));
   backend->table_ = &table;
-  if (table.extension != nullptr)
-    backend->memory_ =
-        static_cast<const DeputyMemoryExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_MEMORY));
+  if (table.extension == nullptr) return backend;
+  backend->memory_ =
+      static_cast<const DeputyMemoryExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_MEMORY));
+  backend->notices_ =
+      static_cast<const NoticeExtension*>(table.extension(table.user_data, NoticeExtension::kName.data()));
   return backend;
 }
 

@@ -83,6 +83,13 @@ struct Answer {
 using Answers = std::vector<Answer>;  // by candidate
 using Preview = std::function<std::vector<Partition>(const Answers&, bool commit)>;
 
+// An extension of Deputy's own backends, and no part of the plugin interface.
+struct NoticeExtension {
+  static constexpr std::string_view kName = "deputy.internal.notices";
+
+  std::string (*take)(void* instance);
+};
+
 // One instance of a backend. It must outlive its programs.
 class Backend {
  public:
@@ -106,6 +113,9 @@ class Backend {
   Status read(const DeputyBuffer& from, void* to) const;
   Status write(const DeputyBuffer& to, const void* from) const;
 
+  // A failure that the last run recovered from by itself; or empty.
+  std::string take_notice() const { return notices_ != nullptr ? notices_->take(instance_) : std::string(); }
+
   // `candidates` are ascending.
   Result<Answers> claim(Overlay& overlay, std::span<const int32_t> candidates, const Preview& preview);
   Result<Answer> claim_one(Overlay& overlay, int32_t node);
@@ -117,6 +127,7 @@ class Backend {
   std::string name_;
   const DeputyBackend* table_ = nullptr;
   const DeputyMemoryExtension* memory_ = nullptr;
+  const NoticeExtension* notices_ = nullptr;
   void* instance_ = nullptr;
   BackendPolicy policy_;
   std::optional<Event> failure_;

@@ -167,6 +167,12 @@ Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profile
                                           : run_program(stage, *stage.step.program, stage.scratch, profiler);
   bindings.leave(overlay_, stage.step.partition, status.ok());
   if (profiler != nullptr) profiler->end(summary, status.ok());
+  const Backend* backend = late != nullptr ? late->backend : stage.step.backend;
+  if (const std::string notice = backend != nullptr ? backend->take_notice() : ""; !notice.empty()) {
+    Event event = failure_of(index, Error("{}", notice));
+    event.successors.assign(event.nodes.size(), summary.backend);
+    session_.report(event);
+  }
   if (status.ok() || session_.cancelled) return status.ok();
 
   if (!(late != nullptr ? session_.may_fall_back(*late->backend) : stage.step.may_fall_back))

@@ -252,6 +252,12 @@ void add_quantize(CLI::App& app, Arguments& arguments) {
   option("--compare", "N", given.compared, "Measure on N of the samples [32]")->check(at_least(1));
 }
 
+void add_worker(CLI::App& app, Arguments& arguments) {
+  CLI::App* command = add_command(app, arguments, Command::worker, "worker",
+                                  "Serve a backend on standard input and output, for the option via");
+  command->add_flag("--shared-memory", arguments.shares_memory)->group("");  // as the option isolate starts it
+}
+
 }  // namespace
 
 Result<Arguments> parse_arguments(int count, const char* const* words) {
@@ -269,6 +275,7 @@ Result<Arguments> parse_arguments(int count, const char* const* words) {
   add_test(app, arguments);
   add_calibrate(app, arguments);
   add_quantize(app, arguments);
+  add_worker(app, arguments);
 
   std::vector<std::string> names;
   for (CLI::App* command : app.get_subcommands({})) {

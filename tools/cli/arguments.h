@@ -10,7 +10,7 @@
 
 namespace deputy::cli {
 
-enum class Command { help, backends, plan, run, bench, conform, diff, fuzz, test, calibrate, quantize };
+enum class Command { help, backends, plan, run, bench, conform, diff, fuzz, test, calibrate, quantize, worker };
 
 // Each command reads those that it has options for; arguments.cc says what each means.
 struct Arguments {
@@ -32,6 +32,8 @@ struct Arguments {
   std::string range;
   std::string mean;
   std::string deviation;
+
+  bool shares_memory = false;
 
   bool exact = false;
   bool half = false;

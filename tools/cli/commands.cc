@@ -14,6 +14,7 @@
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/report/reports.h"
+#include "deputy/serve/serve.h"
 #include "quantize_command.h"
 #include "shared.h"
 #include "test_command.h"
@@ -139,6 +140,9 @@ Result<Outcome> execute(const Arguments& arguments) {
     case Command::test: return test(arguments, interpreter_options(arguments, backend_lists(arguments)[0]), registry);
     case Command::calibrate: return calibrate_command(arguments, registry);
     case Command::quantize: return quantize_command(arguments, registry);
+    case Command::worker:
+      DEPUTY_TRY(worker::serve_standard_streams(arguments.shares_memory, registry));
+      return Outcome{};
     case Command::help: break;
   }
   return Outcome{arguments.help};

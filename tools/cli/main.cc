@@ -25,7 +25,7 @@ std::FILE* reserve_standard_output() {
 
 Status run_command_line(int count, const char* const* words, int& exit_status) {
   const Arguments arguments = DEPUTY_TRY(parse_arguments(count, words));
-  std::FILE* output = arguments.json ? reserve_standard_output() : stdout;
+  std::FILE* output = arguments.json && arguments.command != Command::worker ? reserve_standard_output() : stdout;
   DEPUTY_REQUIRE(output, "cannot write to standard output: {}", std::strerror(errno));
   const Outcome outcome = DEPUTY_TRY(execute(arguments));
   const bool written = std::fputs(outcome.text.c_str(), output) >= 0 && std::fflush(output) == 0;

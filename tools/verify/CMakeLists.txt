@@ -2,4 +2,4 @@ deputy_add_library(verify
   SOURCES bounds.cc children.cc diff.cc fence.cc fenced_memory.cc judge.cc noisy_oracle.cc recording.cc reproducer.cc
           subject.cc
   PUBLIC Deputy::inputs Deputy::registry
-  PRIVATE Deputy::reference)
+  PRIVATE deputy_options Deputy::reference)

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "deputy/registry/remote.h"
+
 namespace deputy::verify {
 namespace {
 
 constexpr std::string_view kOracle = "reference";
 
 void ignore(const Event&) {}
+
+std::shared_ptr<const Model> empty_model() { return std::make_shared<Model>(Model{.graphs = {{}}}); }
 
 }  // namespace
 
@@ -41,16 +45,29 @@ Result<Turns> run_oracle(const Registry& registry, const std::shared_ptr<const M
   return outputs;
 }
 
+// One in another process stays there, and takes its own options with it.
+Result<const DeputyBackend*> Subject::table_for(BackendChoice& choice) {
+  const SplitOptions split = DEPUTY_TRY(split_options(choice.options).within("backend '{}'", choice.name));
+  if (!split.isolation) {
+    DEPUTY_TRY(create_delegate(empty_model(), choice, trial_.threads, trial_.registry));
+    return trial_.registry.find_backend(choice.name);
+  }
+  RemoteTable remote = DEPUTY_TRY(load_remotely(choice.name, split, /*is_fenced=*/true));
+  DEPUTY_TRY(std::move(remote.loaded).within("backend '{}' did not load", choice.name));
+  std::erase_if(choice.options, [](const BackendOption& option) {
+    return option.name != "max_partitions" && option.name != "min_nodes";
+  });
+  return remote_tables_.emplace_back(remote.table).get();
+}
+
 Result<std::unique_ptr<Subject>> Subject::load(const Trial& trial) {
   std::unique_ptr<Subject> subject(new Subject(trial));
   subject->list_ = DEPUTY_TRY(parse_backend_list(trial.backends));
   DEPUTY_REQUIRE(!subject->list_.empty(), "no backend is named");
   if (subject->list_.size() > 1 && subject->list_.back().name == kOracle) subject->list_.pop_back();
 
-  const auto empty = std::make_shared<Model>(Model{.graphs = {{}}});
   for (BackendChoice& choice : subject->list_) {
-    DEPUTY_TRY(create_delegate(empty, choice, trial.threads, trial.registry));
-    const DeputyBackend& table = *DEPUTY_TRY(trial.registry.find_backend(choice.name));
+    const DeputyBackend& table = *DEPUTY_TRY(subject->table_for(choice));
     // A registered name is no path, and is not the oracle's.
     std::string name = table.name == kOracle ? "fenced reference" : table.name;
     if (name.ends_with(".so")) name.resize(name.size() - 3);
@@ -61,6 +78,8 @@ Result<std::unique_ptr<Subject>> Subject::load(const Trial& trial) {
         subject->registry_apart_.add_backend(&subject->fenced_.emplace_back(table, name, Fencing{.apart = true})));
     choice.name = name;
     std::erase_if(choice.options, [](const BackendOption& option) { return option.name == "required"; });
+    if (!subject->remote_tables_.empty())
+      DEPUTY_TRY(create_delegate(empty_model(), choice, trial.threads, subject->registry_));
   }
   return subject;
 }

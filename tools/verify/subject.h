@@ -46,7 +46,10 @@ class Subject {
  private:
   explicit Subject(const Trial& trial) : trial_(trial), registry_(trial.registry), registry_apart_(trial.registry) {}
 
+  Result<const DeputyBackend*> table_for(BackendChoice& choice);
+
   const Trial& trial_;
+  std::vector<std::shared_ptr<const DeputyBackend>> remote_tables_;
   std::list<FencedBackend> fenced_;
   Registry registry_, registry_apart_;
   BackendList list_;

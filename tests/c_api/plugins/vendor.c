@@ -1,7 +1,9 @@
 // A vendor's delegate that runs NEG, and adds the option "offset" to show that it did. As VARIANT_CLASSIC it is an
 // external delegate with the structs of TFLite 2.9; as VARIANT_STABLE it imports the opaque API from its host.
+// With the offset -1 the first one fails, with -2 it crashes, and with -3 it hangs.
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tensorflow/lite/acceleration/configuration/c/stable_delegate.h"
 #include "tensorflow/lite/c/c_api_opaque.h"
@@ -20,6 +22,8 @@ typedef struct {
 
 static TfLiteStatus invoke(TfLiteContext* context, TfLiteNode* node) {
   const float offset = ((Vendor*)node->delegate)->offset;
+  if (offset == -2) abort();
+  while (offset == -3) pause();
   TF_LITE_ENSURE_MSG(context, offset >= 0, "the device is gone");
   const TfLiteTensor* x = &context->tensors[node->inputs->data[0]];
   negate(x->data.f, context->tensors[node->outputs->data[0]].data.f, x->bytes, offset);

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+
+#include "deputy/worker/channel.h"
+#include "deputy/worker/process.h"
+#include "deputy/worker/region.h"
+
+namespace deputy::worker {
+
+struct Route {
+  std::vector<std::string> command;
+  bool shares_memory = false;  // else tensors travel in the messages
+  int timeout_ms = 0;          // for each call; 0 for none
+  Hello hello;
+};
+
+// A worker that has loaded the backend.
+class Link {
+ public:
+  // `refusal` gets the worker's own failure, if that is the error.
+  static Result<std::unique_ptr<Link>> open(const Route& route, Failure* refusal = nullptr);
+
+  bool is_alive() const { return process_ != nullptr; }
+  bool has_timed_out() const { return has_timed_out_; }
+  const Welcome& welcome() const { return welcome_; }
+  Region* region() { return region_ ? &*region_ : nullptr; }
+
+  struct Manner {
+    uint64_t largest_reply = uint64_t{1} << 26;
+    std::function<Status(const Frame&, const Patience&)> serve;  // the worker's own questions, through send()
+    std::function<bool()> is_cancelled;
+  };
+
+  // The backend's failure leaves the worker alive. Any other error has ended it.
+  template <class Request, class Reply>
+  Status ask(const Request& request, Reply& reply, const Manner& manner = {}) {
+    DEPUTY_REQUIRE(is_alive(), "its worker is gone");
+    const Patience patience = start_waiting(manner);
+    const Result<Frame> frame = await(channel_->send(request, patience), manner, patience);
+    if (!frame.ok()) return frame.error();
+    const Status read = frame->read(reply);
+    return read.ok() ? read : give_up(read.error());
+  }
+
+  template <class Message>
+  Status send(const Message& message, const Patience& patience) {
+    return channel_->send(message, patience);
+  }
+
+  // Ends the worker, and tells how it went.
+  Error give_up(const Error& cause);
+
+ private:
+  Patience start_waiting(const Manner& manner) const;
+  Result<Frame> await(const Status& sent, const Manner& manner, const Patience& patience);
+
+  int timeout_ms_ = 0;
+  bool has_timed_out_ = false;
+  std::optional<Region> region_;
+  std::unique_ptr<Process> process_;
+  std::optional<Channel> channel_;
+  Welcome welcome_;
+  Failure last_failure_;
+};
+
+}  // namespace deputy::worker

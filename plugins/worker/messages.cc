@@ -1,0 +1,28 @@
+#include "deputy/worker/messages.h"
+
+namespace deputy::worker {
+
+Extent Extent::of(DeputyShape shape) {
+  return shape.rank < 0 ? Extent() : Extent{1, {shape.dims, shape.dims + shape.rank}};
+}
+
+Failure Failure::of(const Error& error) {
+  return {error.code() == ErrorCode::unavailable ? kUnavailable : kFailed, error.message()};
+}
+
+Error Failure::error() const {
+  return Error("{:.2000}", message).with_code(cause == kUnavailable ? ErrorCode::unavailable : ErrorCode::failed);
+}
+
+Boundary Boundary::of(const DeputyPartition& partition) {
+  return {{partition.nodes, partition.nodes + partition.node_count},
+          {partition.inputs, partition.inputs + partition.input_count},
+          {partition.outputs, partition.outputs + partition.output_count}};
+}
+
+DeputyPartition Boundary::abi() const {
+  return {sizeof(DeputyPartition), nodes.size(),   nodes.data(),  inputs.size(),
+          inputs.data(),           outputs.size(), outputs.data()};
+}
+
+}  // namespace deputy::worker
