@@ -43,7 +43,7 @@ TEST(Specs, EachModeHasItsFormAndItsAccuracy) {
 
 TEST(Specs, SizesOfWeights) {
   EXPECT_EQ(perceptron_with(R"("mode": "dynamic")", false).forms(), "dynamic float32");
-  EXPECT_EQ(perceptron_with(R"("mode": "dynamic", "minimum_elements_for_weights": 128)", false).forms(),
+  EXPECT_EQ(perceptron_with(R"("mode": "dynamic", "minimum_elements_for_weights": 1.28e2)", false).forms(),
             "dynamic dynamic");
   EXPECT_EQ(perceptron_with(R"("mode": "dynamic", "minimum_elements_for_weights": 2049)", false).forms(),
             "float32 float32");

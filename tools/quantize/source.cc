@@ -44,6 +44,14 @@ Status expand_node(Source& source, int g, const Node& node) {
   return make_constant(source.model, output, input.shape, ElementType::float32, std::as_bytes(std::span(values)));
 }
 
+Status check_arities(const FloatGraph& graph) {
+  for (int n = 0; n < graph.node_count(); ++n) {
+    if (const ops::Definition* definition = ops::find_definition(graph.node(n)))
+      DEPUTY_TRY(definition->check_arity(graph.node(n)).within("{}", graph.label(n)));
+  }
+  return {};
+}
+
 Status expand_weights(Source& source, int g, bool expands_dynamic) {
   Graph& graph = source.model.graphs[g];
   const FloatGraph wiring(graph, g);
@@ -53,8 +61,6 @@ Status expand_weights(Source& source, int g, bool expands_dynamic) {
   };
   for (int n = 0; n < wiring.node_count(); ++n) {
     const Node& node = graph.nodes[n];
-    if (const ops::Definition* definition = ops::find_definition(node))
-      DEPUTY_TRY(definition->check_arity(node).within("{}", wiring.label(n)));
     const bool expands =
         node.code == OpCode::dequantize || node.code == OpCode::densify || node.code == OpCode::fake_quant;
     if (expands && wiring.has_value(node.inputs[0]))
@@ -104,6 +110,7 @@ Result<std::unique_ptr<Source>> Source::make(const Model& original, bool expands
   add_lstm_intermediates(source->model);
   const std::vector<bool> callable = callable_graphs(original);
   for (int g = 0; g < std::ssize(original.graphs); ++g) {
+    DEPUTY_TRY(check_arities(FloatGraph(original.graphs[g], g)));
     if (callable[g]) DEPUTY_TRY(expand_weights(*source, g, expands_dynamic));
     source->graphs.emplace_back(source->model.graphs[g], g);
   }

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 
 #include "deputy/io/text.h"
 #include "deputy/quantize/specs.h"
@@ -75,7 +76,9 @@ struct Field {
 
   template <std::signed_integral T>
   static Status read(const Json& json, T& value) {
-    return take(json.is_number_integer() && json == json.get<T>(), json, "a whole number", value);
+    const double number = json.is_number() ? json.get<double>() : NAN;  // 1e6 and 100.0 are whole too
+    return take(number == std::trunc(number) && std::abs(number) < std::numeric_limits<T>::max(), json,
+                "a whole number", value);
   }
 
   static Status read(const Json& json, ElementType& type) {
