@@ -33,7 +33,8 @@ class Parser {
       return {};
     }
     DEPUTY_REQUIRE(!name.empty(), "an option of '{}' has no name", choice.name);
-    choice.options.push_back({std::move(name), DEPUTY_TRY(word(",:"))});
+    auto value = DEPUTY_TRY(word(",:"));
+    choice.options.push_back({std::move(name), std::move(value)});
     return {};
   }
 

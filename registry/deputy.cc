@@ -60,9 +60,10 @@ Result<BackendList> complete_list(const InterpreterOptions& options) {
 
 Result<std::unique_ptr<Interpreter>> create_interpreter(std::shared_ptr<const Model> model,
                                                         const InterpreterOptions& options, const Registry& registry) {
+  const Limits limits = options.limits ? *options.limits : DEPUTY_TRY(default_limits());
   InterpreterSetup setup{.operators = registry.operators(),
                          .reuse_memory = options.reuse_memory,
-                         .limits = options.limits ? *options.limits : DEPUTY_TRY(default_limits()),
+                         .limits = limits,
                          .on_event = options.on_event,
                          .observer = options.observer};
   if (!setup.on_event) setup.on_event = [](const Event& event) { log_line(to_string(event)); };

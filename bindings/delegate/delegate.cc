@@ -64,8 +64,9 @@ Result<InterpreterSetup> start(const Delegate& self, int threads) {
   options.policy = {.required = options.policy.required};
   InterpreterSetup setup{.limits = DEPUTY_TRY(default_limits()),
                          .on_event = [](const Event& event) { log_line(to_string(event)); }};
+  auto oracle = DEPUTY_TRY(instantiate(*reference::backend(), {}, 1));
   setup.backends = {DEPUTY_TRY(instantiate(recipe.backend, options, recipe.threads.value_or(threads))),
-                    DEPUTY_TRY(instantiate(*reference::backend(), {}, 1))};
+                    std::move(oracle)};
   return setup;
 }
 
@@ -143,13 +144,14 @@ void let_go_of_handle(TfLiteContext*, TfLiteDelegate*, TfLiteBufferHandle* handl
 
 Result<TfLiteDelegate*> create(const DeputyBackend& backend, const std::vector<BackendOption>& options,
                                std::optional<int> threads) {
+  auto split = DEPUTY_TRY(split_options(options));
   auto delegate = std::make_unique<Delegate>(Delegate{{.Prepare = prepare,
                                                        .CopyFromBufferHandle = copy_buffer<&BufferHandles::copy_from>,
                                                        .CopyToBufferHandle = copy_buffer<&BufferHandles::copy_to>,
                                                        .FreeBufferHandle = let_go_of_handle,
                                                        .flags = kTfLiteDelegateFlagsAllowDynamicTensors},
                                                       {backend, options, threads},
-                                                      DEPUTY_TRY(split_options(options)),
+                                                      std::move(split),
                                                       format("deputy.{}", backend.name)});
   // A wrong option or a missing device is best heard of now.
   delegate->handles = std::make_unique<BufferHandles>(DEPUTY_TRY(start(*delegate, 1)).backends.front());

@@ -58,7 +58,8 @@ namespace {
 class Sequence final : public Program {
  public:
   Status add(const NodeView& node, const Lowering& lower) {
-    steps_.push_back({node.index(), node.node(), DEPUTY_TRY(lower(node))});
+    auto kernel = DEPUTY_TRY(lower(node));
+    steps_.push_back({node.index(), node.node(), std::move(kernel)});
     for (const auto* tensors : {&node.node().inputs, &node.node().outputs}) {
       for (const int tensor : *tensors) add_slot(node.graph(), tensor);
     }

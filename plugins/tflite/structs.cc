@@ -147,10 +147,12 @@ TfLiteTensor to_c(const Tensor& tensor) {
 Result<Tensor> from_c(const TfLiteTensor& tensor) {
   const std::optional<ElementType> type = from_c(tensor.type);
   DEPUTY_REQUIRE(type, "its element type {} is unknown to Deputy " DEPUTY_VERSION, static_cast<int>(tensor.type));
+  auto quantization = DEPUTY_TRY(quantization_of(tensor));
+  const auto shape = DEPUTY_TRY(Shape::checked(items(tensor.dims)));
   Tensor result{.name = tensor.name != nullptr ? tensor.name : "",
                 .type = *type,
-                .shape = DEPUTY_TRY(Shape::checked(items(tensor.dims))),
-                .quantization = DEPUTY_TRY(quantization_of(tensor)),
+                .shape = shape,
+                .quantization = std::move(quantization),
                 .is_variable = tensor.is_variable,
                 .signature = vector_of(tensor.dims_signature)};
   if (tensor.allocation_type == kTfLiteMmapRo)

@@ -15,6 +15,13 @@ struct Route {
   Hello hello;
 };
 
+// How one call is waited for.
+struct Manner {
+  uint64_t largest_reply = uint64_t{1} << 26;
+  std::function<Status(const Frame&, const Patience&)> serve;  // the worker's own questions, through Link::send()
+  std::function<bool()> is_cancelled;
+};
+
 // A worker that has loaded the backend.
 class Link {
  public:
@@ -25,12 +32,6 @@ class Link {
   bool has_timed_out() const { return has_timed_out_; }
   const Welcome& welcome() const { return welcome_; }
   Region* region() { return region_ ? &*region_ : nullptr; }
-
-  struct Manner {
-    uint64_t largest_reply = uint64_t{1} << 26;
-    std::function<Status(const Frame&, const Patience&)> serve;  // the worker's own questions, through send()
-    std::function<bool()> is_cancelled;
-  };
 
   // The backend's failure leaves the worker alive. Any other error has ended it.
   template <class Request, class Reply>

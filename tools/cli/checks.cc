@@ -86,8 +86,8 @@ Status save(verify::Culprit& culprit, const std::string& path) {
 }  // namespace
 
 Result<Outcome> conform(const Arguments& arguments, const Registry& registry) {
-  const conformance::Selection selection{arguments.filters, arguments.excluded,
-                                         DEPUTY_TRY(conformance::parse_shard(arguments.shard))};
+  const auto shard = DEPUTY_TRY(conformance::parse_shard(arguments.shard));
+  const conformance::Selection selection{arguments.filters, arguments.excluded, shard};
   if (arguments.list) return list_cases(arguments, selection);
   DEPUTY_REQUIRE(arguments.backends.empty() != arguments.merge.empty(),
                  "give a backend, or --merge and files, but not both (see deputy conform --help)");

@@ -119,7 +119,8 @@ Result<std::string> benchmark(const Arguments& arguments, const Registry& regist
   for (const std::string& list : backend_lists(arguments)) {
     if (isatty(STDERR_FILENO)) tell(format("measuring {}", list));
     job.options = interpreter_options(arguments, list);
-    report.entries.push_back({list, DEPUTY_TRY(bench::measure_isolated(job, registry).within("on {}", list))});
+    auto measured = DEPUTY_TRY(bench::measure_isolated(job, registry).within("on {}", list));
+    report.entries.push_back({list, std::move(measured)});
   }
   if (!arguments.trace.empty()) DEPUTY_TRY(write_file(arguments.trace, io::as_bytes(to_trace(report))));
   return present(report, arguments);

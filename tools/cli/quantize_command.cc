@@ -108,7 +108,8 @@ Status gather(const Arguments& arguments, const std::string& signature, Calibrat
   const conformance::Shard shard =
       arguments.shard.empty() ? conformance::Shard() : DEPUTY_TRY(conformance::parse_shard(arguments.shard));
   calibrator.reset_state_for_each_sample(given.resets_state);
-  return calibrator.feed_files({given.data, arguments.shapes, DEPUTY_TRY(picture_options(arguments))}, signature,
+  auto picture = DEPUTY_TRY(picture_options(arguments));
+  return calibrator.feed_files({given.data, arguments.shapes, std::move(picture)}, signature,
                                {shard.index, shard.count, given.samples.value_or(INT32_MAX)});
 }
 

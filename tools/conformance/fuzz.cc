@@ -14,10 +14,11 @@ Result<Culprit> shrink(const Trial& trial, const cases::Sample& sample, const Ve
   const Arrays& inputs = sample.turns.at(verdict.turn);
   std::vector<Culprit> culprits = DEPUTY_TRY(diff(trial, sample.model, inputs)).culprits;
   if (!culprits.empty()) return std::move(culprits.front());
+  auto right = DEPUTY_TRY(run_oracle(trial.registry, sample.model, {inputs}));
   Culprit whole{0,
                 std::vector<int32_t>(sample.model->graphs[0].nodes.size()),
                 verdict,
-                {sample.model, inputs, DEPUTY_TRY(run_oracle(trial.registry, sample.model, {inputs}))[0]}};
+                {sample.model, inputs, std::move(right)[0]}};
   std::iota(whole.nodes.begin(), whole.nodes.end(), 0);
   return whole;
 }

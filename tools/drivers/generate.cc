@@ -37,7 +37,8 @@ Result<Expectations> observe(const Driver& driver) {
   Expectations seen;
   for (const Port& port : by_name(driver.outputs())) {
     const Output& output = *DEPUTY_TRY(driver.output(port.name));
-    seen.values.push_back({port.name, DEPUTY_TRY(driver.read_output(port.name))});
+    auto output = DEPUTY_TRY(driver.read_output(port.name));
+    seen.values.push_back({port.name, std::move(output)});
     seen.shapes.push_back({port.name, join(output.array.shape, ",")});
     seen.types.push_back({port.name, std::string(to_string(written_type(output)))});
   }
@@ -61,7 +62,8 @@ Result<Spec> generate_spec(Driver& driver, int invocations, uint32_t seed) {
     Step& step = spec.steps.emplace_back(Step{.id = std::to_string(number)});
     for (const Port& port : ports) {
       const io::Array value = DEPUTY_TRY(seeded_value(port, seed, stream++));
-      step.inputs.push_back({port.name, DEPUTY_TRY(to_values(value).within("input '{}'", port.name))});
+      auto values = DEPUTY_TRY(to_values(value).within("input '{}'", port.name));
+      step.inputs.push_back({port.name, std::move(values)});
     }
     DEPUTY_TRY(driver.invoke(step.inputs));
     step.expected = DEPUTY_TRY(observe(driver));

@@ -131,7 +131,8 @@ class TensorFlowDriver final : public Driver {
     DEPUTY_REQUIRE(type, "a spec cannot hold values of TensorFlow's type {}", number);
     std::vector<int64_t> dims = DEPUTY_TRY(pattern_of(endpoint)).value_or(std::vector<int64_t>());
     std::ranges::replace(dims, -1, 1);
-    return Port{layer.name, layer.tensor, *type, DEPUTY_TRY(Shape::checked(dims))};
+    const auto checked_shape = DEPUTY_TRY(Shape::checked(dims));
+    return Port{layer.name, layer.tensor, *type, checked_shape};
   }
 
   Result<Loaded> load(const std::string& path, const std::string& signature) override {

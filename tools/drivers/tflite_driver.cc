@@ -99,7 +99,8 @@ class TfLiteDriver final : public Driver {
     DEPUTY_REQUIRE(type, "tensor '{}' has an unknown type", tensor_name);
     std::vector<int32_t> dims;
     for (int axis = 0; axis < api_.TensorNumDims(tensor); ++axis) dims.push_back(api_.TensorDim(tensor, axis));
-    return Port{name ? name : tensor_name, tensor_name, *type, DEPUTY_TRY(Shape::checked(dims))};
+    const auto checked_shape = DEPUTY_TRY(Shape::checked(dims));
+    return Port{name ? name : tensor_name, tensor_name, *type, checked_shape};
   }
 
   Status create_interpreter(const std::string& path) {

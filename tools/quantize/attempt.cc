@@ -31,8 +31,9 @@ Status update_metadata(const Specs& specs, Draft& draft, Findings& findings) {
            format("the metadata '{}' is dropped: it counts nodes or tensors that have moved", entry.name)});
     return is_stale || (entry.name == kPrecisionKey && !precision.empty());
   });
-  if (!precision.empty())
-    draft.model.metadata.push_back({std::string(kPrecisionKey), DEPUTY_TRY(draft.keep(io::as_bytes(precision)))});
+  if (precision.empty()) return {};
+  const Bytes kept = DEPUTY_TRY(draft.keep(io::as_bytes(precision)));
+  draft.model.metadata.push_back({std::string(kPrecisionKey), kept});
   return {};
 }
 

@@ -135,7 +135,8 @@ Status Calibrator::prepare(std::string_view signature, const std::optional<std::
 }
 
 Status Calibrator::feed(std::vector<io::Array> inputs, std::string_view signature) {
-  return feed_sample({format("sample {}", state_->fed++), DEPUTY_TRY(find_graph(signature)), std::move(inputs)});
+  const auto graph = DEPUTY_TRY(find_graph(signature));
+  return feed_sample({format("sample {}", state_->fed++), graph, std::move(inputs)});
 }
 
 Status Calibrator::feed_sample(Sample sample) {

@@ -11,7 +11,8 @@ namespace deputy::quantize {
 namespace {
 
 Status make_constant(Model& model, Tensor& tensor, const Shape& shape, ElementType type, Bytes bytes) {
-  tensor = {.name = tensor.name, .type = type, .shape = shape, .data = DEPUTY_TRY(model.keep(bytes))};
+  const auto kept = DEPUTY_TRY(model.keep(bytes));
+  tensor = {.name = tensor.name, .type = type, .shape = shape, .data = kept};
   return {};
 }
 

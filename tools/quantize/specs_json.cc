@@ -77,7 +77,7 @@ struct Field {
   template <std::signed_integral T>
   static Status read(const Json& json, T& value) {
     const double number = json.is_number() ? json.get<double>() : NAN;  // 1e6 and 100.0 are whole too
-    return take(number == std::trunc(number) && std::abs(number) < std::numeric_limits<T>::max(), json,
+    return take(number == std::trunc(number) && std::abs(number) < std::ldexp(1, std::numeric_limits<T>::digits), json,
                 "a whole number", value);
   }
 

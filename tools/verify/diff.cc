@@ -114,8 +114,8 @@ Result<std::vector<Verdict>> Investigation::examine(const std::vector<Group>& gr
 }
 
 Status Investigation::blame(const Group& group, const Verdict& verdict) {
-  findings.culprits.push_back(
-      {group.graph, group.nodes, verdict, DEPUTY_TRY(recording_.cut(group.graph, group.nodes))});
+  auto piece = DEPUTY_TRY(recording_.cut(group.graph, group.nodes));
+  findings.culprits.push_back({group.graph, group.nodes, verdict, std::move(piece)});
   return {};
 }
 
