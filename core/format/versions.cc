@@ -113,7 +113,7 @@ int version_for_features(const Graph& graph, const Node& node, const Tensor& dat
     case unidirectional_sequence_lstm:
     case unidirectional_sequence_rnn: return !is_dynamic ? 1 : is_asymmetric ? 3 : 2;
     case mul:
-      if (output.quantization.empty()) return 1;
+      if (output.quantization.empty() || data.quantization.empty() || second.quantization.empty()) return 1;
       return data.quantization.scale() * second.quantization.scale() >= output.quantization.scale() ? 3 : 1;
     case dequantize: return data.type == float16 ? 3 : data.quantization.per_channel() ? 5 : 1;
     case quantize: return output.quantization.per_channel() ? 3 : output.type == int16 ? 2 : 1;

@@ -1,5 +1,6 @@
 #include "attempt.h"
 
+#include "deputy/graph/check.h"
 #include "deputy/io/bytes.h"
 #include "deputy/quantize/shadow.h"
 #include "instance.h"
@@ -62,6 +63,8 @@ Result<Attempt> make_attempt(const Job& job, const Raised& raised) {
   }
   DEPUTY_TRY(update_metadata(job.specs, draft, attempt.findings));
   attempt.model = std::move(draft).finish();
+  // Products of very large ranges can overflow a scale.
+  DEPUTY_TRY(check_structure(attempt.model).within("the quantized model would not be valid"));
   return attempt;
 }
 

@@ -74,6 +74,7 @@ class FormChooser {
     const Node& node = graph_.node(n);
     const std::optional<Rule> rule = rule_for(node.code);
     DEPUTY_REQUIRE(rule && rule->has(type), "{} has no {} form", node.op_name(), type);
+    DEPUTY_REQUIRE(rule->kind == Kind::inspects || graph_.is_float(node.outputs[0]), "its output is not float32");
     std::vector<int32_t> ranged = node.inputs;
     if (rule->kind == Kind::recurs) {
       ranged = DEPUTY_TRY(ranged_lstm_tensors(graph_, n));
@@ -88,6 +89,7 @@ class FormChooser {
       DEPUTY_REQUIRE(!in.has(layout->bias) || (graph_.is_float(node.inputs[layout->bias]) &&
                                                range_of(graph_.reals(node.inputs[layout->bias])).second),
                      "its bias is not finite floats");
+      DEPUTY_REQUIRE(!in[layout->input].is_variable, "it reads a variable");
       ranged = {node.inputs[layout->input], node.inputs[1]};
     } else {
       for (const int t : node.inputs) {

@@ -57,6 +57,8 @@ class IntegerWriter {
     if (type == ElementType::float32 || !(is_target || (is_signature && std::ranges::any_of(choices_, is_quantized))))
       return Encoding();
     const Extent& extent = job.extent(source_, tensor);
+    DEPUTY_REQUIRE(!source_.tensor(tensor).is_variable, "{} cannot be {}: it is a variable",
+                   source_.graph.tensor_label(tensor), type);
     DEPUTY_REQUIRE(extent.is_known(), "{} cannot be {}: it {}", source_.graph.tensor_label(tensor), type,
                    extent.problem);
     return scales_.of(tensor, type);

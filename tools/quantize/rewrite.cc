@@ -43,6 +43,7 @@ int Rewrite::add_like(int tensor, const Encoding& encoding, std::string_view suf
   Tensor& added = graph.tensors.emplace_back(source.tensor(tensor));
   added.name = format("{}_{}", added.name, suffix);
   added.data.reset();
+  added.is_variable = false;
   return write(static_cast<int>(graph.tensors.size()) - 1, encoding);
 }
 

@@ -34,6 +34,7 @@ class Verifier {
         t = floats_[t];
       } else if (source_.tensor(t).is_variable) {
         t = copy_of(t);
+        rewrite_.graph.tensors[t].is_variable = true;
       } else if (source_.is_float(t)) {
         t = DEPUTY_TRY(rewrite_.read(t, {}));
       }

@@ -102,9 +102,12 @@ Status HostedPlan::check_node(int index, const std::vector<Tensor>& tensors,
       std::ranges::none_of(node.outputs, is_sized))
     return {};
   if (!shapes.ok()) return shapes.error().within(graph_.node_label(index));
-  for (size_t i = 0; i < node.outputs.size(); ++i)
-    DEPUTY_REQUIRE((*shapes)[i] == tensors[node.outputs[i]].shape, "{} does not give the shape that the host has",
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const Tensor& output = tensors[node.outputs[i]];
+    const bool has_memory = !is_sized || is_sized(node.outputs[i]) || bit_width(output.type) == 0;
+    DEPUTY_REQUIRE(has_memory && (*shapes)[i] == output.shape, "{} does not give the shape that the host has",
                    graph_.node_label(index));
+  }
   return {};
 }
 
