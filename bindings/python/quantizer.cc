@@ -50,7 +50,7 @@ quantize::Specs specs_of(const std::vector<std::string>& layers) {
 // TFLite's kernels need the C API's interpreter around them.
 quantize::Environment environment_of(const std::string& backends, int threads, const nb::list& registerers) {
   quantize::Environment environment{.backends = backends, .threads = threads};
-  if (registerers.size() == 0) return environment;
+  if (registerers.empty()) return environment;
   TfLiteInterpreterOptions options;
   call_registerers(registerers, options);
   environment.registry = *options.registry;

@@ -29,6 +29,10 @@ T must(Result<T> result) {
   return std::move(result).value();
 }
 
+inline void must(const Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.error().message());
+}
+
 // $DEPUTY_SHARED, by default ../shared: public models and data that are no part of this repository.
 std::filesystem::path shared_folder();
 

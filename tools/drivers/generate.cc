@@ -37,8 +37,8 @@ Result<Expectations> observe(const Driver& driver) {
   Expectations seen;
   for (const Port& port : by_name(driver.outputs())) {
     const Output& output = *DEPUTY_TRY(driver.output(port.name));
-    auto output = DEPUTY_TRY(driver.read_output(port.name));
-    seen.values.push_back({port.name, std::move(output)});
+    auto values = DEPUTY_TRY(driver.read_output(port.name));
+    seen.values.push_back({port.name, std::move(values)});
     seen.shapes.push_back({port.name, join(output.array.shape, ",")});
     seen.types.push_back({port.name, std::string(to_string(written_type(output)))});
   }
