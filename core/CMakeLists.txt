@@ -1,6 +1,8 @@
 add_subdirectory(abi)
 add_subdirectory(base)
+add_subdirectory(cache)
 add_subdirectory(graph)
 add_subdirectory(ops)
 add_subdirectory(format)
 add_subdirectory(runtime)
+add_subdirectory(referee)

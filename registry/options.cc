@@ -13,9 +13,6 @@ namespace {
 
 constexpr std::string_view kVendorPrefix = "plugin.";
 
-// Kept from backends, so that it can come to mean the same for all of them.
-constexpr std::string_view kReserved = "verify";
-
 template <class Number>
 bool parse_number(std::string_view text, Number& value) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -55,6 +52,18 @@ Result<BackendPolicy::Required> parse_required(const BackendOption& option) {
   return *flag ? BackendPolicy::Required::yes : BackendPolicy::Required::no;
 }
 
+Status parse_verify(const BackendOption& option, SplitOptions& split) {
+  constexpr std::string_view kHalf = "/fp16";
+  std::string_view count = option.value;
+  if (count.ends_with(kHalf)) {
+    count.remove_suffix(kHalf.size());
+    split.is_fp16 = true;
+  }
+  int& every = split.policy.verify_every;
+  if (parse_number(count, every) && every >= 0) return {};
+  return wrong_value(option.name, option.value, "a number of invokes, as in verify=100 or verify=100/fp16");
+}
+
 bool is_of_isolation(const BackendOption& option) {
   return option.name == "isolate" || option.name == "via" || option.name == "timeout_ms";
 }
@@ -65,8 +74,7 @@ Result<std::optional<Isolation>> parse_isolation(const std::vector<BackendOption
   bool has_timeout = false;
   for (const BackendOption& option : options) {
     if (option.name == "isolate") {
-      isolates = parse_bool(option.value);
-      if (!isolates) return wrong_value(option.name, option.value, "true or false");
+      isolates = DEPUTY_TRY(parse_flag(option));
     } else if (option.name == "via") {
       if (option.value.empty()) return wrong_value(option.name, option.value, "a command");
       isolation.via = option.value;
@@ -152,6 +160,12 @@ Result<Limits> parse_limits(std::string text) {
 
 }  // namespace
 
+Result<bool> parse_flag(const BackendOption& option) {
+  const std::optional<bool> flag = parse_bool(option.value);
+  if (!flag) return wrong_value(option.name, option.value, "true or false");
+  return *flag;
+}
+
 Result<Limits> default_limits() {
   const char* text = std::getenv("DEPUTY_LIMITS");
   return text == nullptr ? Limits() : parse_limits(text).within("$DEPUTY_LIMITS");
@@ -164,11 +178,12 @@ std::vector<OptionInfo> runtime_options() {
        "false",
        "true: it is an error if the backend does not load, claims nothing or fails; all: also if it declines a node",
        {"false", "true", "all"}},
-      {"max_partitions", "int", "0", "keep only this many partitions, those with the most nodes; 0 for no limit"},
+      {"max_partitions", "int", "0", "keep only this many partitions, those that gain most; 0 for no limit"},
       {"min_nodes", "int", "1", "leave partitions with fewer nodes to the next backend"},
       {"isolate", "bool", "false", "run the backend in a worker process, which may crash or hang without harm"},
       {"via", "string", "", "run it behind this command, which starts `deputy worker`, as on another machine"},
       {"timeout_ms", "int", "60000", "how long a worker may take for one call; 0 for no limit"},
+      {"verify", "string", "0", "check each partition on its first invoke and every Nth; N/fp16 allows 16-bit floats"},
   };
 }
 
@@ -177,17 +192,16 @@ Result<SplitOptions> split_options(const std::vector<BackendOption>& options) {
   for (const BackendOption& option : options) {
     DEPUTY_REQUIRE(std::ranges::count(options, option.name, &BackendOption::name) == 1, "option '{}' is given twice",
                    option.name);
-    DEPUTY_REQUIRE(option.name != kReserved,
-                   "option '{0}' is reserved for the runtime, and Deputy " DEPUTY_VERSION
-                   " does not have it; a backend's own option of that name is written plugin.{0}",
-                   option.name);
     if (option.name == "required") {
       split.policy.required = DEPUTY_TRY(parse_required(option));
     } else if (option.name == "max_partitions") {
       if (const int limit = DEPUTY_TRY(parse_count(option)); limit > 0) split.policy.max_partitions = limit;
     } else if (option.name == "min_nodes") {
       split.policy.min_nodes = DEPUTY_TRY(parse_count(option));
+    } else if (option.name == "verify") {
+      DEPUTY_TRY(parse_verify(option, split));
     } else if (!is_of_isolation(option)) {
+      if (option.name == "precision" && option.value == "fp16") split.is_fp16 = true;
       std::string& name = split.for_backend.emplace_back(option).name;
       if (name.starts_with(kVendorPrefix)) name.erase(0, kVendorPrefix.size());
     }
@@ -215,8 +229,8 @@ Result<std::vector<DeputyOptionValue>> option_values(const DeputyBackend& backen
 
 Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const SplitOptions& options, int threads,
                                              bool reuse_memory) {
-  DEPUTY_REQUIRE(!options.isolation,
-                 "the options isolate and via work in Deputy's list of backends, not in a delegate");
+  DEPUTY_REQUIRE(!options.isolation && (options.policy.verify_every == 0 || options.policy.verifier),
+                 "the options isolate, via and verify work in Deputy's list of backends, not in a delegate");
   const PointerList values(DEPUTY_TRY(option_values(backend, options.for_backend)));
   const DeputyConfig config{.struct_size = sizeof(DeputyConfig),
                             .threads = std::clamp(threads, 1, ThreadPool::available_processors()),

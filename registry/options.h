@@ -17,7 +17,10 @@ struct SplitOptions {
   BackendPolicy policy;
   std::optional<Isolation> isolation;
   std::vector<BackendOption> for_backend;  // without any "plugin." in front
+  bool is_fp16 = false;                    // its floats may have the errors of 16 bits
 };
+
+Result<bool> parse_flag(const BackendOption& option);
 
 // Needs no backend, so that `required` holds for one that does not load.
 Result<SplitOptions> split_options(const std::vector<BackendOption>& options);

@@ -67,6 +67,16 @@ Result<std::vector<std::string>> list_devices(const DeputyBackend& backend) {
 
 }  // namespace
 
+Identity identity_of(const BackendInfo& info) {
+  std::string text = format("{}\n{}", info.version, join(info.devices, "\n"));
+  if (std::error_code error; is_path(info.origin)) {
+    const auto changed = fs::last_write_time(info.origin, error).time_since_epoch().count();
+    text += format("\n{} {} {}", info.origin, fs::file_size(info.origin, error), changed);
+  }
+  const auto is_software = [](const std::string& device) { return device.ends_with("(software)"); };
+  return {text, !info.devices.empty() && std::ranges::all_of(info.devices, is_software)};
+}
+
 Registry::Registry()
     : backends_{{cpu::backend(), true}, {reference::backend(), true}}, folders_(default_plugin_folders()) {}
 
@@ -74,7 +84,7 @@ Status Registry::add_backend(const DeputyBackend* backend) {
   DEPUTY_TRY(check_table(backend).within("cannot register a backend"));
   const std::string name = backend->name;
   DEPUTY_REQUIRE(name != reference::backend()->name && name != kFoldedName && name != kUserKernelName &&
-                     name != kRuntimeName && !is_path(name),
+                     name != kRuntimeName && name != kAuto && !is_path(name),
                  "cannot register a backend: the name '{}' is reserved", name);
   std::erase_if(backends_, [&](const Entry& entry) { return entry.table->name == name; });
   backends_.push_back({backend, false});

@@ -30,6 +30,14 @@ struct BackendInfo {
   std::vector<OptionInfo> options;
 };
 
+// All that tells one build of a backend, its devices and their drivers from another.
+struct Identity {
+  std::string text;
+  bool is_software = false;  // it has devices, and the name of each ends in "(software)"
+};
+
+Identity identity_of(const BackendInfo& info);
+
 // A value: copy one to add to it. The tables that it is given must outlive the interpreters made from it.
 class Registry {
  public:
@@ -79,5 +87,9 @@ class Registry {
 
 // The options that every backend takes, because the runtime handles them.
 std::vector<OptionInfo> runtime_options();
+
+// In a list, this name stands for every backend that may be faster than the later ones.
+inline constexpr std::string_view kAuto = "auto";
+std::vector<OptionInfo> auto_options();
 
 }  // namespace deputy

@@ -19,11 +19,11 @@ std::string worker_program() {
 
 }  // namespace
 
-Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& options, bool is_fenced) {
+Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& options, Purpose purpose) {
   const Isolation& isolation = *options.isolation;
   worker::Route route{.shares_memory = isolation.via.empty(),
                       .timeout_ms = isolation.timeout_ms,
-                      .hello = {name, {}, is_fenced ? 1 : 0}};
+                      .hello = {name, {}, purpose == Purpose::trial ? 1 : 0, purpose == Purpose::identify ? 1 : 0}};
   // A later worker must find it too, wherever the application has gone by then.
   if (std::error_code ignored; route.shares_memory && (name.find('/') != std::string::npos || name.ends_with(".so")))
     route.hello.backend = std::filesystem::absolute(name, ignored);
@@ -37,7 +37,7 @@ Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& o
   }
   worker::Failure refusal;
   const Result<std::shared_ptr<worker::Proxy>> proxy = worker::Proxy::load(std::move(route), &refusal);
-  if (proxy.ok()) return RemoteTable{*proxy};
+  if (proxy.ok()) return RemoteTable{*proxy, {}, {(*proxy)->welcome().identity, (*proxy)->welcome().is_software != 0}};
   DEPUTY_REQUIRE(refusal.cause != worker::Failure::kMistake, "backend '{}', in its worker: {}", name,
                  proxy.error().message());
   return RemoteTable{nullptr, proxy.error()};

@@ -8,10 +8,13 @@ namespace deputy {
 struct RemoteTable {
   std::shared_ptr<const DeputyBackend> table;  // which has the backend's options, and takes only tflite::kHostOption
   Status loaded;                               // or why there is none
+  Identity identity;                           // if that was the purpose
 };
 
-// The error is a mistake in the choice, such as an unknown name or option. With `is_fenced`, the worker checks the
-// backend's use of memory as `deputy conform` does.
-Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& options, bool is_fenced = false);
+// In a trial, the worker checks the backend's use of memory as `deputy conform` does.
+enum class Purpose { run, trial, identify };
+
+// The error is a mistake in the choice, such as an unknown name or option.
+Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& options, Purpose purpose = Purpose::run);
 
 }  // namespace deputy

@@ -30,18 +30,12 @@ function(deputy_translate_kernels source prelude)
   set(${source} ${CMAKE_CURRENT_BINARY_DIR}/code.cc PARENT_SCOPE)
 endfunction()
 
-find_path(XXHASH_INCLUDE_DIR xxhash.h)
-if(NOT XXHASH_INCLUDE_DIR)
-  return()
-endif()
-
 deputy_add_library(gpu
   SOURCES
     backend.cc cache.cc fusion.cc launches.cc memory.cc program.cc step.cc
     lowering/copies.cc lowering/elementwise.cc lowering/encoding.cc lowering/image.cc lowering/indexing.cc
     lowering/layers.cc lowering/links.cc lowering/lowering.cc lowering/movement.cc lowering/reduction.cc
     lowering/tiling.cc lowering/weights.cc
-  PUBLIC Deputy::common)
-target_include_directories(deputy_gpu SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+  PUBLIC Deputy::cache Deputy::common)
 target_compile_options(deputy_gpu PRIVATE -O1)  # it runs once for a model, but for the packing of weights
 set_source_files_properties(lowering/weights.cc PROPERTIES COMPILE_OPTIONS -O2)

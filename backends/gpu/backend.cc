@@ -44,7 +44,10 @@ class Gpu final : public sdk::Backend {
 std::vector<std::string> labels_of(const std::vector<DeviceName>& devices) {
   constexpr std::array kKinds{"discrete GPU", "integrated GPU", "accelerator", "software"};
   std::vector<std::string> labels;
-  for (const auto& [name, kind] : devices) labels.push_back(format("{} ({})", name, kKinds[static_cast<size_t>(kind)]));
+  for (const auto& [name, kind, driver] : devices) {
+    labels.push_back(
+        format("{}{} ({})", name, driver.empty() ? "" : ", driver " + driver, kKinds[static_cast<size_t>(kind)]));
+  }
   return labels;
 }
 

@@ -12,6 +12,7 @@ enum class DeviceKind { discrete, integrated, other, software };
 struct DeviceName {
   std::string name;
   DeviceKind kind = DeviceKind::other;
+  std::string driver;  // its version
 };
 
 // The index of the device that the option `device` asks for.

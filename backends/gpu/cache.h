@@ -1,11 +1,7 @@
-// Compiled kernels on disk, one to a file. A cache is only ever a shortcut: whatever is wrong with it costs a rebuild.
+// Compiled kernels on disk.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "deputy/base/memory.h"
+#include "deputy/cache/disk_cache.h"
 #include "deputy/gpu/kernels.h"
 
 namespace deputy::gpu {
@@ -19,13 +15,12 @@ class KernelCache {
   std::optional<std::vector<std::byte>> load(const Variant& variant, Bytes code) const;
   void store(const Variant& variant, Bytes code, Bytes binary) const;
 
-  bool is_on() const { return !folder_.empty(); }
+  bool is_on() const { return files_.is_on(); }
 
  private:
   std::string key_for(const Variant& variant, Bytes code) const;
-  std::string path_for(const std::string& key) const;
 
-  std::string folder_;
+  DiskCache files_;
   std::string compiler_;
 };
 

@@ -1,6 +1,6 @@
 find_package(OpenCL)
-if(NOT OpenCL_FOUND OR NOT TARGET Deputy::gpu)
-  deputy_add_absent_plugin(opencl "the OpenCL headers and loader, and xxHash")
+if(NOT OpenCL_FOUND)
+  deputy_add_absent_plugin(opencl "the OpenCL headers and loader")
   return()
 endif()
 

@@ -61,10 +61,12 @@ gpu::DeviceName name_of(cl_device_id device) {
   const auto type = info<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE);
   const bool shares_memory = info<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
   using enum gpu::DeviceKind;
-  return {text_info(clGetDeviceInfo, device, CL_DEVICE_NAME), (type & CL_DEVICE_TYPE_CPU) != 0   ? software
-                                                              : (type & CL_DEVICE_TYPE_GPU) == 0 ? other
-                                                              : shares_memory                    ? integrated
-                                                                                                 : discrete};
+  const gpu::DeviceKind of_gpu = shares_memory ? integrated : discrete;
+  const gpu::DeviceKind kind = (type & CL_DEVICE_TYPE_CPU) != 0   ? software
+                               : (type & CL_DEVICE_TYPE_GPU) == 0 ? other
+                                                                  : of_gpu;
+  return {text_info(clGetDeviceInfo, device, CL_DEVICE_NAME), kind,
+          text_info(clGetDeviceInfo, device, CL_DRIVER_VERSION)};
 }
 
 gpu::Limits limits_of(cl_device_id device) {

@@ -1,7 +1,7 @@
 find_package(Vulkan)
 find_program(GLSLANG_VALIDATOR glslangValidator)
-if(NOT Vulkan_FOUND OR NOT GLSLANG_VALIDATOR OR NOT TARGET Deputy::gpu)
-  deputy_add_absent_plugin(vulkan "the Vulkan headers and loader, glslangValidator and xxHash")
+if(NOT Vulkan_FOUND OR NOT GLSLANG_VALIDATOR)
+  deputy_add_absent_plugin(vulkan "the Vulkan headers and loader, and glslangValidator")
   return()
 endif()
 

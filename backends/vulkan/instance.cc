@@ -86,9 +86,10 @@ Result<std::vector<PhysicalDevice>> physical_devices() {
     const auto family =
         std::ranges::find_if(families, [](const auto& f) { return f.queueFlags & VK_QUEUE_COMPUTE_BIT; });
     if (properties.apiVersion < VK_API_VERSION_1_1 || family == families.end()) continue;
-    devices.push_back({handle,
-                       {properties.deviceName, kind_of(properties.deviceType)},
-                       static_cast<uint32_t>(family - families.begin())});
+    devices.push_back(
+        {handle,
+         {properties.deviceName, kind_of(properties.deviceType), format("{:#x}", properties.driverVersion)},
+         static_cast<uint32_t>(family - families.begin())});
   }
   if (!devices.empty()) return devices;
   return unavailable(count == 0 ? Error("the Vulkan drivers find no device")

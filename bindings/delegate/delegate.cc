@@ -61,7 +61,7 @@ TfLiteStatus call_kernel(TfLiteContext* context, TfLiteNode* node) {
 Result<InterpreterSetup> start(const Delegate& self, int threads) {
   const Recipe& recipe = self.recipe;
   SplitOptions options = self.options;
-  options.policy = {.required = options.policy.required};
+  options.policy = {.required = options.policy.required, .verify_every = options.policy.verify_every};
   InterpreterSetup setup{.limits = DEPUTY_TRY(default_limits()),
                          .on_event = [](const Event& event) { log_line(to_string(event)); }};
   auto oracle = DEPUTY_TRY(instantiate(*reference::backend(), {}, 1));

@@ -72,8 +72,14 @@ nb::dict describe(const Plan& plan) {
     return dictionary("backend"_a = text(each.backend), "nodes"_a = each.nodes, "inputs"_a = each.inputs,
                       "outputs"_a = each.outputs, "dynamic"_a = each.dynamic);
   };
+  const auto measurement = [](const Measurement& each) {
+    return dictionary("backend"_a = text(each.backend), "nodes"_a = each.nodes,
+                      "ms"_a = static_cast<double>(each.ns) / 1e6,
+                      "baseline_ms"_a = static_cast<double>(each.baseline_ns) / 1e6, "kept"_a = each.kept);
+  };
   return dictionary("nodes"_a = list_of(plan.nodes, node), "partitions"_a = list_of(plan.partitions, partition),
-                    "arena_bytes"_a = plan.arena_size);
+                    "arena_bytes"_a = plan.arena_size, "measurements"_a = list_of(plan.measurements.all, measurement),
+                    "measurements_are_cached"_a = plan.measurements.are_cached);
 }
 
 nb::dict describe(const Event& event) {

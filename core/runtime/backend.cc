@@ -126,7 +126,7 @@ Result<std::shared_ptr<Backend>> Backend::create(const DeputyBackend& table, con
                                                  BackendPolicy policy) {
   std::shared_ptr<Backend> backend(new Backend);
   backend->name_ = table.name;
-  backend->policy_ = policy;
+  backend->policy_ = std::move(policy);
   DEPUTY_TRY(call_across(table.create, table.user_data, &config, &backend->instance_));
   backend->table_ = &table;
   if (table.extension == nullptr) return backend;
@@ -137,9 +137,10 @@ Result<std::shared_ptr<Backend>> Backend::create(const DeputyBackend& table, con
   return backend;
 }
 
-std::shared_ptr<Backend> Backend::absent(Event failure) {
+std::shared_ptr<Backend> Backend::absent(Event failure, BackendPolicy policy) {
   std::shared_ptr<Backend> backend(new Backend);
   backend->name_ = failure.backend;
+  backend->policy_ = std::move(policy);
   backend->failure_ = std::move(failure);
   return backend;
 }

@@ -13,6 +13,8 @@
 
 namespace deputy {
 
+class Verifier;
+
 // The options that the runtime applies to any backend.
 struct BackendPolicy {
   enum class Required { no, yes, all };
@@ -21,6 +23,9 @@ struct BackendPolicy {
   int max_partitions = INT_MAX;
   int min_nodes = 1;
   bool delegate_falls_back = false;  // as an explicit delegate, it may fail during an invoke as one of the list may
+  int verify_every = 0;              // invokes of a partition
+  std::shared_ptr<const Verifier> verifier;
+  bool is_contestant = false;  // it is offered only the nodes that the interpreter's Selector gives it
 };
 
 // Tells the host that the program being compiled has its own copy of a constant.
@@ -97,7 +102,7 @@ class Backend {
                                                  BackendPolicy policy);
 
   // Stands in the list for a backend that did not start, so that the plan can say why it runs nothing.
-  static std::shared_ptr<Backend> absent(Event failure);
+  static std::shared_ptr<Backend> absent(Event failure, BackendPolicy policy = {});
 
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;

@@ -19,7 +19,16 @@ Constants::Constants(const Model& model, Overlay& overlay, Backend& evaluator)
 
 void Constants::fold(int node) {
   const Result<Answer> answer = evaluator_.claim_one(overlay_, node);
-  if (!answer.ok() || answer->group == kUnclaimed) return;
+  if (answer.ok() && answer->group != kUnclaimed) mark_folded(node);
+}
+
+void Constants::fold_as(const Constants& other) {
+  for (int node = 0; node < std::ssize(folded_); ++node) {
+    if (other.is_folded(node)) mark_folded(node);
+  }
+}
+
+void Constants::mark_folded(int node) {
   folded_[node] = true;
   for (const int tensor : overlay_.graph().nodes[node].outputs) overlay_.mark_constant(tensor);
 }

@@ -15,6 +15,7 @@ class Constants {
 
   // Makes the outputs of a node constants, if the evaluator can run it.
   void fold(int node);
+  void fold_as(const Constants& other);  // of the same graph and shapes
   bool is_folded(int node) const { return folded_[node]; }
 
   // Also binds the tensor's buffer.
@@ -24,6 +25,7 @@ class Constants {
   void release(int tensor);
 
  private:
+  void mark_folded(int node);
   bool is_pending(int tensor) const;
   Status bind_stored(int tensor);
   Status evaluate(int node);

@@ -5,11 +5,16 @@
 
 #include "deputy/base/arena_planner.h"
 #include "deputy/runtime/profiler.h"
+#include "deputy/runtime/supervision.h"
 
 namespace deputy {
 namespace {
 
 Error cancellation() { return Error("the invoke was cancelled").with_code(ErrorCode::cancelled); }
+
+bool is_check_due(const Backend* backend, int64_t earlier_runs) {
+  return backend != nullptr && backend->policy().verify_every > 0 && earlier_runs % backend->policy().verify_every == 0;
+}
 
 }  // namespace
 
@@ -38,10 +43,15 @@ Status Execution::prepare(Role role) {
   for (int node = 0; node < std::ssize(plan_.nodes); ++node) {
     if (constants_.is_folded(node)) plan_.nodes[node].backend = kFoldedName;
   }
-  for (Step& step :
-       DEPUTY_TRY(place(session_, overlay_, constants_, inference_, role, session_.backends(), plan_.nodes))) {
+  const auto hold_contest = [&](std::span<const int32_t> nodes) {
+    Rehearsal rehearsal(session_, overlay_, constants_);
+    if (session_.setup.selector) withheld_ = session_.setup.selector->choose(rehearsal, nodes, plan_.measurements);
+  };
+  const std::vector<Backend*> backends = session_.backends();
+  PlacementRequest request{role, backends, withheld_, &inference_, {}, hold_contest};
+  for (Step& step : DEPUTY_TRY(place(session_, overlay_, constants_, std::move(request), plan_.nodes)))
     stages_.push_back(DEPUTY_TRY(stage_for(std::move(step))));
-  }
+  heeded_demotions_ = session_.demotions.size();
   update_plan();
   DEPUTY_TRY(bind_constants());
   return bind_arena();
@@ -101,6 +111,8 @@ Status Execution::bind_arena() {
   requests.reserve(2 * stages_.size());
   for (int s = 0; s < count; ++s) requests.push_back({stages_[s].step.scratch_size(), s, s});
 
+  // A demotion changes the steps, while the application holds pointers to tensors.
+  const bool has_fixed_addresses = session_.may_demote();
   std::vector<int> request_of(overlay_.tensor_count(), -1);
   const auto keep_alive = [&](int tensor, int step) {
     if (request_of[tensor] >= 0) requests[request_of[tensor]].last_step = step;
@@ -109,6 +121,10 @@ Status Execution::bind_arena() {
     for (const int tensor : stages_[s].step.partition.inputs) keep_alive(tensor, s);
     for (const int tensor : stages_[s].step.partition.outputs) {
       if (is_dynamic_[tensor]) continue;
+      if (has_fixed_addresses) {
+        DEPUTY_TRY(overlay_.allocate(tensor, size_of_value(overlay_.tensor(tensor))));
+        continue;
+      }
       request_of[tensor] = static_cast<int>(requests.size());
       requests.push_back({size_of_value(overlay_.tensor(tensor)), s, s});
     }
@@ -127,6 +143,13 @@ Status Execution::bind_arena() {
 }
 
 Status Execution::run(Bindings& bindings, Profile* profile) {
+  DEPUTY_TRY(heed_demotions());
+  Status status = run_stages(bindings, profile);
+  DEPUTY_TRY(heed_demotions());
+  return status;
+}
+
+Status Execution::run_stages(Bindings& bindings, Profile* profile) {
   std::optional<Profiler> profiler;
   if (profile != nullptr || session_.setup.observer != nullptr)
     profiler.emplace(overlay_.abi().index, profile, session_.setup.observer);
@@ -146,8 +169,9 @@ Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profile
     return cause.within(format("{} on {}", label_of(overlay_.graph(), stage.step.partition), summary.backend));
   };
   // A failure here is the model's or the application's, so no other backend would do better. Shapes may follow from
-  // values, which the host must then have.
-  Status ready = bindings.enter(overlay_, stage.step.partition, stage.is_dynamic ? nullptr : stage.step.backend);
+  // values, which the host must then have, as it must for a check.
+  const bool is_on_host = stage.is_dynamic || is_check_due(stage.step.backend, stage.runs);
+  Status ready = bindings.enter(overlay_, stage.step.partition, is_on_host ? nullptr : stage.step.backend);
   if (ready.ok()) ready = size_outputs(stage);
   if (!ready.ok()) {
     bindings.leave(overlay_, stage.step.partition, false);
@@ -161,13 +185,18 @@ Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profile
     if (!late->program) late = nullptr;
   }
 
+  const bool is_late = late != nullptr;
+  const Backend* backend = is_late ? late->backend : stage.step.backend;
+  const auto run_it = [&] {
+    if (stage.step.intrinsic != nullptr) return stage.step.intrinsic->run();
+    return is_late ? run_program(stage, *late->program, late->scratch.data(), profiler)
+                   : run_program(stage, *stage.step.program, stage.scratch, profiler);
+  };
   if (profiler != nullptr) profiler->begin(index, summary);
-  const Status status = stage.step.intrinsic != nullptr ? stage.step.intrinsic->run()
-                        : late != nullptr ? run_program(stage, *late->program, late->scratch.data(), profiler)
-                                          : run_program(stage, *stage.step.program, stage.scratch, profiler);
+  const Status status =
+      is_check_due(backend, is_late ? late->runs++ : stage.runs++) ? run_verified(index, *backend, run_it) : run_it();
   bindings.leave(overlay_, stage.step.partition, status.ok());
   if (profiler != nullptr) profiler->end(summary, status.ok());
-  const Backend* backend = late != nullptr ? late->backend : stage.step.backend;
   if (const std::string notice = backend != nullptr ? backend->take_notice() : ""; !notice.empty()) {
     Event event = failure_of(index, Error("{}", notice));
     event.successors.assign(event.nodes.size(), summary.backend);
@@ -175,11 +204,10 @@ Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profile
   }
   if (status.ok() || session_.cancelled) return status.ok();
 
-  if (!(late != nullptr ? session_.may_fall_back(*late->backend) : stage.step.may_fall_back))
-    return explain(status.error());
-  if (late != nullptr) {
+  if (!(is_late ? session_.may_fall_back(*backend) : stage.step.may_fall_back)) return explain(status.error());
+  if (is_late) {
     Event event = failure_of(index, status.error());
-    stage.late->give_up_on(*late->backend, status.error());
+    stage.late->give_up_on(*backend, status.error());
     note_placement(index, stage.late->current().placement);
     event.successors = {summary.backend};
     session_.report(event);
@@ -223,77 +251,6 @@ Status Execution::run_program(Stage& stage, Program& program, void* scratch, Pro
   for (const auto& [tensor, saved] : stage.saved_variables)
     std::memcpy(overlay_.buffer(tensor).data, saved.data(), saved.size());
   return status;
-}
-
-Event Execution::failure_of(int index, const Error& cause) {
-  const Partition& failed = stages_[index].step.partition;
-  return {plan_.partitions[index].backend, EventKind::run_failed,
-          format("failed to run {}: {}", label_of(overlay_.graph(), failed), cause.message()), failed.nodes,
-          overlay_.abi().index};
-}
-
-// Replaces a step by what the later backends make of its nodes. Its inputs are intact and its outputs have their
-// memory, so the invoke goes on from there. Tensors that were inside it get memory outside the arena.
-Status Execution::recover(int index, const Error& cause) {
-  const Partition failed = stages_[index].step.partition;
-  Event event = failure_of(index, cause);
-
-  const std::vector<NodePlacement> before = plan_.nodes;
-  std::vector<Stage> stages;
-  const Status status = [&]() -> Status {
-    for (Step& step : DEPUTY_TRY(place_again(stages_[index].step, cause))) {
-      Stage& stage = stages.emplace_back(DEPUTY_TRY(stage_for(std::move(step))));
-      DEPUTY_TRY(spare_memory_.emplace_back(session_.budget).resize(stage.step.scratch_size()));
-      stage.scratch = spare_memory_.back().data();
-      for (const int tensor : stage.step.partition.outputs) {
-        const bool has_memory = is_dynamic_[tensor] || std::ranges::binary_search(failed.outputs, tensor);
-        if (!has_memory) DEPUTY_TRY(overlay_.allocate(tensor, size_of_value(overlay_.tensor(tensor))));
-      }
-      for (const int tensor : stage.step.partition.inputs) {
-        if (overlay_.is_constant(tensor) && !std::ranges::binary_search(stage.step.released, tensor))
-          DEPUTY_TRY(constants_.value(tensor));
-      }
-    }
-    return {};
-  }();
-  if (status.ok()) {
-    stages_.insert(stages_.erase(stages_.begin() + index), std::make_move_iterator(stages.begin()),
-                   std::make_move_iterator(stages.end()));
-    update_plan();
-  } else {
-    plan_.nodes = before;
-  }
-  DEPUTY_TRY(bind_constants());  // compiling may have released some that other steps read
-  if (!status.ok()) return status.error().within(format("backend '{}' {}, and then", event.backend, event.message));
-
-  for (const int node : failed.nodes) event.successors.push_back(plan_.nodes[node].backend);
-  session_.report(event);
-  return {};
-}
-
-Result<std::vector<Step>> Execution::place_again(const Step& failed, const Error& cause) {
-  for (const int node : failed.partition.nodes) {
-    NodePlacement& placement = plan_.nodes[node];
-    placement.declined.push_back({std::exchange(placement.backend, {}), "failed to run: " + cause.message()});
-  }
-  std::vector<Backend*> later = session_.backends();
-  later.erase(later.begin(), std::ranges::find(later, failed.backend) + 1);
-
-  // Dynamic tensors have shapes just now, but a backend must not compile for them.
-  std::vector<std::pair<int, DeputyBuffer>> hidden;
-  for (const auto* tensors : {&failed.partition.inputs, &failed.partition.outputs}) {
-    for (const int tensor : *tensors) {
-      if (!is_dynamic_[tensor]) continue;
-      hidden.emplace_back(tensor, overlay_.buffer(tensor));
-      overlay_.forget_shape(tensor);
-    }
-  }
-  auto steps = place(session_, overlay_, constants_, inference_, Role::rescue, later, plan_.nodes);
-  for (const auto& [tensor, buffer] : hidden) {
-    overlay_.set_shape(tensor, overlay_.tensor(tensor).shape);
-    overlay_.bind(tensor, buffer.data, buffer.size);
-  }
-  return steps;
 }
 
 }  // namespace deputy

@@ -8,6 +8,7 @@
 namespace deputy {
 
 class Profiler;
+struct Ruling;
 
 class Execution {
  public:
@@ -34,19 +35,27 @@ class Execution {
     std::vector<int32_t> dynamic_outputs;
     std::vector<std::pair<int, Memory>> saved_variables;  // as they were before the run
     std::unique_ptr<LatePrograms> late;                   // in place of the step's program, where they have one
+    int64_t runs = 0;
   };
 
   Result<Stage> stage_for(Step step);
   void update_plan();
   Status bind_constants();
   Status bind_arena();
+  Status run_stages(Bindings& bindings, Profile* profile);
   Result<bool> attempt(int index, Bindings& bindings, Profiler* profiler);
   Status run_program(Stage& stage, Program& program, void* scratch, Profiler* profiler);
   void note_placement(int index, const NodePlacement& latest);
   Status size_outputs(const Stage& stage);
+
+  // In recovery.cc: what happens when a backend fails, or is wrong.
   Event failure_of(int index, const Error& cause);
   Status recover(int index, const Error& cause);
-  Result<std::vector<Step>> place_again(const Step& failed, const Error& cause);
+  Result<std::vector<Step>> place_again(std::span<Backend* const> backends, std::vector<Partition> schedule = {});
+  Status run_verified(int index, const Backend& backend, const std::function<Status()>& run_it);
+  Status overrule(int index, const Backend& backend, const Ruling& ruling);
+  Status heed_demotions();
+  Status plan_anew_for(const Backend& backend);
 
   Session& session_;
   Overlay overlay_;
@@ -57,6 +66,10 @@ class Execution {
   std::vector<Memory> spare_memory_;  // scratch for the steps that replace a failed one
   std::vector<Stage> stages_;
   Plan plan_;
+  Withheld withheld_;  // from contestants
+  size_t heeded_demotions_ = 0;
+  std::vector<Event> held_events_;  // until it is known where their nodes went
+  Status broken_;                   // if planning anew has failed
 };
 
 }  // namespace deputy

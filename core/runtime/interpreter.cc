@@ -126,7 +126,10 @@ Result<std::unique_ptr<Interpreter>> Interpreter::create(std::shared_ptr<const M
   auto session = std::make_unique<Session>(std::move(model), std::move(setup));
   DEPUTY_TRY(session->check_limits());
   for (const Backend* backend : session->backends()) {
-    if (backend->failure()) session->report(*backend->failure());
+    // Nobody asked for a contestant by name, so it is no news that its device is absent.
+    const std::optional<Event>& failure = backend->failure();
+    if (failure && !(backend->policy().is_contestant && failure->kind == EventKind::unavailable))
+      session->report(*failure);
   }
   return std::unique_ptr<Interpreter>(new Interpreter(std::move(session)));
 }

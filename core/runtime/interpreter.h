@@ -14,6 +14,7 @@
 namespace deputy {
 
 class Backend;
+class Selector;
 class Session;
 class Subgraph;
 
@@ -40,7 +41,8 @@ struct InterpreterSetup {
   bool reuse_memory = true;
   Limits limits;
   EventHandler on_event;
-  Observer* observer = nullptr;  // must outlive the interpreter
+  Observer* observer = nullptr;              // must outlive the interpreter
+  std::shared_ptr<const Selector> selector;  // for the backends that are contestants
 };
 
 // One way into a model: its main graph, or a signature. A light handle, valid as long as its interpreter.

@@ -13,7 +13,7 @@ constexpr int64_t kFewestElements = 1024;
 bool LatePrograms::can_use(const Backend& backend) {
   const BackendPolicy& policy = backend.policy();
   return backend.has(DEPUTY_BACKEND_QUICK_COMPILE) && !backend.has(DEPUTY_BACKEND_DYNAMIC_SHAPES) &&
-         policy.min_nodes <= 1 && policy.max_partitions == INT_MAX;
+         policy.min_nodes <= 1 && policy.max_partitions == INT_MAX && !policy.is_contestant;
 }
 
 LatePrograms::LatePrograms(Session& session, Overlay& overlay, Partition partition, NodePlacement planned)

@@ -16,6 +16,7 @@ class LatePrograms {
     std::optional<Program> program;  // none leaves the node to the backend that was planned
     const Backend* backend = nullptr;
     NodePlacement placement;
+    int64_t runs = 0;
   };
 
   static bool can_use(const Backend& backend);

@@ -15,9 +15,11 @@ class Overlay {
 
   const Graph& graph() const { return graph_; }
   Budget& budget() const { return budget_; }
+  int index() const { return abi_.index; }  // of the graph
   AbiGraph& abi() { return abi_; }
   int tensor_count() const { return static_cast<int>(tensors_.size()); }
   bool contains(int tensor) const { return tensor >= 0 && tensor < tensor_count(); }
+  const std::vector<Tensor>& tensors() const { return tensors_; }
   const Tensor& tensor(int index) const { return tensors_[index]; }
   int producer(int tensor) const { return abi_.tensor(tensor).producer; }
 

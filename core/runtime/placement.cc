@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "deputy/ops/work.h"
 #include "deputy/runtime/late_programs.h"
 
 namespace deputy {
@@ -46,16 +47,21 @@ std::vector<int32_t> unfolded_nodes(const Graph& graph, const Constants& constan
 
 class Placement {
  public:
-  Placement(Session& session, Overlay& overlay, Constants& constants, Role role, std::vector<NodePlacement>& nodes)
+  Placement(Session& session, Overlay& overlay, Constants& constants, PlacementRequest& request,
+            std::vector<NodePlacement>& nodes)
       : session_(session),
         overlay_(overlay),
         constants_(constants),
-        role_(role),
+        role_(request.role),
+        withheld_(request.withheld),
         nodes_(nodes),
-        partitioner_(overlay.graph(), unfolded_nodes(overlay.graph(), constants)) {
+        partitioner_(overlay.graph(), unfolded_nodes(overlay.graph(), constants)),
+        schedule_(std::move(request.schedule)) {
+    if (!schedule_.empty()) return;
     for (const int node : free_nodes()) schedule_.push_back(partition_of(overlay.graph(), node));
   }
 
+  std::vector<int32_t> free_nodes() const;
   Status apply_user_kernels(const Inference& inference);
   void apply_intrinsics(const Inference& inference, bool composites);
   Status apply(Backend& backend);
@@ -71,7 +77,6 @@ class Placement {
   bool is_last(const Backend& backend) const { return &backend == session_.setup.backends.back().get(); }
   static bool is_required(const Backend& backend) { return backend.policy().required != BackendPolicy::Required::no; }
 
-  std::vector<int32_t> free_nodes() const;
   void decline(const Backend& backend, std::span<const int32_t> nodes, const std::string& reason);
   std::vector<int32_t> offer(const Backend& backend);
   std::vector<Piece> cut(std::span<const int32_t> candidates, const Answers& answers) const;
@@ -91,11 +96,12 @@ class Placement {
   Overlay& overlay_;
   Constants& constants_;
   Role role_;
-  std::vector<NodePlacement>& nodes_;  // here, `partition` counts in steps_
+  const Withheld& withheld_;
+  std::vector<NodePlacement>& nodes_;
   Partitioner partitioner_;
   std::vector<Partition> schedule_;  // free nodes and compiled partitions, in an order in which they can run
-  std::vector<Step> steps_;
-  std::vector<Event> events_;  // held back until it is known where their nodes went
+  std::map<int32_t, Step> steps_;    // by first node
+  std::vector<Event> events_;        // held back until it is known where their nodes went
 };
 
 std::vector<int32_t> Placement::free_nodes() const {
@@ -115,24 +121,22 @@ Result<Step> Placement::compile_step(const Partition& partition, const Compile& 
   Step step{partition};
   step.program = DEPUTY_TRY(compile([&](int tensor) {
     step.released.push_back(tensor);
-    constants_.release(tensor);
+    if (role_ != Role::rehearsal) constants_.release(tensor);  // the next backend to be tried needs it too
   }));
   std::ranges::sort(step.released);
   return step;
 }
 
 void Placement::add_step(std::string_view name, Step step) {
-  for (const int node : step.partition.nodes) {
-    nodes_[node].backend = name;
-    nodes_[node].partition = static_cast<int>(steps_.size());
-  }
-  steps_.push_back(std::move(step));
+  for (const int node : step.partition.nodes) nodes_[node].backend = name;
+  const int32_t first = step.partition.nodes[0];
+  steps_.emplace(first, std::move(step));
 }
 
 Status Placement::apply_user_kernels(const Inference& inference) {
   for (const Partition& unit : schedule_) {
     const DeputyOperator* kernel = inference.user_kernel(unit.nodes[0]);
-    if (kernel == nullptr) continue;
+    if (kernel == nullptr || !nodes_[unit.nodes[0]].backend.empty()) continue;
     const auto compile = [&](const ReleaseConstant& release) {
       return Program::compile(*kernel, kernel->user_data, overlay_, unit, release);
     };
@@ -156,6 +160,7 @@ Status Placement::apply(Backend& backend) {
   }
 
   const std::vector<int32_t> candidates = offer(backend);
+  if (candidates.empty() && backend.policy().is_contestant) return {};
   const Result<Answers> answers = backend.claim(overlay_, candidates, [&](const Answers& so_far, bool commit) {
     return preview(cut(candidates, so_far), commit);
   });
@@ -171,18 +176,27 @@ Status Placement::apply(Backend& backend) {
 
   std::vector<Piece> pieces = cut(candidates, *answers);
   enforce_limits(backend, pieces);
-  if (std::ranges::any_of(pieces, &Piece::claimed)) session_.claimers.insert(backend.name());
+  if (role_ != Role::rehearsal && std::ranges::any_of(pieces, &Piece::claimed))
+    session_.claimers.insert(backend.name());
   DEPUTY_TRY(compile_pieces(backend, pieces));
   return check_coverage(backend);
 }
 
 std::vector<int32_t> Placement::offer(const Backend& backend) {
+  std::map<int32_t, std::string> withheld;
+  if (const auto found = withheld_.find(&backend); found != withheld_.end()) withheld = found->second;
+  for (const Demotion& demotion : session_.demotions) {
+    if (demotion.backend != &backend || demotion.graph != overlay_.abi().index) continue;
+    for (const int32_t node : demotion.nodes) withheld[node] = demotion.reason;
+  }
   std::vector<int32_t> candidates;
   for (const int32_t node : free_nodes()) {
-    if (backend.has(DEPUTY_BACKEND_DYNAMIC_SHAPES) || overlay_.has_shapes(overlay_.graph().nodes[node])) {
+    if (withheld.contains(node)) {
+      decline(backend, {&node, 1}, withheld[node]);
+    } else if (backend.has(DEPUTY_BACKEND_DYNAMIC_SHAPES) || overlay_.has_shapes(overlay_.graph().nodes[node])) {
       candidates.push_back(node);
     } else if (LatePrograms::can_use(backend)) {
-      if (!is_required(backend)) session_.claimers.insert(backend.name());
+      if (!is_required(backend) && role_ != Role::rehearsal) session_.claimers.insert(backend.name());
       decline(backend, {&node, 1}, "its shapes are known only at run time, when it is offered again");
     } else {
       decline(backend, {&node, 1}, "its shapes are known only at run time");
@@ -244,24 +258,32 @@ std::vector<Partition> Placement::preview(const std::vector<Piece>& pieces, bool
   return partitions;
 }
 
+// Short of a measurement, the partitions with the most work stand to gain most.
 void Placement::enforce_limits(const Backend& backend, std::vector<Piece>& pieces) {
-  std::vector<std::pair<int, Piece*>> by_size;
-  for (Piece& piece : pieces) {
-    if (piece.claimed) by_size.emplace_back(nodes_of(piece).size(), &piece);
-  }
-  std::ranges::stable_sort(by_size, std::greater(), &std::pair<int, Piece*>::first);
-
   const BackendPolicy& policy = backend.policy();
-  for (int rank = 0; rank < std::ssize(by_size); ++rank) {
-    const auto [count, piece] = by_size[rank];
-    const bool too_small = count < policy.min_nodes;
-    if (!too_small && rank < policy.max_partitions) continue;
-    piece->claimed = false;
-    const std::string size = count_of(count, "node");
-    decline(backend, nodes_of(*piece),
-            too_small ? format("its partition of {} is below min_nodes={}", size, policy.min_nodes)
-                      : format("its partition of {} is past max_partitions={}", size, policy.max_partitions));
+  const auto give_up = [&](Piece& piece, const std::string& limit) {
+    piece.claimed = false;
+    const std::vector<int32_t> nodes = nodes_of(piece);
+    decline(backend, nodes, format("its partition of {} is {}", count_of(nodes.size(), "node"), limit));
+  };
+  const ops::TensorList shapes(overlay_.tensors());
+  std::vector<std::pair<double, Piece*>> by_work;
+  for (Piece& piece : pieces) {
+    if (!piece.claimed) continue;
+    const std::vector<int32_t> nodes = nodes_of(piece);
+    if (std::ssize(nodes) < policy.min_nodes) {
+      give_up(piece, format("below min_nodes={}", policy.min_nodes));
+    } else if (policy.max_partitions != INT_MAX) {
+      double& work = by_work.emplace_back(0, &piece).first;
+      for (const int index : nodes) {
+        const Node& node = overlay_.graph().nodes[index];
+        if (overlay_.has_shapes(node)) work += ops::estimated_work({node, shapes});
+      }
+    }
   }
+  std::ranges::stable_sort(by_work, std::greater(), &std::pair<double, Piece*>::first);
+  for (int rank = policy.max_partitions; rank < std::ssize(by_work); ++rank)
+    give_up(*by_work[rank].second, format("past max_partitions={}", policy.max_partitions));
 }
 
 Status Placement::compile_pieces(Backend& backend, const std::vector<Piece>& pieces) {
@@ -308,6 +330,7 @@ Status Placement::fail(const Backend& backend, EventKind kind, const std::string
 
 // For a backend that claimed nothing, or that must take all: says which node it left first, and why.
 Status Placement::check_coverage(const Backend& backend) {
+  if (backend.policy().is_contestant) return {};
   std::vector<int32_t> left = free_nodes();
   std::erase_if(left, [&](int node) { return overlay_.graph().nodes[node].code == OpCode::stablehlo_composite; });
   const auto first = [&] {
@@ -323,28 +346,39 @@ Status Placement::check_coverage(const Backend& backend) {
 }
 
 Result<std::vector<Step>> Placement::finish() && {
-  const std::vector<int32_t> left = free_nodes();
-  if (!left.empty()) return unresolved(overlay_.graph(), left, nodes_[left[0]]);
-  for (Event& event : events_) {
-    for (const int node : event.nodes) event.successors.push_back(nodes_[node].backend);
-    session_.report(event);
+  if (role_ != Role::rehearsal) {
+    const std::vector<int32_t> left = free_nodes();
+    if (!left.empty()) return unresolved(overlay_.graph(), left, nodes_[left[0]]);
+    for (Event& event : events_) {
+      for (const int node : event.nodes) event.successors.push_back(nodes_[node].backend);
+      session_.report(event);
+    }
   }
   std::vector<Step> steps;
   steps.reserve(schedule_.size());
-  for (const Partition& unit : schedule_) steps.push_back(std::move(steps_[nodes_[unit.nodes[0]].partition]));
+  for (Partition& unit : schedule_) {
+    const auto placed = steps_.find(unit.nodes[0]);
+    steps.push_back(placed != steps_.end() ? std::move(placed->second) : Step{std::move(unit)});
+  }
   return steps;
 }
 
 }  // namespace
 
-Result<std::vector<Step>> place(Session& session, Overlay& overlay, Constants& constants, const Inference& inference,
-                                Role role, std::span<Backend* const> backends, std::vector<NodePlacement>& nodes) {
-  Placement placement(session, overlay, constants, role, nodes);
-  DEPUTY_TRY(placement.apply_user_kernels(inference));
-  placement.apply_intrinsics(inference, /*composites=*/false);
-  for (Backend* backend : backends) {
+Result<std::vector<Step>> place(Session& session, Overlay& overlay, Constants& constants, PlacementRequest request,
+                                std::vector<NodePlacement>& nodes) {
+  Placement placement(session, overlay, constants, request, nodes);
+  const Inference* inference = request.inference;
+  if (inference != nullptr) {
+    DEPUTY_TRY(placement.apply_user_kernels(*inference));
+    placement.apply_intrinsics(*inference, /*composites=*/false);
+  }
+  for (Backend* backend : request.backends) {
+    if (backend->policy().is_contestant && request.hold_contest)
+      std::exchange(request.hold_contest, {})(placement.free_nodes());
     // A composite that no backend wants whole runs as its subgraph, where they can claim its parts.
-    if (backend == backends.back()) placement.apply_intrinsics(inference, /*composites=*/true);
+    if (inference != nullptr && backend == request.backends.back())
+      placement.apply_intrinsics(*inference, /*composites=*/true);
     DEPUTY_TRY(placement.apply(*backend));
   }
   return std::move(placement).finish();

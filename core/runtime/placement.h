@@ -16,12 +16,29 @@ struct Step {
   size_t scratch_size() const { return program ? program->scratch_size() : 0; }
 };
 
-// Why nodes are being placed. Only in a graph that the application invokes is a backend expected to find work.
-enum class Role { entry, callee, rescue };
+// Why nodes are being placed. Only in a graph that the application invokes is a backend expected to find work. A
+// rehearsal reports nothing, and may leave nodes.
+enum class Role { entry, callee, rescue, rehearsal };
 
-// Places those of `nodes` that have no backend yet, and notes there what became of them. Gives their steps in an
-// order in which they can run. Fails if a node is left.
-Result<std::vector<Step>> place(Session& session, Overlay& overlay, Constants& constants, const Inference& inference,
-                                Role role, std::span<Backend* const> backends, std::vector<NodePlacement>& nodes);
+// The nodes that a backend is not to be offered, and why.
+using Withheld = std::map<const Backend*, std::map<int32_t, std::string>>;
+
+struct PlacementRequest {
+  Role role;
+  std::span<Backend* const> backends;
+  const Withheld& withheld;
+  const Inference* inference = nullptr;  // for user kernels and the runtime's own nodes; a rehearsal has neither
+
+  // Free nodes and partitions that stay as they are, in an order in which they can run. By default the free nodes.
+  std::vector<Partition> schedule;
+
+  // Called with the free nodes before the first contestant is asked. It may add to `withheld`.
+  std::function<void(std::span<const int32_t>)> hold_contest;
+};
+
+// Places those of `nodes` that have no backend yet, and notes there what became of them. Gives the schedule's steps in
+// an order in which they can run; those that it did not place have only a partition. Fails if a node is left.
+Result<std::vector<Step>> place(Session& session, Overlay& overlay, Constants& constants, PlacementRequest request,
+                                std::vector<NodePlacement>& nodes);
 
 }  // namespace deputy

@@ -35,15 +35,40 @@ struct PartitionSummary {
   bool dynamic = false;  // its shapes are known only at run time
 };
 
+// What `auto` timed: the same nodes on a backend, transfers included, and on those that come after `auto`.
+struct Measurement {
+  std::string backend;  // "auto" for all that it chose, together
+  std::vector<int32_t> nodes;
+  int64_t ns = 0;
+  int64_t baseline_ns = 0;
+  bool kept = false;
+};
+
+struct Measurements {
+  std::vector<Measurement> all;
+  std::string baseline;  // the first backend after `auto`
+  bool are_cached = false;
+};
+
 struct Plan {
   std::vector<NodePlacement> nodes;          // by index
   std::vector<PartitionSummary> partitions;  // in the order in which they run
   std::vector<Shape> shapes;                 // by tensor; the file's where they depend on the data
   size_t arena_size = 0;                     // bytes for tensors between partitions, and for the backends' scratch
+  Measurements measurements;
 };
 
 // A backend did not do what it was listed for, and the interpreter went on without it.
-enum class EventKind { load_failed, unavailable, claim_failed, claimed_nothing, compile_failed, run_failed };
+enum class EventKind {
+  load_failed,
+  unavailable,
+  claim_failed,
+  claimed_nothing,
+  compile_failed,
+  run_failed,
+  wrong_result,
+  not_verified
+};
 
 std::string_view to_string(EventKind kind);  // the enumerator's name
 

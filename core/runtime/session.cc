@@ -116,6 +116,10 @@ bool Session::may_fall_back(const Backend& backend) const {
   return !is_delegate(backend) || backend.policy().delegate_falls_back;
 }
 
+bool Session::may_demote() const {
+  return std::ranges::any_of(setup.backends, [](const auto& backend) { return backend->policy().verify_every > 0; });
+}
+
 int64_t Session::plans_to_keep() const {
   const auto wants_one = [](const Backend* backend) { return backend->has(DEPUTY_BACKEND_ONE_PLAN); };
   return std::ranges::any_of(backends(), wants_one) ? 1 : setup.limits.plans;

@@ -13,6 +13,14 @@ namespace deputy {
 
 class Subgraph;
 
+// Nodes that a backend has got wrong, and is not offered again.
+struct Demotion {
+  const Backend* backend;
+  int graph;
+  std::vector<int32_t> nodes;
+  std::string reason;
+};
+
 class Session {
  public:
   Session(std::shared_ptr<const Model> shared_model, InterpreterSetup chosen);
@@ -36,11 +44,13 @@ class Session {
   bool is_delegate(const Backend& backend) const;
   bool may_fall_back(const Backend& backend) const;  // when it fails during an invoke
   int64_t plans_to_keep() const;
+  bool may_demote() const;
 
   const std::shared_ptr<const Model> model;
   const InterpreterSetup setup;
   std::vector<std::shared_ptr<Backend>> delegates;
   std::vector<Event> events;
+  std::vector<Demotion> demotions;
   std::set<std::string> claimers;    // the backends that have claimed a node in some subgraph
   std::vector<uint8_t> initialized;  // by subgraph: whether CALL_ONCE has run it
   int64_t planned_nodes = 0;         // since the application last called; bounds the work of one call

@@ -3,16 +3,14 @@
 #pragma once
 
 #include "deputy/abi/plugin.h"
+#include "deputy/base/wire.h"
 #include "deputy/graph/shape.h"
-#include "deputy/worker/wire.h"
-
-// The struct's members, in their order on the wire.
-#define DEPUTY_FIELDS(...)                            \
-  auto tied() { return std::tie(__VA_ARGS__); }       \
-  auto tied() const { return std::tie(__VA_ARGS__); } \
-  static auto fields(auto& self) { return self.tied(); }
 
 namespace deputy::worker {
+
+using wire::Buffer;
+using wire::put;
+using wire::take;
 
 inline constexpr uint32_t kProtocolVersion = 1;
 
@@ -75,15 +73,18 @@ struct Hello {
   static constexpr Kind kind = Kind::hello;
   std::string backend;
   std::vector<Setting> options;
-  int32_t is_fenced = 0;  // as `deputy conform` does
-  DEPUTY_FIELDS(backend, options, is_fenced)
+  int32_t is_fenced = 0;       // as `deputy conform` does
+  int32_t wants_identity = 0;  // which may be slow to find out
+  DEPUTY_FIELDS(backend, options, is_fenced, wants_identity)
 };
 
 struct Welcome {
   static constexpr Kind kind = Kind::welcome;
   std::string name;
   uint32_t flags = 0;
-  DEPUTY_FIELDS(name, flags)
+  std::string identity;  // of the plugin, its devices and their drivers
+  int32_t is_software = 0;
+  DEPUTY_FIELDS(name, flags, identity, is_software)
 };
 
 // Makes the one instance. Done.

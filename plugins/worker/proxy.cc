@@ -69,11 +69,11 @@ Result<std::shared_ptr<Proxy>> Proxy::load(Route route, Failure* refusal) {
 }
 
 Proxy::Proxy(Route route, std::unique_ptr<Link> link)
-    : DeputyBackend{}, route_(std::move(route)), name_(link->welcome().name), idle_(std::move(link)) {
+    : DeputyBackend{}, route_(std::move(route)), welcome_(link->welcome()), idle_(std::move(link)) {
   static_cast<DeputyBackend&>(*this) = {.struct_size = sizeof(DeputyBackend),
                                         .abi_version = DEPUTY_ABI_VERSION,
-                                        .flags = idle_->welcome().flags & kPassedFlags,
-                                        .name = name_.c_str(),
+                                        .flags = welcome_.flags & kPassedFlags,
+                                        .name = welcome_.name.c_str(),
                                         .option_count = std::size(kOptions),
                                         .options = kOptions,
                                         .user_data = this,

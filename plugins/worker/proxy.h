@@ -13,6 +13,8 @@ class Proxy : public DeputyBackend {
   // Starts a worker, to learn what the backend is.
   static Result<std::shared_ptr<Proxy>> load(Route route, Failure* refusal = nullptr);
 
+  const Welcome& welcome() const { return welcome_; }
+
   // Then no second try may hide a crash.
   bool is_on_trial() const { return route_.hello.is_fenced != 0; }
 
@@ -24,7 +26,7 @@ class Proxy : public DeputyBackend {
   Proxy(Route route, std::unique_ptr<Link> link);
 
   Route route_;
-  std::string name_;
+  Welcome welcome_;
   std::mutex mutex_;
   std::unique_ptr<Link> idle_;
 };

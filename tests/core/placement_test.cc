@@ -1,4 +1,5 @@
 #include "deputy/ops/indexing.h"
+#include "deputy/ops/matmul.h"
 #include "deputy/ops/unary.h"
 #include "deputy/runtime/partitioner.h"
 #include "deputy/testing/scripted_backend.h"
@@ -84,6 +85,16 @@ TEST(Priority, EarlierBackendsChooseFirstAndEveryRefusalIsKept) {
   EXPECT_EQ(refusals[1].reason, "not in the script");
   EXPECT_EQ(run_chain(*interpreter), 7);
   EXPECT_TRUE(interpreter->events().empty());
+}
+
+TEST(Limits, PreferOneHeavyNodeToSeveralLightOnes) {
+  ops::Builder b;
+  int x = b.input(ElementType::float32, {1, 8});
+  for (int i = 0; i < 4; ++i) x = b.add(ops::Add{}, {x, x});
+  b.output(b.add(ops::FullyConnected{}, {x, b.constant({8, 8}, std::vector<float>(64))}));
+  ScriptedBackend a("a", {0, 1, 2, 4});
+  ASSERT_OK(planned(share(b), "a:max_partitions=1", {&a}));
+  EXPECT_THAT(a.compiled, ElementsAre(Nodes{4}));
 }
 
 TEST(Limits, KeepTheLargestPartitions) {

@@ -54,6 +54,28 @@ def test_tflite_delegates_run_crash_and_hang_there(route):
         assert message in said
 
 
+@pytest.mark.parametrize("route", ["isolate=false", *ROUTES])
+def test_a_tflite_delegate_that_lies_is_overruled(route):
+    backend = f"{str(VENDOR).format('classic')}:offset=10:verify=1:{route}"
+    for runs in (1, 3):
+        facts = report("run", negation(), "-i", "x.npy", "--runs", runs, "-b", backend)
+        assert facts["outputs"][0]["first_values"] == [-1, -2]
+        assert [event["kind"] for event in facts["events"]] == ["wrong_result"]
+
+
+@pytest.mark.parametrize("route", ["isolate=false", *ROUTES])
+def test_a_tflite_delegate_keeps_the_nodes_that_it_gets_right(route):
+    tensors = [Tensor([1], name=name).table() for name in (b"large", b"small", b"a", b"b")]
+    nodes = [{0: 0, 1: indices(i), 2: indices(i + 2)} for i in (0, 1)]
+    model = write(Path("two.tflite"), {0: tensors, 1: indices(0, 1), 2: indices(2, 3), 3: nodes}, [NEG])
+    np.save("large.npy", np.float32([1024]))
+    np.save("small.npy", np.float32([0]))
+    backend = f"{str(VENDOR).format('classic')}:offset={2**-10}:verify=1:{route}"
+    facts = report("run", model, "-i", "large.npy", "-i", "small.npy", "--runs", 3, "-b", backend)
+    assert [each["first_values"] for each in facts["outputs"]] == [[2**-10 - 1024], [0]]
+    assert [event["nodes"] for event in facts["events"]] == [[1]]
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_conform_and_diff_reach_a_worker(route):
     there, here = (report("conform", backend, "--shard", "1/8") for backend in (f"cpu:{route}", "cpu"))

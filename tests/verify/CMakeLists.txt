@@ -2,8 +2,8 @@ set(plugin_folder ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 deputy_add_plugin(faulty SOURCES faulty/backend.cc faulty/faults.cc LIBRARIES Deputy::reference
                   OUTPUT_DIRECTORY ${plugin_folder})
 
-deputy_add_test(verify SOURCES bounds_test.cc faults_test.cc fence_test.cc LIBRARIES Deputy::conformance)
-add_dependencies(verify_test deputy_plugin_faulty)
+deputy_add_test(verify SOURCES faults_test.cc fence_test.cc LIBRARIES Deputy::conformance)
+add_dependencies(verify_test deputy deputy_plugin_faulty)
 target_compile_definitions(verify_test PRIVATE FAULTY_PLUGIN="${plugin_folder}/libdeputy_faulty.so")
 
 # A vendor's own suite. tests/tools runs it.

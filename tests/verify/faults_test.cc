@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <random>
+#include <set>
 
 #include "deputy/base/thread_pool.h"
 #include "deputy/conformance/conformance.h"
@@ -188,6 +189,40 @@ TEST_P(EachFault, IsTracedToItsNodeAndShrunk) {
     if (fault_ == "consumed_output") continue;
     EXPECT_EQ(graph.nodes[culprit.node()].op_name(), graph.nodes[named->node()].op_name());
   }
+}
+
+TEST_P(EachFault, DoesNotReachAnApplicationThatIsolatesAndVerifies) {
+  const auto model = share(Zoo());
+  const std::string backends = format("'{}':fault={}:isolate=true:verify=1:timeout_ms={}", FAULTY_PLUGIN, fault_,
+                                      fault_ == "hang" ? 2000 : 120000);
+  const auto guarded =
+      must(create_interpreter(model, {.backends = backends, .threads = 2, .on_event = [](const Event&) {}}));
+  const auto oracle = must(create_interpreter(model, {.backends = "reference"}));
+  for (int invoke = 0; invoke < 6; ++invoke) {
+    Model sized = *model;
+    const Shape& shape = sized.graphs[0].tensors[0].shape = {invoke < 3 ? 2 : 3, 4, 4, 3};
+    const Arrays inputs = random_inputs(sized, invoke);
+    for (Interpreter* each : {guarded.get(), oracle.get()}) ASSERT_OK(each->resize_input(0, shape));
+    const Arrays actual = must(run(*guarded, inputs)), expected = must(run(*oracle, inputs));
+    for (size_t i = 0; i < expected.size(); ++i) {
+      if (expected[i].type == float32) {
+        EXPECT_THAT(actual[i].as<float>(), testing::Pointwise(testing::FloatNear(1e-5), expected[i].as<float>()));
+      } else {
+        EXPECT_EQ(actual[i], expected[i]);
+      }
+    }
+  }
+
+  // A fresh instance has no stale shape, so no node can be cleared of that.
+  std::set<int> demoted;
+  for (const Event& event : guarded->events()) {
+    if (event.kind == EventKind::wrong_result && fault_ != "stale_shape")
+      demoted.insert(event.nodes.begin(), event.nodes.end());
+  }
+  if (demoted.empty()) return;
+  EXPECT_THAT(demoted, testing::Contains(Zoo().nodes.at(GetParam().culprit)));
+  EXPECT_LE(demoted.size(), 2 * GetParam().nodes);
+  EXPECT_EQ(std::ranges::count(placement(*guarded), "faulty"), Zoo().nodes.size() - demoted.size());
 }
 
 INSTANTIATE_TEST_SUITE_P(Faulty, EachFault, testing::ValuesIn(kExpectations),

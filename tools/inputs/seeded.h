@@ -5,8 +5,7 @@
 
 namespace deputy::inputs {
 
-// The same on every machine. Floats lie between -1 and 1, and 8- and 16-bit integers anywhere in their range. Wider
-// integers are 0 or 1, as they tend to be indices. Types that are not numeric get zeros.
+// As io::Array::seeded() makes it.
 Input seeded_input(const Slot& slot, uint32_t seed);
 
 }  // namespace deputy::inputs

@@ -1,33 +1,8 @@
+// What the readers and writers of this folder take and give.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "deputy/base/memory.h"
-#include "deputy/graph/element_type.h"
-#include "deputy/graph/shape.h"
+#include "deputy/graph/array.h"
 
 namespace deputy::io {
-
-// A tensor's value apart from any model: row-major, in this machine's byte order.
-struct Array {
-  ElementType type = ElementType::float32;
-  Shape shape;
-  std::vector<std::byte> bytes;
-
-  static Array zeros(ElementType type, const Shape& shape);
-};
-
-size_t byte_size(ElementType type, const Shape& shape);
-
-// Holds any element of a numeric type exactly, 64-bit integers included.
-using Number = long double;
-
-// Whether get() and set() know the type: booleans, integers of whole bytes, and floats of 16 to 64 bits.
-bool is_numeric(ElementType type);
-bool is_floating(ElementType type);
-
-Number get(const Array& array, size_t index);
-void set(Array& array, size_t index, Number value);  // rounds and saturates for an integer type
-
-}  // namespace deputy::io
+using namespace arrays;
+}

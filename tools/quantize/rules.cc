@@ -1,5 +1,7 @@
 #include "rules.h"
 
+#include "deputy/ops/work.h"
+
 namespace deputy::quantize {
 namespace {
 
@@ -157,22 +159,9 @@ Weights weights_of(const FloatGraph& graph, int node) {
 int64_t multiply_adds(const FloatGraph& graph, int node) {
   const ops::Operands in = graph.operands(node);
   const OpCode code = in.node().code;
-  // Each weight is used once for each row of that operand.
-  const auto through = [](const Tensor& rows, const Tensor& weights) {
-    const Shape& shape = rows.shape;
-    return shape.rank() == 0 ? 0 : shape.elements(0, shape.rank() - 1) * weights.shape.elements();
-  };
-  if (is_among(code, {conv_2d, depthwise_conv_2d, conv_3d, fully_connected})) return through(in.output(), in[1]);
-  if (is_among(code, {transpose_conv, conv_3d_transpose})) return through(in[2], in[1]);
-  if (in.node().custom_name == "Convolution2DTransposeBias") return through(in[0], in[1]);
-  if (code == batch_matmul && in[0].shape.rank() >= 2) {
-    const AttributeValue* transposed = in.node().attributes.find("adj_x");
-    const bool by_rows = transposed != nullptr && *transposed != AttributeValue(int64_t{0});
-    return in.output().shape.elements() * in[0].shape[in[0].shape.rank() - (by_rows ? 2 : 1)];
-  }
-  int64_t count = 0;
+  int64_t count = ops::multiply_adds(in);
   for (const int input : is_recurrent(code) ? recurrent_weights(in).inputs : std::vector<int>())
-    count += through(in[0], in[input]);
+    count += in[0].shape.elements(0, std::max(in[0].shape.rank() - 1, 0)) * in[input].shape.elements();
   return count;
 }
 

@@ -27,6 +27,7 @@ std::string to_text(const BackendsReport& report) {
     for (size_t i = 0; i < backend.devices.size(); ++i) text += line("  device {}: {}", i, backend.devices[i]);
     text += option_table(backend.options) + '\n';
   }
+  text += "auto: each of them where it is measured to be fastest\n" + option_table(auto_options()) + '\n';
   return text + "Options that every backend takes, as in --backends NAME:OPTION=VALUE\n" +
          option_table(report.runtime_options);
 }

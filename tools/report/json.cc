@@ -85,6 +85,14 @@ Json planned_tensors_json(const Graph& graph, const Plan& plan) {
   return tensors;
 }
 
+Json measurement_json(const deputy::Measurement& each) {
+  return {{"backend", each.backend},
+          {"nodes", each.nodes},
+          {"ms", milliseconds(each.ns)},
+          {"baseline_ms", milliseconds(each.baseline_ns)},
+          {"kept", each.kept}};
+}
+
 Json plan_json(const Graph& graph, const Plan& plan) {
   Json nodes = Json::array();
   for (size_t index = 0; index < plan.nodes.size(); ++index)
@@ -94,7 +102,9 @@ Json plan_json(const Graph& graph, const Plan& plan) {
           {"tensors", planned_tensors_json(graph, plan)},
           {"inputs", graph.inputs},
           {"outputs", graph.outputs},
-          {"arena_bytes", plan.arena_size}};
+          {"arena_bytes", plan.arena_size},
+          {"measurements", list(plan.measurements.all, measurement_json)},
+          {"measurements_are_cached", plan.measurements.are_cached}};
 }
 
 Json tensor_json(const Tensor& tensor, const Shape& shape) {

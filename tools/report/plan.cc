@@ -109,13 +109,25 @@ std::string backend_table(const Graph& graph, const Plan& plan) {
   return table.render();
 }
 
+std::string measurement_table(const Measurements& measurements, bool in_full) {
+  if (measurements.all.empty()) return {};
+  std::vector<deputy::Measurement> all = measurements.all;
+  std::ranges::stable_partition(all, &deputy::Measurement::kept);
+  Table table({"timed", "nodes", ">takes", ">" + measurements.baseline + " takes", "kept"});
+  for (const deputy::Measurement& each : std::span(all).first(in_full ? all.size() : std::min(all.size(), kMostRows)))
+    table.add({each.backend, index_ranges(each.nodes, 3), duration(each.ns), duration(each.baseline_ns),
+               each.kept ? "yes" : "no"});
+  return '\n' + table.render() + (in_full ? "" : left_out(all.size())) +
+         (measurements.are_cached ? line("  These times are from the cache; auto:cache=off takes them anew.") : "");
+}
+
 std::string plan_text(const std::string& title, const Graph& graph, const Plan& plan, bool in_full) {
   std::string text = line("{}: {} in {}, with an arena of {}", title, count_of(plan.nodes.size(), "node"),
                           count_of(plan.partitions.size(), "partition"), memory(static_cast<int64_t>(plan.arena_size)));
   if (plan.nodes.empty()) return text;
   const bool brief = !in_full && plan.nodes.size() > kMostNodes;
   text += '\n' + (brief ? partition_table(graph, plan) + refusal_table(graph, plan) : node_table(graph, plan));
-  return text + '\n' + backend_table(graph, plan);
+  return text + measurement_table(plan.measurements, in_full) + '\n' + backend_table(graph, plan);
 }
 
 }  // namespace

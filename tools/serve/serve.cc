@@ -161,7 +161,8 @@ class Server {
     if (const auto values = option_values(**found, options_); !values.ok())
       return channel_.send(Failure{Failure::kMistake, values.error().message()});
     table_ = hello.is_fenced != 0 ? &fenced_.emplace(**found, (*found)->name) : *found;
-    return channel_.send(Welcome{table_->name, table_->flags});
+    const Identity identity = hello.wants_identity != 0 ? identity_of(registry_.describe(hello.backend)) : Identity();
+    return channel_.send(Welcome{table_->name, table_->flags, identity.text, identity.is_software ? 1 : 0});
   }
 
   Result<Done> create(const Create& request) {

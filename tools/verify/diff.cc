@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <sstream>
 
+#include "deputy/referee/groups.h"
+
 namespace deputy::verify {
 namespace {
-
-// Fusions seldom span more, and errors grow so little over so few that a fault stands out.
-constexpr size_t kNeighbourhood = 4;
 
 struct Group {
   int graph = 0;
@@ -27,7 +26,6 @@ class Investigation {
 
  private:
   Result<std::vector<Verdict>> examine(const std::vector<Group>& groups, bool show_progress = false) const;
-  std::vector<Group> neighbourhoods(const Group& partition) const;
   Status shrink(Group group, Verdict verdict);
   Status blame(const Group& group, const Verdict& verdict);
   bool is_explained(const Group& group) const;
@@ -134,28 +132,6 @@ Status Investigation::check_nodes() {
   return {};
 }
 
-// For each node: it, and the nearest of the nodes that lead to it.
-std::vector<Group> Investigation::neighbourhoods(const Group& partition) const {
-  const Graph& graph = model_->graphs[partition.graph];
-  std::map<int32_t, int32_t> writers;
-  std::vector<Group> groups;
-  for (const int last : partition.nodes) {
-    std::vector<int32_t> nodes{last};
-    for (size_t next = 0; next < nodes.size(); ++next) {
-      for (const int tensor : graph.nodes[nodes[next]].inputs) {
-        const auto writer = writers.find(tensor);
-        if (writer != writers.end() && nodes.size() < kNeighbourhood && std::ranges::count(nodes, writer->second) == 0)
-          nodes.push_back(writer->second);
-      }
-    }
-    for (const int tensor : graph.nodes[last].outputs) writers[tensor] = last;
-    std::ranges::sort(nodes);
-    if (nodes.size() > 1 && nodes.size() < partition.nodes.size())
-      groups.push_back({partition.graph, std::move(nodes)});
-  }
-  return groups;
-}
-
 bool Investigation::is_explained(const Group& group) const {
   return std::ranges::any_of(findings.culprits, [&](const Culprit& culprit) {
     return culprit.graph == group.graph && std::ranges::includes(group.nodes, culprit.nodes);
@@ -166,10 +142,8 @@ bool Investigation::is_explained(const Group& group) const {
 Status Investigation::shrink(Group group, Verdict verdict) {
   for (size_t run = group.nodes.size() / 2; run > 0;) {
     std::vector<Group> smaller;
-    for (size_t first = 0; first < group.nodes.size(); first += run) {
-      std::vector<int32_t>& nodes = smaller.emplace_back(group).nodes;
-      nodes.erase(nodes.begin() + first, nodes.begin() + std::min(first + run, nodes.size()));
-    }
+    for (referee::Nodes& nodes : referee::without_runs(group.nodes, run))
+      smaller.push_back({group.graph, std::move(nodes)});
     const std::vector<Verdict> verdicts = DEPUTY_TRY(examine(smaller));
     const auto faulty = std::ranges::find_if(verdicts, &Verdict::is_fault);
     if (faulty != verdicts.end()) {
@@ -185,7 +159,8 @@ Status Investigation::check_groups() {
   std::vector<Group> groups, wholes;
   for (Group partition : partitions_) {
     std::erase_if(partition.nodes, [&](int node) { return is_explained({partition.graph, {node}}); });
-    std::ranges::move(neighbourhoods(partition), std::back_inserter(groups));
+    for (referee::Nodes& nodes : referee::neighbourhoods(model_->graphs[partition.graph], partition.nodes))
+      groups.push_back({partition.graph, std::move(nodes)});
     if (partition.nodes.size() > 1) wholes.push_back(std::move(partition));
   }
   groups.insert(groups.end(), wholes.begin(), wholes.end());

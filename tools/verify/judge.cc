@@ -3,31 +3,20 @@
 #include <array>
 #include <cstring>
 
+#include "deputy/ops/work.h"
 #include "deputy/verify/noisy_oracle.h"
 
 namespace deputy::verify {
 namespace {
 
-// The noisy oracle samples the errors that are allowed, and a backend's own may fall somewhat worse.
-constexpr double kSafetyFactor = 2;
-
-class PlannedTensors final : public ops::TensorSource {
- public:
-  explicit PlannedTensors(const Interpreter& interpreter) : tensors_(interpreter.graph().tensors) {
-    for (int t = 0; t < std::ssize(tensors_); ++t) tensors_[t].shape = interpreter.tensor_shape(t);
-  }
-  const Tensor& tensor(int index) const override { return tensors_[index]; }
-  bool has_value(int) const override { return false; }
-  Result<const void*> value(int) const override { return Error("only shapes are known"); }
-
- private:
-  std::vector<Tensor> tensors_;
-};
+using referee::Noise;
 
 // For each output of the graph, as its shapes are now.
 std::vector<int64_t> terms_of_outputs(const Interpreter& interpreter) {
   const Graph& graph = interpreter.graph();
-  const PlannedTensors tensors(interpreter);
+  std::vector<Tensor> planned = graph.tensors;
+  for (int t = 0; t < std::ssize(planned); ++t) planned[t].shape = interpreter.tensor_shape(t);
+  const ops::TensorList tensors(planned);
   std::vector<int64_t> terms;
   for (const int output : graph.outputs) {
     const auto writer = std::ranges::find_if(
@@ -71,8 +60,8 @@ struct Comparison {
     message.clear();
     for (int turn = 0; turn < std::ssize(expected); ++turn) {
       for (size_t i = 0; i < graph.outputs.size(); ++i) {
-        const Difference difference = compare(graph.tensors[graph.outputs[i]], expected[turn][i], actual[turn][i],
-                                              accuracy, terms[turn][i], slack[turn][i]);
+        const referee::Difference difference = compare(graph.tensors[graph.outputs[i]], expected[turn][i],
+                                                       actual[turn][i], accuracy, terms[turn][i], slack[turn][i]);
         verdict.error = std::max(verdict.error, difference.largest);
         verdict.ratio = std::max(verdict.ratio, difference.ratio);
         if (difference.ok() || !message.empty()) continue;
@@ -86,7 +75,8 @@ struct Comparison {
   void widen(const Turns& moved) {
     for (size_t turn = 0; turn < moved.size(); ++turn) {
       for (size_t i = 0; i < graph.outputs.size(); ++i)
-        slack[turn][i] = std::max(slack[turn][i], kSafetyFactor * distance(expected[turn][i], moved[turn][i]));
+        slack[turn][i] =
+            std::max(slack[turn][i], Noise::kSafetyFactor * referee::distance(expected[turn][i], moved[turn][i]));
     }
   }
 };
@@ -161,7 +151,7 @@ Result<Verdict> judge(const Subject& subject, const std::shared_ptr<const Model>
   std::string message;
   for (int pattern = 0; !comparison.agrees(verdict, message); ++pattern) {
     if (pattern == 0 && known.nodes_are_right && is_the_same_apart(subject, model, turns, threads, comparison)) break;
-    if (pattern == kNoisePatterns) return fail(message);
+    if (pattern == Noise::kPatterns) return fail(message);
     const sdk::BackendTable noisy(noisy_oracle(trial.accuracy, pattern));
     // Noise can make an index or a shape invalid, and then tells nothing.
     if (const Result<Turns> moved = run_oracle(trial.registry, model, turns, &noisy); moved.ok())

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deputy/verify/bounds.h"
+#include "deputy/verify/subject.h"
 
 namespace deputy {
 struct Model;

@@ -52,7 +52,7 @@ Result<const DeputyBackend*> Subject::table_for(BackendChoice& choice) {
     DEPUTY_TRY(create_delegate(empty_model(), choice, trial_.threads, trial_.registry));
     return trial_.registry.find_backend(choice.name);
   }
-  RemoteTable remote = DEPUTY_TRY(load_remotely(choice.name, split, /*is_fenced=*/true));
+  RemoteTable remote = DEPUTY_TRY(load_remotely(choice.name, split, Purpose::trial));
   DEPUTY_TRY(std::move(remote.loaded).within("backend '{}' did not load", choice.name));
   std::erase_if(choice.options, [](const BackendOption& option) {
     return option.name != "max_partitions" && option.name != "min_nodes";
@@ -77,7 +77,8 @@ Result<std::unique_ptr<Subject>> Subject::load(const Trial& trial) {
     DEPUTY_TRY(
         subject->registry_apart_.add_backend(&subject->fenced_.emplace_back(table, name, Fencing{.apart = true})));
     choice.name = name;
-    std::erase_if(choice.options, [](const BackendOption& option) { return option.name == "required"; });
+    std::erase_if(choice.options,
+                  [](const BackendOption& option) { return option.name == "required" || option.name == "verify"; });
     if (!subject->remote_tables_.empty())
       DEPUTY_TRY(create_delegate(empty_model(), choice, trial.threads, subject->registry_));
   }

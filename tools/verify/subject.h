@@ -3,11 +3,16 @@
 
 #include <list>
 
+#include "deputy/io/array.h"
+#include "deputy/referee/bounds.h"
 #include "deputy/registry/deputy.h"
-#include "deputy/verify/bounds.h"
 #include "deputy/verify/fence.h"
 
 namespace deputy::verify {
+
+using referee::Accuracy;
+using Arrays = std::vector<io::Array>;
+using Turns = std::vector<Arrays>;  // the inputs or outputs of one invoke after another
 
 // What to check. It loads nothing, so it is safe to hold in a process that must outlive the backends.
 struct Trial {

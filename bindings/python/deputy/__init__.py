@@ -18,7 +18,7 @@ from .interpreter import (
 )
 from .lib._native import version as __version__
 from .quantization import Calibrator, Quantized, add_intermediate_tensors, quantize
-from .reports import Event, FallbackWarning, Node, Partition, Plan, Span
+from .reports import Event, FallbackWarning, Measurement, Node, Partition, Plan, Span
 from .shadow import Comparison, Shadow
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "FallbackWarning",
     "Interpreter",
     "InterpreterWithCustomOps",
+    "Measurement",
     "Node",
     "OpResolverType",
     "Partition",

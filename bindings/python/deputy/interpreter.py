@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ._backends import Backends, File, as_values
 from ._tensors import Array, Tensor
 from .lib import _native
-from .reports import Event, FallbackWarning, Node, Partition, Plan, Span
+from .reports import Event, FallbackWarning, Measurement, Node, Partition, Plan, Span
 
 __all__ = [
     "Delegate",
@@ -254,7 +254,9 @@ class Interpreter:
             Node(index, ops[index], backend, partition if partition >= 0 else None, declined)
             for index, (backend, partition, declined) in enumerate(facts["nodes"])
         ]
-        return Plan(nodes, [Partition(**each) for each in facts["partitions"]], facts["arena_bytes"])
+        partitions = [Partition(**each) for each in facts["partitions"]]
+        measurements = [Measurement(**each) for each in facts["measurements"]]
+        return Plan(nodes, partitions, facts["arena_bytes"], measurements, facts["measurements_are_cached"])
 
     @property
     def events(self) -> list[Event]:

@@ -29,12 +29,26 @@ class Partition:
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """What `auto` timed: the same nodes on a backend, and on those after `auto`."""
+
+    backend: str
+    """`auto` for all that it chose, together."""
+    nodes: list[int]
+    ms: float
+    baseline_ms: float
+    kept: bool
+
+
+@dataclass(frozen=True)
 class Plan:
     """One subgraph's nodes by index, and its partitions in the order in which they run. Print it for a summary."""
 
     nodes: list[Node]
     partitions: list[Partition]
     arena_bytes: int
+    measurements: list[Measurement]
+    measurements_are_cached: bool
 
     def __str__(self) -> str:
         nodes = Counter(node.backend for node in self.nodes)
@@ -55,7 +69,8 @@ class Event:
 
     backend: str
     kind: str
-    """`load_failed`, `unavailable`, `claim_failed`, `claimed_nothing`, `compile_failed` or `run_failed`."""
+    """`load_failed`, `unavailable`, `claim_failed`, `claimed_nothing`, `compile_failed`, `run_failed`, `wrong_result`
+    or `not_verified`."""
     message: str
     subgraph: int
     nodes: list[int]

@@ -1,11 +1,12 @@
-#include "deputy/io/array.h"
+#include "deputy/graph/array.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <random>
 
-namespace deputy::io {
+namespace deputy::arrays {
 namespace {
 
 template <class Visit>
@@ -31,6 +32,23 @@ T narrow(Number value) {
 
 Array Array::zeros(ElementType type, const Shape& shape) {
   return {type, shape, std::vector<std::byte>(byte_size(type, shape))};
+}
+
+Array Array::seeded(ElementType type, const Shape& shape, uint32_t seed, uint32_t index) {
+  Array array = zeros(type, shape);
+  if (!is_numeric(type)) return array;
+
+  // The standard fixes this generator's bits, but not what its distributions make of them.
+  std::seed_seq sequence{seed, index};
+  std::mt19937 random(sequence);
+  const bool floating = is_floating(type);
+  if (floating || type == ElementType::boolean || bit_width(type) > 16) {
+    for (int64_t i = 0, count = shape.elements(); i < count; ++i)
+      set(array, i, floating ? static_cast<double>(random() >> 8) * 0x1p-23 - 1 : static_cast<double>(random() & 1));
+  } else {
+    for (std::byte& byte : array.bytes) byte = static_cast<std::byte>(random());
+  }
+  return array;
 }
 
 size_t byte_size(ElementType type, const Shape& shape) {
@@ -65,4 +83,4 @@ void set(Array& array, size_t index, Number value) {
   });
 }
 
-}  // namespace deputy::io
+}  // namespace deputy::arrays

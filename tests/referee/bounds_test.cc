@@ -1,12 +1,12 @@
-#include "deputy/verify/bounds.h"
+#include "deputy/referee/bounds.h"
 
 #include "deputy/testing/support.h"
 
-namespace deputy::verify {
+namespace deputy::referee {
 namespace {
 
 template <class T>
-io::Array array_of(const std::vector<T>& values) {
+arrays::Array array_of(const std::vector<T>& values) {
   const test::Array array = test::Array::of(values);
   return {array.type, array.shape, array.bytes};
 }
@@ -45,11 +45,11 @@ TEST(Bounds, WhatIsNotFiniteMustBeTheSame) {
 }
 
 TEST(Bounds, TheMessageSaysWhereTheWorstElementIs) {
-  io::Array expected = array_of<float>({1, 2, 3, 4}), actual = array_of<float>({1, 2.5, 9, 4});
+  arrays::Array expected = array_of<float>({1, 2, 3, 4}), actual = array_of<float>({1, 2.5, 9, 4});
   expected.shape = actual.shape = {2, 2};
   EXPECT_EQ(compare({}, expected, actual, {}, 1).message,
             "is wrong in 2 of 4 elements; at [1, 0] it is 9, but should be 3 within 3e-05");
 }
 
 }  // namespace
-}  // namespace deputy::verify
+}  // namespace deputy::referee

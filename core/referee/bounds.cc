@@ -1,16 +1,16 @@
-#include "deputy/verify/bounds.h"
+#include "deputy/referee/bounds.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace deputy::verify {
+namespace deputy::referee {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A complex number is compared as its two parts, and a type that we cannot read as its bytes.
-io::Array as_numbers(const io::Array& array) {
-  if (io::is_numeric(array.type)) return array;
+arrays::Array as_numbers(const arrays::Array& array) {
+  if (arrays::is_numeric(array.type)) return array;
   const ElementType type = array.type == ElementType::complex64    ? ElementType::float32
                            : array.type == ElementType::complex128 ? ElementType::float64
                                                                    : ElementType::uint8;
@@ -35,27 +35,27 @@ double Accuracy::float_bound(int64_t terms) const {
 
 double Accuracy::bound(const Tensor& tensor, double value, int64_t terms) const {
   const bool is_complex = tensor.type == ElementType::complex64 || tensor.type == ElementType::complex128;
-  if (!io::is_floating(tensor.type) && !is_complex)
-    return !exact && !tensor.quantization.empty() && io::is_numeric(tensor.type) ? 1 : 0;
+  if (!arrays::is_floating(tensor.type) && !is_complex)
+    return !exact && !tensor.quantization.empty() && arrays::is_numeric(tensor.type) ? 1 : 0;
   const Accuracy stored{.half = half || tensor.type == ElementType::float16};
   return stored.float_bound(terms) * std::max(1.0, std::abs(value));
 }
 
-Difference compare(const Tensor& tensor, const io::Array& expected, const io::Array& actual, const Accuracy& accuracy,
-                   int64_t terms, double slack) {
+Difference compare(const Tensor& tensor, const arrays::Array& expected, const arrays::Array& actual,
+                   const Accuracy& accuracy, int64_t terms, double slack) {
   if (actual.shape != expected.shape || actual.bytes.size() != expected.bytes.size()) {
     return {kInfinity, kInfinity, format("has shape {}, but should have {}", actual.shape, expected.shape)};
   }
   if (actual.bytes == expected.bytes) return {};
-  const io::Array right = as_numbers(expected), given = as_numbers(actual);
+  const arrays::Array right = as_numbers(expected), given = as_numbers(actual);
 
   Difference result;
   int64_t wrong = 0, worst = 0;
-  const auto bound_at = [&](io::Number value) {
+  const auto bound_at = [&](arrays::Number value) {
     return accuracy.bound(tensor, static_cast<double>(value), terms) + slack;
   };
   for (int64_t i = 0; i < right.shape.elements(); ++i) {
-    const io::Number a = io::get(right, i), b = io::get(given, i);
+    const arrays::Number a = arrays::get(right, i), b = arrays::get(given, i);
     if (a == b || (std::isnan(a) && std::isnan(b))) continue;
     const double error = std::isfinite(a) && std::isfinite(b) ? static_cast<double>(std::abs(a - b)) : kInfinity;
     const double ratio = std::isfinite(error) && bound_at(a) > 0 ? error / bound_at(a) : kInfinity;
@@ -65,23 +65,23 @@ Difference compare(const Tensor& tensor, const io::Array& expected, const io::Ar
     result.ratio = std::max(result.ratio, ratio);
   }
   if (result.ok()) return result;
-  const auto value = static_cast<double>(io::get(right, worst));
+  const auto value = static_cast<double>(arrays::get(right, worst));
   result.message =
       format("is wrong in {} of {}; at {} it is {:.7g}, but should be {:.7g} within {:.2g}", wrong,
              count_of(right.shape.elements(), "element"), position(right.shape, worst),
-             static_cast<double>(io::get(given, worst)), value, std::isfinite(value) ? bound_at(value) : 0);
+             static_cast<double>(arrays::get(given, worst)), value, std::isfinite(value) ? bound_at(value) : 0);
   return result;
 }
 
-double distance(const io::Array& a, const io::Array& b) {
+double distance(const arrays::Array& a, const arrays::Array& b) {
   if (a.shape != b.shape || a.bytes == b.bytes) return 0;
-  const io::Array first = as_numbers(a), second = as_numbers(b);
+  const arrays::Array first = as_numbers(a), second = as_numbers(b);
   double largest = 0;
   for (int64_t i = 0; i < first.shape.elements(); ++i) {
-    const auto gap = static_cast<double>(std::abs(io::get(first, i) - io::get(second, i)));
+    const auto gap = static_cast<double>(std::abs(arrays::get(first, i) - arrays::get(second, i)));
     if (std::isfinite(gap)) largest = std::max(largest, gap);
   }
   return largest;
 }
 
-}  // namespace deputy::verify
+}  // namespace deputy::referee

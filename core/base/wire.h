@@ -9,7 +9,13 @@
 
 #include "deputy/base/memory.h"
 
-namespace deputy::worker {
+// The struct's members, in their order on the wire.
+#define DEPUTY_FIELDS(...)                            \
+  auto tied() { return std::tie(__VA_ARGS__); }       \
+  auto tied() const { return std::tie(__VA_ARGS__); } \
+  static auto fields(auto& self) { return self.tied(); }
+
+namespace deputy::wire {
 
 using Buffer = std::vector<std::byte>;
 
@@ -56,4 +62,4 @@ bool take(Bytes& in, T& value) {
   return true;
 }
 
-}  // namespace deputy::worker
+}  // namespace deputy::wire

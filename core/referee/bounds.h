@@ -1,13 +1,10 @@
 // How far a backend's result may be from the oracle's.
 #pragma once
 
+#include "deputy/graph/array.h"
 #include "deputy/graph/tensor.h"
-#include "deputy/io/array.h"
 
-namespace deputy::verify {
-
-using Arrays = std::vector<io::Array>;
-using Turns = std::vector<Arrays>;  // the inputs or outputs of one invoke after another
+namespace deputy::referee {
 
 struct Accuracy {
   bool exact = false;  // quantized results may not be a step away
@@ -31,10 +28,10 @@ struct Difference {
 };
 
 // `slack` is added to each element's bound.
-Difference compare(const Tensor& tensor, const io::Array& expected, const io::Array& actual, const Accuracy& accuracy,
-                   int64_t terms, double slack = 0);
+Difference compare(const Tensor& tensor, const arrays::Array& expected, const arrays::Array& actual,
+                   const Accuracy& accuracy, int64_t terms, double slack = 0);
 
 // The largest distance between elements that are finite in both.
-double distance(const io::Array& a, const io::Array& b);
+double distance(const arrays::Array& a, const arrays::Array& b);
 
-}  // namespace deputy::verify
+}  // namespace deputy::referee

@@ -1,0 +1,11 @@
+// `auto`: holds a contest for each subgraph and set of shapes, and remembers the outcome on disk.
+#pragma once
+
+#include "deputy/referee/contest.h"
+
+namespace deputy::referee {
+
+// `circumstances` are all that a time depends on beside the graph. `cache` is a folder, "auto" or "off".
+std::shared_ptr<const Selector> make_selector(Field field, std::string circumstances, const std::string& cache);
+
+}  // namespace deputy::referee

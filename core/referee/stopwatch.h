@@ -1,0 +1,19 @@
+#pragma once
+
+#include "deputy/runtime/rehearsal.h"
+
+namespace deputy::referee {
+
+struct Times {
+  int64_t ns = INT64_MAX;
+  int64_t baseline_ns = INT64_MAX;
+};
+
+using Clock = std::function<int64_t()>;  // nanoseconds
+
+int64_t steady_time();
+
+// The best of several runs of each, in turns, so that a busy machine slows neither more than the other.
+Result<Times> race(Rehearsal& rehearsal, const Clock& clock, std::span<Step> steps, std::span<Step> baseline);
+
+}  // namespace deputy::referee

@@ -1,0 +1,238 @@
+// Rounding grows through a graph, so a difference at a partition's end proves nothing. It starts an inquiry, in which
+// small groups of nodes get the oracle's own operands.
+#include "deputy/referee/verifier.h"
+
+#include <algorithm>
+
+#include "deputy/ops/work.h"
+#include "deputy/referee/groups.h"
+#include "deputy/referee/noise.h"
+
+namespace deputy::referee {
+namespace {
+
+// Some faults spare the first invoke.
+constexpr int kRunsOfATrial = 2;
+
+using Complaint = std::optional<std::string>;
+
+void update(Values& values, Values newer) {
+  newer.merge(values);
+  values = std::move(newer);
+}
+
+class Inquiry {
+ public:
+  Inquiry(Rehearsal& rehearsal, const Accuracy& accuracy, Nodes nodes)
+      : rehearsal_(rehearsal), accuracy_(accuracy), shapes_(rehearsal.overlay().tensors()), nodes_(std::move(nodes)) {}
+
+  Status consult_oracle(const Values& operands);
+  const Values& right() const { return right_; }
+
+  // Within the bounds of one node.
+  Complaint compare_with(const Values& expected, const Values& results, const std::map<int, double>& slack = {}) const;
+  std::vector<Fault> find_faults(const Values& results, Backend* twin);
+
+ private:
+  int64_t terms(int node) const;
+  Result<Values> play(std::span<Step* const> steps, const Values& operands, Noise* noise = nullptr);
+  Result<Values> on_oracle(const Nodes& group, Noise* noise = nullptr);
+  Complaint judge(const Nodes& group, const Values& results);
+  Complaint try_on(Backend& twin, const Nodes& group, Values* chain = nullptr);
+  Fault shrink(Backend& twin, Fault fault);
+
+  Rehearsal& rehearsal_;
+  const Accuracy& accuracy_;
+  ops::TensorList shapes_;
+  Nodes nodes_;
+  std::map<int32_t, Step> oracle_;  // by node
+  Values recorded_;                 // the partition's operands, and what the oracle computed from them
+  Values right_;                    // what it wrote, variables included
+};
+
+int64_t Inquiry::terms(int node) const {
+  const bool is_static = node >= 0 && rehearsal_.overlay().has_shapes(rehearsal_.graph().nodes[node]);
+  return is_static ? ops::terms_of({rehearsal_.graph().nodes[node], shapes_}) : 1;
+}
+
+Status Inquiry::consult_oracle(const Values& operands) {
+  for (const int node : nodes_) DEPUTY_TRY(check_comparable(rehearsal_, node));
+  Backend* oracle = &rehearsal_.oracle();
+  Rehearsal::Staging staging = DEPUTY_TRY(rehearsal_.compile({&oracle, 1}, nodes_));
+  DEPUTY_REQUIRE(staging.left.empty(), "the oracle {}", staging.left.begin()->second);
+  for (Step& step : staging.steps) {
+    const int32_t node = step.partition.nodes[0];
+    oracle_.emplace(node, std::move(step));
+  }
+  recorded_ = operands;
+  right_ = DEPUTY_TRY(on_oracle(nodes_).within("the oracle fails"));
+  recorded_.insert(right_.begin(), right_.end());
+  return {};
+}
+
+// Gives all that the steps write. Only with one node to a step can there be noise.
+Result<Values> Inquiry::play(std::span<Step* const> steps, const Values& operands, Noise* noise) {
+  const Overlay& overlay = rehearsal_.overlay();
+  Values written;
+  for (Step* step : steps) {
+    Values own;
+    for (const int tensor : step->partition.inputs) {
+      if (overlay.is_constant(tensor)) continue;
+      const bool is_computed = written.contains(tensor);
+      arrays::Array& value = own[tensor] = (is_computed ? written : operands).at(tensor);
+      if (noise == nullptr) continue;
+      const int node = step->partition.nodes[0];
+      const int64_t before = is_computed || overlay.tensor(tensor).is_variable ? terms(overlay.producer(tensor)) : 0;
+      noise->disturb(overlay.tensor(tensor), value,
+                     noise->amount_for({rehearsal_.graph().nodes[node], shapes_}, terms(node), before));
+    }
+    update(written, DEPUTY_TRY(rehearsal_.run(*step, own)));
+  }
+  return written;
+}
+
+Result<Values> Inquiry::on_oracle(const Nodes& group, Noise* noise) {
+  std::vector<Step*> steps;
+  for (const int node : group) steps.push_back(&oracle_.at(node));
+  return play(steps, recorded_, noise);
+}
+
+Complaint Inquiry::compare_with(const Values& expected, const Values& results,
+                                const std::map<int, double>& slack) const {
+  const Overlay& overlay = rehearsal_.overlay();
+  for (const auto& [tensor, value] : results) {
+    const auto label = [&, index = tensor] { return rehearsal_.graph().tensor_label(index); };
+    if (!expected.contains(tensor)) {
+      if (recorded_.contains(tensor)) return format("it wrote to its input, {}", label());
+      continue;
+    }
+    const Difference difference =
+        compare(overlay.tensor(tensor), expected.at(tensor), value, accuracy_, terms(overlay.producer(tensor)),
+                slack.contains(tensor) ? slack.at(tensor) : 0);
+    if (!difference.ok()) return format("{} {}", label(), difference.message);
+  }
+  return std::nullopt;
+}
+
+// Of a group's results on the recorded operands, allowing for as much growth as noise shows.
+Complaint Inquiry::judge(const Nodes& group, const Values& results) {
+  Values expected;
+  const Overlay& overlay = rehearsal_.overlay();
+  for (const auto& [tensor, value] : results) {
+    const bool is_written =
+        overlay.tensor(tensor).is_variable || std::ranges::binary_search(group, overlay.producer(tensor));
+    if (is_written && right_.contains(tensor)) expected[tensor] = right_.at(tensor);
+  }
+  const auto is_state = [&](const auto& result) { return overlay.tensor(result.first).is_variable; };
+  if (group != nodes_ && std::ranges::any_of(results, is_state)) {  // which other nodes may change too
+    if (Result<Values> alone = on_oracle(group); alone.ok()) expected = std::move(*alone);
+  }
+
+  std::map<int, double> slack;
+  Complaint complaint = compare_with(expected, results);
+  for (int pattern = 0; complaint && pattern < Noise::kPatterns; ++pattern) {
+    Noise noise(accuracy_, pattern);
+    const Result<Values> moved = on_oracle(group, &noise);
+    if (!moved.ok()) continue;  // noise can make an index invalid, and then tells nothing
+    for (const auto& [tensor, value] : expected)
+      slack[tensor] = std::max(slack[tensor], Noise::kSafetyFactor * distance(value, moved->at(tensor)));
+    complaint = compare_with(expected, results, slack);
+  }
+  return complaint;
+}
+
+// A group that the backend does not run by itself tells nothing. `chain` gets what the group makes of its values.
+Complaint Inquiry::try_on(Backend& twin, const Nodes& group, Values* chain) {
+  if (rehearsal_.is_cancelled()) return std::nullopt;
+  Backend* backend = &twin;
+  Result<Rehearsal::Staging> staging = rehearsal_.compile({&backend, 1}, group);
+  std::vector<Step*> steps;
+  if (staging.ok() && staging->left.empty()) {
+    for (Step& step : staging->steps) steps.push_back(&step);
+  }
+  Values previous;
+  for (int run = 0; run < kRunsOfATrial && !steps.empty(); ++run) {
+    Result<Values> results = play(steps, recorded_);
+    if (!results.ok()) {
+      steps.clear();
+    } else if (*results != previous) {
+      if (Complaint complaint = judge(group, *results)) return complaint;
+      previous = std::move(*results);
+    }
+  }
+  if (chain == nullptr) return std::nullopt;
+  Result<Values> next = play(steps.empty() ? std::vector{&oracle_.at(group[0])} : steps, *chain);
+  if (!next.ok()) next = on_oracle(group);
+  if (next.ok()) update(*chain, std::move(*next));
+  return std::nullopt;
+}
+
+// Takes out ever shorter runs of nodes, for as long as the rest is wrong.
+Fault Inquiry::shrink(Backend& twin, Fault fault) {
+  for (size_t run = fault.nodes.size() / 2; run > 0;) {
+    Complaint complaint;
+    for (Nodes& smaller : without_runs(fault.nodes, run)) {
+      complaint = try_on(twin, smaller);
+      if (!complaint) continue;
+      fault = {std::move(smaller), *complaint};
+      break;
+    }
+    run = complaint ? std::min(run, fault.nodes.size() / 2) : run / 2;
+  }
+  return fault;
+}
+
+std::vector<Fault> Inquiry::find_faults(const Values& results, Backend* twin) {
+  std::vector<Fault> faults;
+  if (twin != nullptr) {
+    Values apart = recorded_;
+    for (const int node : nodes_) {
+      if (const Complaint complaint = try_on(*twin, {node}, &apart)) faults.push_back({{node}, *complaint});
+    }
+    // Right nodes that give the same together as apart are right together.
+    std::erase_if(apart, [&](const auto& value) { return !right_.contains(value.first); });
+    if (!faults.empty() || !compare_with(apart, results)) return faults;
+
+    for (const Nodes& group : neighbourhoods(rehearsal_.graph(), nodes_)) {
+      const auto explains = [&](const Fault& fault) { return std::ranges::includes(group, fault.nodes); };
+      if (std::ranges::any_of(faults, explains)) continue;
+      if (const Complaint complaint = try_on(*twin, group)) faults.push_back(shrink(*twin, {group, *complaint}));
+    }
+    if (!faults.empty()) return faults;
+  }
+  const Complaint complaint = judge(nodes_, results);
+  if (!complaint) return {};
+  // One that a fresh instance does not show comes from this one's past, and no node can be cleared.
+  const Fault whole{nodes_, *complaint};
+  return {twin != nullptr && try_on(*twin, nodes_) ? shrink(*twin, whole) : whole};
+}
+
+}  // namespace
+
+Status check_comparable(Rehearsal& rehearsal, int node) {
+  const OpCode code = rehearsal.graph().nodes[node].code;
+  DEPUTY_REQUIRE(
+      code != OpCode::random_uniform && code != OpCode::random_standard_normal && code != OpCode::multinomial,
+      "{} is random", rehearsal.graph().node_label(node));
+  DEPUTY_REQUIRE(rehearsal.oracle_runs(node), "the oracle does not run {}", rehearsal.graph().node_label(node));
+  return {};
+}
+
+Result<Ruling> OracleVerifier::check(Rehearsal& rehearsal, const Partition& partition, const Values& operands,
+                                     const Values& results) const {
+  Nodes nodes = partition.nodes;
+  std::ranges::sort(nodes);
+  std::shared_ptr<Backend> twin;
+  Inquiry inquiry(rehearsal, accuracy_, nodes);
+  DEPUTY_TRY(inquiry.consult_oracle(operands));
+  if (!inquiry.compare_with(inquiry.right(), results)) return Ruling();
+
+  if (const auto made = nodes.size() > 1 ? make_twin_() : twin; made.ok()) twin = *made;
+  Ruling ruling{inquiry.find_faults(results, twin.get())};
+  for (const auto& [tensor, value] : results) {
+    if (inquiry.right().contains(tensor)) ruling.right[tensor] = inquiry.right().at(tensor);
+  }
+  return ruling;
+}
+
+}  // namespace deputy::referee

@@ -1,0 +1,31 @@
+// Starts the backends of one interpreter.
+#pragma once
+
+#include "deputy/referee/contest.h"
+#include "deputy/registry/deputy.h"
+#include "deputy/registry/options.h"
+
+namespace deputy {
+
+struct Launcher {
+  Launcher(std::shared_ptr<const Model> shared_model, const InterpreterOptions& options, const Registry& known);
+
+  // A mistake in the choice is an error. A backend that cannot start is one too if it is required, and else absent.
+  Result<std::shared_ptr<Backend>> start(const std::string& name, SplitOptions options) const;
+
+  // Makes further instances, which share nothing with the interpreter and have none of its limits.
+  referee::MakeTwin twins_of(const std::string& name, const SplitOptions& options) const;
+
+  std::shared_ptr<const Model> model;
+  Registry registry;
+  int threads;
+  bool reuse_memory;
+  std::shared_ptr<tflite::Host> host;
+};
+
+Result<SplitOptions> options_of(const BackendChoice& choice);
+
+// Why a backend that did not start runs nothing.
+Event event_for(const std::string& backend, const Error& cause);
+
+}  // namespace deputy
