@@ -2,24 +2,15 @@
 
 import argparse
 import statistics
-import time
 from pathlib import Path
 
 import deputy
 from calibration_data import GENERATED, ROOT
+from turns import take_turns
 
-ROUNDS = 41
-TURN_SECONDS = 0.05
-
-
-def turn(interpreter: deputy.Interpreter) -> float:
-    """Its median invoke, in microseconds."""
-    times: list[float] = []
-    while len(times) < 5 or sum(times) < TURN_SECONDS:
-        start = time.perf_counter()
-        interpreter.invoke()
-        times.append(time.perf_counter() - start)
-    return 1e6 * statistics.median(times)
+# Where code and pages happen to lie is worth some percent, so both sides load one file, and start several times.
+CPU = ROOT / "build/lib/deputy/libdeputy_cpu.so"
+PAIRS, SECONDS = 10, 2
 
 
 def main() -> None:
@@ -28,13 +19,13 @@ def main() -> None:
     parser.add_argument("models", nargs="*", type=Path, default=usual)
     print("| Model | Partitions | In process, µs | Added, µs | Added |\n|---|--:|--:|--:|--:|")
     for model in parser.parse_args().models:
-        here, there = (
-            deputy.Interpreter(model, backends=f"cpu:isolate={flag}:required=true") for flag in (False, True)
-        )
-        here.allocate_tensors()
-        there.allocate_tensors()
-        partitions = sum(partition.backend == "cpu" for partition in there.plan().partitions)
-        rounds = [(turn(here), turn(there)) for _ in range(ROUNDS)]
+        rounds = []
+        for _ in range(PAIRS):
+            pair = [
+                deputy.Interpreter(model, backends=f"'{CPU}':isolate={flag}:required=true") for flag in (False, True)
+            ]
+            rounds += take_turns(pair, SECONDS)
+        partitions = sum(partition.backend == "cpu" for partition in pair[1].plan().partitions)
         plain = statistics.median(first for first, _ in rounds)
         added = statistics.median(second - first for first, second in rounds)
         print(f"| {model.stem} | {partitions} | {plain:.0f} | {added:.0f} | {added / plain:.1%} |", flush=True)

@@ -21,6 +21,7 @@ constexpr size_t kKeptBytes = size_t{16} << 20;  // a buffer that a model has sw
 
 // Waking a sleeper takes longer than a small partition does, so each end first asks again for a while.
 constexpr auto kEagerness = 200us;
+constexpr auto kWatch = 1ms;  // before and after an answer is due
 constexpr int kNapMs = 10;
 
 struct Header {
@@ -38,8 +39,13 @@ class Waiter {
   Status wait(ssize_t result) {
     if (result == 0 || (errno != EAGAIN && errno != EINTR))
       return Error("the connection ended").with_code(ErrorCode::unavailable);
-    if (std::chrono::steady_clock::now() < eager_until_) {
+    const auto now = std::chrono::steady_clock::now();
+    const std::chrono::nanoseconds early = patience_.expected - kWatch - now;
+    if (now < eager_until_ || (early <= 0ns && early > -2 * kWatch)) {
       sched_yield();
+    } else if (early > 0ns) {
+      const timespec nap{0, std::min<std::chrono::nanoseconds>(early, kNapMs * 1ms).count()};
+      ppoll(&wanted_, 1, &nap, nullptr);
     } else {
       poll(&wanted_, 1, patience_.deadline || patience_.is_cancelled ? kNapMs : -1);
     }

@@ -13,6 +13,7 @@ namespace deputy::worker {
 struct Patience {
   std::optional<std::chrono::steady_clock::time_point> deadline;
   std::function<bool()> is_cancelled;
+  std::chrono::steady_clock::time_point expected;  // for the answer; it is watched for around then
 
   bool has_run_out() const { return deadline && std::chrono::steady_clock::now() >= *deadline; }
 };

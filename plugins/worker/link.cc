@@ -17,6 +17,7 @@ Result<std::unique_ptr<Link>> Link::open(const Route& route, Failure* refusal) {
 Patience Link::start_waiting(const Manner& manner) const {
   Patience patience{.is_cancelled = manner.is_cancelled};
   if (timeout_ms_ > 0) patience.deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(timeout_ms_);
+  patience.expected = std::chrono::steady_clock::now() + manner.usual;
   return patience;
 }
 

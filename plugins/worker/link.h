@@ -20,6 +20,7 @@ struct Manner {
   uint64_t largest_reply = uint64_t{1} << 26;
   std::function<Status(const Frame&, const Patience&)> serve;  // the worker's own questions, through Link::send()
   std::function<bool()> is_cancelled;
+  std::chrono::steady_clock::duration usual{};  // how long it takes, if that is known
 };
 
 // A worker that has loaded the backend.

@@ -170,11 +170,13 @@ Status Remote::run_once(Program& program, DeputyRun& run) {
   Run& request = program.run;
   const size_t inputs = request.operands.size() - program.request.partition.outputs.size();
   DEPUTY_TRY(pack_run(run, inputs, link_->region(), request));
-  Manner manner{.is_cancelled = [&run] { return run.is_cancelled(&run) != 0; }};
+  Manner manner{.is_cancelled = [&run] { return run.is_cancelled(&run) != 0; }, .usual = program.last_time};
   const bool is_sized = std::ranges::count(request.operands, 0, &Operand::has_place) == 0;
   manner.largest_reply += is_sized ? request.region_size : request.region_size + (uint64_t{1} << 32);
   Ran reply;
+  const auto begin = std::chrono::steady_clock::now();
   DEPUTY_TRY(link_->ask(request, reply, manner));
+  program.last_time = std::chrono::steady_clock::now() - begin;
   const Status unpacked = unpack_run(request, inputs, program.variables, link_->region(), reply, run);
   return unpacked.ok() ? unpacked : link_->give_up(unpacked.error());
 }

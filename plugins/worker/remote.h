@@ -28,6 +28,7 @@ class Remote {
     Indices variables;
     Status state;  // an error if a new worker could not compile it
     Run run;       // kept for its memory
+    std::chrono::steady_clock::duration last_time{};
   };
 
   Remote(Proxy& proxy, std::shared_ptr<const Model> model, const DeputyConfig& config);

@@ -53,6 +53,14 @@ def test_the_findings_on_xnnpack_are_those_in_the_guide():
     assert "CONV_2D/float32/stride/5x4/same/on_9x7" in [case["name"] for case in failed]
 
 
+@pytest.mark.parametrize("model", public_models("tricky/conv_stride_10"))
+def test_verify_overrules_xnnpack_where_it_is_wrong(model):
+    backend = f"'{TEST_PLUGINS / 'libstock_xnnpack.so'}':library='{STOCK}':isolate=true:verify=1"
+    ours, right = (report("run", model, "-b", each, status=0) for each in (backend, "reference"))
+    assert ours["outputs"] == right["outputs"]
+    assert [event["kind"] for event in ours["events"]] == ["wrong_result"]
+
+
 def test_the_guides_sharded_run_works(tmp_path):
     shutil.which("parallel") or pytest.skip("needs GNU Parallel")
     (script,) = re.findall(r"```sh\n(parallel .*?)```", (ROOT / "docs/bring-up.md").read_text(), re.DOTALL)

@@ -12,7 +12,7 @@ from tiny_models import Tensor, indices, write
 FAULTY = ROOT / "build/tests/verify/plugins/libdeputy_faulty.so"
 VENDOR = ROOT / "build/tests/c_api/plugins/libvendor_{}.so"
 ROUTES = ["isolate=true", f"via='{DEPUTY} worker'"]
-NEG = 59
+NEG, SQUARE = 59, 92
 
 
 def negation():
@@ -28,6 +28,13 @@ def test_the_plan_and_the_results_are_the_same(route):
     there, here = (report("plan", DIGITS, "-b", each) for each in (f"example:{route},cpu:{route}", "example,cpu"))
     assert (there["nodes"], there["partitions"]) == (here["nodes"], here["partitions"])
     np.testing.assert_equal(outputs(DIGITS, "-b", f"cpu:{route}"), outputs(DIGITS, "-b", "cpu"))
+
+
+def test_denormals_are_zero_there_too():
+    tensors = [Tensor([1], name=name).table() for name in (b"x", b"y")]
+    square = {0: tensors, 1: indices(0), 2: indices(1), 3: [{0: 0, 1: indices(0), 2: indices(1)}]}
+    np.save("x.npy", np.float32([1e-20]))
+    assert outputs(write(Path("square.tflite"), square, [SQUARE]), "-i", "x.npy", "-b", "cpu:isolate=true") == [0]
 
 
 def test_the_plugin_is_loaded_only_in_the_worker():

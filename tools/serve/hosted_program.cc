@@ -4,6 +4,7 @@
 #include <set>
 
 #include "deputy/base/abi_errors.h"
+#include "deputy/base/denormals.h"
 #include "deputy/graph/strings.h"
 
 namespace deputy::worker {
@@ -150,6 +151,7 @@ Status HostedProgram::run(const Run& request, Region& region, bool is_shared, Ra
   // The host cancels a run by ending this process.
   Call call{{sizeof(DeputyRun), buffers_.data(), scratch_.data(), resize_output, [](const DeputyRun*) { return 0; }},
             *this};
+  const FlushDenormals as_in_an_invoke;
   DEPUTY_TRY(call_across(table_.run, *handle_, static_cast<DeputyRun*>(&call)));
 
   reply.operands.clear();
