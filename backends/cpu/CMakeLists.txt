@@ -5,9 +5,9 @@ deputy_add_library(cpu
     backend.cc fusion.cc isa.cc program.cc step.cc
     lowering/convolution.cc lowering/elementwise.cc lowering/indexing.cc lowering/layer.cc lowering/lowering.cc
     lowering/matmul.cc lowering/movement.cc lowering/recurrent.cc lowering/reduction.cc
-    steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/fixed_factor.cc steps/image.cc
+    steps/block.cc steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/fixed_factor.cc steps/image.cc
     steps/indexing.cc steps/lstm.cc steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc steps/svdf.cc
-    steps/top_k.cc steps/weights.cc
+    steps/top_k.cc steps/weights.cc steps/winograd.cc
   PUBLIC Deputy::common)
 
 # Compiles the kernels for one of Highway's targets, into the namespace `isa`. Only Highway's headers are used.
@@ -17,7 +17,7 @@ function(deputy_add_kernels isa highway_target)
   endif()
   add_library(deputy_cpu_${isa} OBJECT
     kernels/depthwise.cc kernels/gemm.cc kernels/image.cc kernels/map.cc kernels/movement.cc kernels/recurrent.cc
-    kernels/rows.cc kernels/table.cc)
+    kernels/rows.cc kernels/table.cc kernels/winograd.cc)
   target_include_directories(deputy_cpu_${isa} PRIVATE ${PROJECT_BINARY_DIR}/include/cpu)
   target_include_directories(deputy_cpu_${isa} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(deputy_cpu_${isa} PRIVATE

@@ -43,7 +43,7 @@ Result<std::vector<std::string>> devices() {
 
 sdk::Created create(const sdk::Config& config) {
   const Options options{DEPUTY_TRY(choose_kernels(config.text("isa"))), config.flag("exact"), config.flag("fuse"),
-                        config.reuse_memory()};
+                        config.flag("winograd"), config.reuse_memory()};
   return std::make_unique<Cpu>(options, config.threads());
 }
 
@@ -65,7 +65,9 @@ const DeputyBackend* backend() {
                    "the instruction set; auto is the widest that the processor has", isa_choices()},
                   {"exact", DEPUTY_OPTION_BOOL, "false",
                    "decline the nodes whose integer results could be a step away from the reference's"},
-                  {"fuse", DEPUTY_OPTION_BOOL, "true", "merge padding and elementwise nodes into their neighbours"}},
+                  {"fuse", DEPUTY_OPTION_BOOL, "true", "merge padding and elementwise nodes into their neighbours"},
+                  {"winograd", DEPUTY_OPTION_BOOL, "true",
+                   "do 3x3 convolutions in fewer products, which rounds floats a little more"}},
       .devices = devices,
       .create = create,
   });

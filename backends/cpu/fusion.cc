@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "deputy/cpu/steps/block.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/epilogue.h"
 
@@ -90,7 +91,34 @@ class Fuser {
     }
   }
 
+  // A depthwise convolution and the pointwise one after it, and the one before it with either.
+  void join_projection(std::unique_ptr<Step>& place) {
+    const auto* projection = dynamic_cast<Convolution*>(place.get());
+    const Depthwise* depthwise = projection != nullptr ? private_source<Depthwise>(projection->inputs[0]) : nullptr;
+    if (depthwise == nullptr || !Block::wants_projection(*depthwise, *projection)) return;
+    auto expansion = take_expansion(*depthwise);
+    auto middle = take<Depthwise>(*writer_[depthwise->output]);
+    place = std::make_unique<Block>(std::move(expansion), std::move(middle), take<Convolution>(place));
+  }
+
+  void join_expansion(std::unique_ptr<Step>& place) {
+    const auto* depthwise = dynamic_cast<Depthwise*>(place.get());
+    if (auto expansion = depthwise != nullptr ? take_expansion(*depthwise) : nullptr)
+      place = std::make_unique<Block>(std::move(expansion), take<Depthwise>(place), nullptr);
+  }
+
  private:
+  template <class S>
+  static std::unique_ptr<S> take(std::unique_ptr<Step>& place) {
+    return std::unique_ptr<S>(static_cast<S*>(place.release()));
+  }
+
+  std::unique_ptr<Convolution> take_expansion(const Depthwise& depthwise) {
+    const Convolution* expansion = private_source<Convolution>(depthwise.inputs[0]);
+    if (expansion == nullptr || !Block::wants_expansion(*expansion, depthwise)) return nullptr;
+    return take<Convolution>(*writer_[expansion->output]);
+  }
+
   // The step that alone writes `value`, if it is an S and its result has one reader and no other use.
   template <class S>
   S* private_source(const Value* value) {
@@ -122,7 +150,8 @@ class Fuser {
 
 void fuse(Steps& steps, const Kernels& kernels) {
   Fuser fuser(steps, kernels);
-  for (const auto pattern : {&Fuser::fold_padding, &Fuser::make_swish, &Fuser::merge_tables, &Fuser::extend_epilogue}) {
+  for (const auto pattern : {&Fuser::fold_padding, &Fuser::make_swish, &Fuser::merge_tables, &Fuser::extend_epilogue,
+                             &Fuser::join_projection, &Fuser::join_expansion}) {
     for (std::unique_ptr<Step>& place : steps) (fuser.*pattern)(place);
   }
   std::erase(steps, nullptr);

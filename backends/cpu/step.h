@@ -98,6 +98,14 @@ struct Share {
 
   Share(int64_t count, int parts, int part)
       : begin(static_cast<int>(count * part / parts)), end(static_cast<int>(count * (part + 1) / parts)) {}
+  // At most `most` from `first` on, of `count` items.
+  static Share from(int first, int most, int count) {
+    Share share(0, 1, 0);
+    share.begin = first;
+    share.end = first + std::min(most, count - first);
+    return share;
+  }
+
   int size() const { return end - begin; }
 };
 

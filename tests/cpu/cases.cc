@@ -36,6 +36,16 @@ void expect_close(const Arrays& got, const Arrays& wanted, int steps) {
   }
 }
 
+std::vector<std::string> kernels_of(const std::shared_ptr<const Model>& model) {
+  const auto interpreter = must(create_interpreter(model, {.backends = "cpu:required=all"}));
+  must(interpreter->allocate_tensors());
+  Profile profile;
+  must(interpreter->invoke(&profile));
+  std::vector<std::string> names;
+  for (const ProfileSpan& span : profile) names.push_back(span.kernel);
+  return names;
+}
+
 }  // namespace
 
 ElementType Case::type() const {
@@ -149,14 +159,16 @@ void Case::compare(int tensor, const std::string& options, int steps) {
   }
 }
 
+void Case::expect_kernels(int tensor, const std::vector<std::string>& names) const {
+  Builder copy = *this;
+  copy.output(tensor);
+  EXPECT_EQ(kernels_of(share(copy)), names);
+}
+
 void Case::expect_fused(int tensor, int kernels) {
   output(tensor);
   const auto model = share(*this);
-  const auto interpreter = must(create_interpreter(model, {.backends = "cpu:required=all"}));
-  ASSERT_OK(interpreter->allocate_tensors());
-  Profile profile;
-  ASSERT_OK(interpreter->invoke(&profile));
-  EXPECT_EQ(std::ssize(profile), kernels);
+  EXPECT_EQ(std::ssize(kernels_of(model)), kernels);
 
   const Arrays unfused = outputs_of(model, "cpu:required=all:fuse=false");
   for (const int threads : {1, 2}) expect_close(outputs_of(model, "cpu:required=all", threads), unfused, 0);

@@ -74,6 +74,9 @@ class Case : public ops::Builder {
   // The same, but with exact=true, and with no step of difference.
   void expect_exactly_like_reference(int tensor) { compare(tensor, ":exact=true", 0); }
 
+  // The kernels that would compute `tensor`.
+  void expect_kernels(int tensor, const std::vector<std::string>& names) const;
+
   // Fusion must leave this many kernels, and change no integer.
   void expect_fused(int tensor, int kernels);
 

@@ -139,6 +139,15 @@ TEST(Binary, Broadcasts) {
   check_binary<Div>(kFloat);
 }
 
+TEST(Binary, AShortRowMeetsManyRows) {
+  sweep(kActivationKinds, 8, [](Case& c) {
+    const int columns = c.one_of({2, 3, 17, 32});
+    const int rows = c.data({c.between(64, 99), columns}), row = c.data({columns});
+    c.expect_like_reference(
+        c.add(Sub{}, c.between(0, 1) == 0 ? std::vector{rows, row} : std::vector{row, rows}, c.result(2)));
+  });
+}
+
 TEST(Binary, LargeTensorsAreSharedBetweenThreads) {
   sweep(kPlainKinds, 6, [](Case& c) {
     const int left = c.data({3, 101, 77});

@@ -43,6 +43,28 @@ TEST(Fusion, AWindowThatMeetsOnlyPadding) {
   });
 }
 
+TEST(Fusion, AWideDepthwiseLayerTakesItsNeighbours) {
+  sweep(kActivationKinds, 8, [](Case& c) {
+    const auto pointwise = [&](int image, int channels) {
+      const auto [weights, bias] = c.weighted(image, {channels, 1, 1, c.tensor(image).shape[3]}, 0);
+      return c.add(Conv2D{.activation = c.activation()}, {image, weights, bias}, c.result());
+    };
+    const int stride = c.between(1, 2), taps = c.one_of({3, 5}), wide = c.one_of({43, 48});
+    const int width = c.one_of({17, 53}), dilation = stride == 1 ? c.between(1, 2) : 1;
+    const int neighbours = c.between(1, 3);  // a bit for each
+    const bool expands = (neighbours & 1) != 0, projects = (neighbours & 2) != 0;
+    const int bytes = bit_width(c.type()) / 8;
+    int x = c.data({c.between(1, 2), 7000 * stride * stride / width / bytes, width, expands ? 5 : wide});
+    if (expands) x = pointwise(x, wide);
+    if (c.between(0, 1) == 0) x = pad(c, x, {0, 0, 6, 1, 0, 2, 0, 0});
+    const auto [weights, bias] = c.weighted(x, {1, taps, taps, wide}, 3);
+    x = c.add(DepthwiseConv2D{.stride_h = stride, .stride_w = stride, .dilation_h = dilation}, {x, weights, bias},
+              c.result());
+    if (projects) x = pointwise(x, 7);
+    c.expect_fused(c.add(Add{}, {x, c.data(c.tensor(x).shape)}, c.result()), 1);
+  });
+}
+
 TEST(Fusion, PaddingOfChannelsOrImagesStays) {
   sweep(kPlainKinds, 4, [](Case& c) {
     c.output(convolve(c, pad(c, c.data({1, 5, 5, kChannels - 1}), {0, 0, 1, 1, 1, 1, 0, 1})));

@@ -109,8 +109,7 @@ class Tile {
           }
         }
         b += depth_stride;
-        if constexpr (std::is_same_v<B, float> && Rows == kTileRows)
-          lookahead.advance();  // the others have no slot to spare
+        if constexpr (std::is_same_v<B, float> && Rows >= 4) lookahead.advance();  // the others have no slot to spare
         if constexpr (kWide) {
           if (HWY_UNLIKELY(--steps_left == 0)) {
             carry();
@@ -188,8 +187,14 @@ void gemm(const GemmArgs& args) {
     for (; column + 3 * kLanes < args.columns; column += 4 * kLanes)
       multiply_panel<Product, Out, 1, 4>(args, 0, column);
   }
-  for (; column + kLanes < args.columns; column += 2 * kLanes)
+  for (; column + kLanes < args.columns; column += 2 * kLanes) {
+    // Six sums could not either, so a last single vector joins the panel before it.
+    if constexpr (std::is_same_v<Product, FloatProduct>) {
+      const int left = args.columns - column;
+      if (left > 2 * kLanes && left <= 3 * kLanes) return multiply_panel<Product, Out, 4, 3>(args, 0, column);
+    }
     multiply_panel<Product, Out, kTileRows, 2>(args, 0, column);
+  }
   if (column < args.columns) multiply_panel<Product, Out, kTileRows, 1>(args, 0, column);
 }
 
@@ -201,7 +206,9 @@ GemmKernel select_for_integers(Format out) {
   if constexpr (Bits <= 8) {
     if (out == Format::int16) return gemm<Product, int16_t>;
   }
-  if constexpr (Bits == 8) return gemm<Product, int32_t>;
+  if constexpr (Bits >= 8) {
+    if (out == Format::int32) return gemm<Product, int32_t>;
+  }
   return nullptr;
 }
 

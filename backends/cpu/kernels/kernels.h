@@ -7,6 +7,7 @@
 
 #include "deputy/cpu/kernels/formats.h"
 #include "deputy/cpu/kernels/recurrent.h"
+#include "deputy/cpu/kernels/winograd.h"
 
 namespace deputy::cpu {
 
@@ -218,6 +219,7 @@ struct Kernels {
   int lanes;  // floats in a vector
 
   GemmKernel (*gemm)(Packing weights, Format out);
+  WinogradKernels (*winograd)(Format format, int tile);
   DepthwiseKernel (*depthwise)(Format in, Format out, DepthwiseWindow window);
   MapKernel (*map)(Function function, Format in, Format out);
   PoolKernel (*pool)(Pooling pooling, Format format);

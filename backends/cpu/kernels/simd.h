@@ -144,6 +144,7 @@ HWY_INLINE Sums pair_products(Shorts a, Shorts b) {
 
 // Each file's share of the table.
 GemmKernel select_gemm(Packing weights, Format out);
+WinogradKernels select_winograd(Format format, int tile);
 DepthwiseKernel select_depthwise(Format in, Format out, DepthwiseWindow window);
 MapKernel select_map(Function function, Format in, Format out);
 PoolKernel select_pool(Pooling pooling, Format format);

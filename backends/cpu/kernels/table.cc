@@ -9,6 +9,7 @@ extern constexpr Kernels kKernels{
     .name = DEPUTY_NAME_OF(DEPUTY_ISA),
     .lanes = kLanes,
     .gemm = select_gemm,
+    .winograd = select_winograd,
     .depthwise = select_depthwise,
     .map = select_map,
     .pool = select_pool,

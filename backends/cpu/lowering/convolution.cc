@@ -5,6 +5,7 @@
 #include "deputy/cpu/lowering/layer.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/depthwise.h"
+#include "deputy/cpu/steps/winograd.h"
 
 namespace deputy::cpu {
 namespace {
@@ -36,7 +37,13 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
   Value* input =
       DEPUTY_TRY(input_for(to, layer, node, node[0].shape.elements(1, 4), has_several_scales || layer.groups > 1));
-  to.add<Convolution>(layer, input, to.output(node)).image_shape = node[0].shape;
+  // Weights of fewer bits are chosen to save memory, which their transforms would undo.
+  const bool may_transform = to.options().winograd && bit_width(node[1].type) >= 8 && layer.weights.block_size == 0;
+  if (const int tile = may_transform ? Winograd::best_tile(layer) : 0; tile > 0) {
+    to.add<Winograd>(layer, tile, input, to.output(node)).image_shape = node[0].shape;
+  } else {
+    to.add<Convolution>(layer, input, to.output(node)).image_shape = node[0].shape;
+  }
   return {};
 }
 

@@ -15,6 +15,7 @@ struct Options {
   const Kernels* kernels = nullptr;
   bool exact = false;
   bool fuse = true;
+  bool winograd = true;
   bool reuse_memory = true;
 };
 
@@ -26,6 +27,7 @@ class Lowering {
 
   // ---- For the rules ----
 
+  const Options& options() const { return options_; }
   const Kernels& kernels() const { return *options_.kernels; }
 
   Value* input(const NodeView& node, int index);

@@ -42,8 +42,10 @@ Status Convolution::prepare(const Setup& setup) {
   return pack(setup);
 }
 
+bool Convolution::is_pointwise() const { return is_identity(window.y) && is_identity(window.x); }
+
 void Convolution::plan_staging() {
-  is_pointwise_ = is_identity(window.y) && is_identity(window.x);
+  is_pointwise_ = is_pointwise();
   if (is_pointwise_) {  // pixels are independent, so a band may end at any of them
     const int images = layer_.input_scales == nullptr ? std::exchange(layer_.batch, 1) : 1;
     const int pixels = images * window.y.input * window.x.input;
@@ -160,11 +162,27 @@ void Convolution::run_task(const Workspace& workspace, int task, int thread) con
     input += window.y.at(first_row, 0) * image_pitch;
   }
 
-  const int width = 2 * workspace.kernels.lanes;
+  const Band band{input, image, first_pixel, rows * window.x.output, output->data + first_pixel * output_pixel_size()};
+  multiply(workspace.kernels, band, task / tasks_per_slice);
+}
+
+void Convolution::run_pixels(const Kernels& kernels, const std::byte* in, ptrdiff_t first, int pixels, std::byte* out,
+                             std::byte* staging) const {
+  const int most = std::min(band_rows_, round_up(ceil_div(pixels, ceil_div(pixels, band_rows_)), kTileRows));
+  for (int done = 0; done < pixels; done += most) {
+    const int count = std::min(most, pixels - done);
+    if (is_staged_) stage(kernels, in, done, count, staging);
+    const std::byte* from = is_staged_ ? staging : in + done * input_pixel_size();
+    multiply(kernels, {from, 0, first + done, count, out + done * output_pixel_size()}, 0);
+  }
+}
+
+void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) const {
+  const int width = 2 * kernels.lanes;
   const int group_columns = layer_.out_channels / layer_.groups;
-  const Share panels(packed_.padded_columns / width, slices_, task / tasks_per_slice);
+  const Share panels(packed_.padded_columns / width, slices_, slice);
   GemmArgs args{.row_offsets = row_offsets_.data(),
-                .rows = rows * window.x.output,
+                .rows = band.pixels,
                 .segment_offsets = segment_offsets_.data(),
                 .segments = static_cast<int>(segment_offsets_.size()),
                 .segment_length = packed_.segment_length,
@@ -177,22 +195,22 @@ void Convolution::run_task(const Workspace& workspace, int task, int thread) con
                 .clamp = epilogue.clamp(),
                 .out_stride = layer_.out_channels};
   if (layer_.input_scales != nullptr)
-    args.row_scales = layer_.input_scales->as<float>() + (layer_.scale_per_row ? first_pixel : image);
+    args.row_scales = layer_.input_scales->as<float>() + (layer_.scale_per_row ? band.first_pixel : band.image);
 
   for (ptrdiff_t group = 0; group < layer_.groups; ++group) {
     const ptrdiff_t packed_column = group * packed_.padded_columns + panels.begin * width;
     const int column = static_cast<int>(group * group_columns) + panels.begin * width;
-    const ptrdiff_t at = first_pixel * layer_.out_channels + column;
-    args.a = input + group * (layer_.in_channels / layer_.groups) * size_of(format_);
+    const ptrdiff_t at = band.first_pixel * layer_.out_channels + column;
+    args.a = band.in + group * (layer_.in_channels / layer_.groups) * size_of(format_);
     args.b = packed_.panels.data() + packed_column / width * packed_.panel_stride * size_of(packing_);
     args.bias = packed_.bias.as<float>() + packed_column;
     if (layer_.out.format == Format::int16) args.high_bias = packed_.high_bias.as<int32_t>() + packed_column;
     if (format_ != Format::f32) args.scales = packed_.scales.as<float>() + packed_column;
     if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
     if (epilogue.slopes() != nullptr) args.slopes = epilogue.slopes()->as<float>() + column;
-    args.out = output->data + at * size_of(layer_.out.format);
+    args.out = band.out + ptrdiff_t{column} * size_of(layer_.out.format);
     kernel_(args);
-    epilogue.finish(output->data, first_pixel, args.rows, column, args.columns);
+    epilogue.finish(band.out, band.first_pixel, args.rows, column, args.columns);
   }
 }
 

@@ -38,13 +38,31 @@ class Convolution final : public WindowedStep {
   size_t scratch_per_thread() const override { return staged_size_; }
   void run(const Workspace& workspace) const override;
 
+  // For a step that runs a pointwise one as a part of itself. `in` and `out` are where pixel `first` is.
+  const Layer& layer() const { return layer_; }
+  bool is_pointwise() const;
+  ptrdiff_t input_pixel_size() const { return ptrdiff_t{layer_.in_channels} * size_of(layer_.in.format); }
+  ptrdiff_t output_pixel_size() const { return ptrdiff_t{layer_.out_channels} * size_of(layer_.out.format); }
+  void run_pixels(const Kernels& kernels, const std::byte* in, ptrdiff_t first, int pixels, std::byte* out,
+                  std::byte* staging) const;
+
  private:
+  // Output pixels that follow each other.
+  struct Band {
+    const std::byte* in;  // as the product reads it
+    int image;
+    ptrdiff_t first_pixel;
+    int pixels;
+    std::byte* out;
+  };
+
   void plan_staging();
   void plan_tasks(const Setup& setup);
   Packing choose_packing(const Tensor& weights) const;
   Status pack(const Setup& setup);
   int input_rows(int output_rows) const { return (output_rows - 1) * window.y.stride + window.y.span(); }
   void stage(const Kernels& kernels, const std::byte* image, int first_row, int rows, std::byte* to) const;
+  void multiply(const Kernels& kernels, const Band& band, int slice) const;
   void run_task(const Workspace& workspace, int task, int thread) const;
 
   Layer layer_;

@@ -16,8 +16,7 @@ Status Depthwise::prepare(const Setup& setup) {
   const int taps = window.y.taps * window.x.taps;
   weights_ = DEPUTY_TRY(pack_depthwise(setup, layer_.weights, taps, layer_.in, layer_.out));
   const size_t pixel_size = static_cast<size_t>(layer_.out_channels) * size_of(layer_.in.format);
-  row_size_ = window.x.input * pixel_size;
-  padding_ = DEPUTY_TRY(AlignedBuffer::allocate(meets_padding(window.y) ? row_size_ : pixel_size));
+  padding_ = DEPUTY_TRY(AlignedBuffer::allocate(meets_padding(window.y) ? input_row_size() : pixel_size));
   std::memset(padding_.data(), layer_.in.zero_point, padding_.size());
   kernel_ = setup.kernels.depthwise(layer_.in.format, layer_.out.format,
                                     {window.x.taps, window.x.stride, window.x.dilation, window.x.output});
@@ -28,14 +27,14 @@ Status Depthwise::prepare(const Setup& setup) {
   return {};
 }
 
-void Depthwise::run_row(int row, Share pixels) const {
-  const int image = row / window.y.output;
+void Depthwise::run_row(Rows in, int image, int row, Share pixels, std::byte* out) const {
   std::array<const void*, kMaxDepthwiseTaps> rows;
   for (int tap = 0; tap < window.y.taps; ++tap) {
-    const int y = window.y.at(row % window.y.output, tap);
-    rows[tap] = window.y.inside(y) ? inputs[0]->data + (image * window.y.input + y) * row_size_ : padding_.data();
+    const int y = window.y.at(row, tap);
+    rows[tap] = window.y.inside(y) ? in.data + (y < in.count ? y : y % in.count) * input_row_size() : padding_.data();
   }
-  const ptrdiff_t first_pixel = ptrdiff_t{row} * window.x.output + pixels.begin;
+  const ptrdiff_t first_pixel = (ptrdiff_t{image} * window.y.output + row) * window.x.output + pixels.begin;
+  out += ptrdiff_t{pixels.begin} * layer_.out_channels * size_of(layer_.out.format);
   kernel_({.rows = rows.data(),
            .padding = padding_.data(),
            .taps_y = window.y.taps,
@@ -49,12 +48,17 @@ void Depthwise::run_row(int row, Share pixels) const {
            .weights = weights_.as<float>(),
            .input_scale = layer_.input_scales != nullptr ? layer_.input_scales->as<float>()[image] : 1,
            .clamp = epilogue.clamp(),
-           .out = output->data + first_pixel * layer_.out_channels * size_of(layer_.out.format)});
-  epilogue.finish(output->data, first_pixel, pixels.size(), 0, layer_.out_channels);
+           .out = out});
+  epilogue.finish(out, first_pixel, pixels.size(), 0, layer_.out_channels);
 }
 
 void Depthwise::run(const Workspace& workspace) const {
-  const auto body = [&](int task, int) { run_row(task / pieces_, Share(window.x.output, pieces_, task % pieces_)); };
+  const auto body = [&](int task, int) {
+    const int row = task / pieces_, image = row / window.y.output;
+    const Rows in{inputs[0]->data + size_t{1} * image * window.y.input * input_row_size(), window.y.input};
+    run_row(in, image, row % window.y.output, Share(window.x.output, pieces_, task % pieces_),
+            output->data + row * output_row_size());
+  };
   workspace.pool.parallel_for(layer_.batch * window.y.output * pieces_, body, is_parallel_);
 }
 

@@ -13,13 +13,25 @@ class Depthwise final : public WindowedStep {
   Status prepare(const Setup& setup) override;
   void run(const Workspace& workspace) const override;
 
- private:
-  void run_row(int row, Share pixels) const;
+  // Where an image's rows are: row y is number y % count.
+  struct Rows {
+    const std::byte* data;
+    int count;
+  };
 
+  // `out` is where the row begins.
+  void run_row(Rows in, int image, int row, Share pixels, std::byte* out) const;
+
+  const Layer& layer() const { return layer_; }
+  size_t input_row_size() const { return size_t{1} * window.x.input * layer_.out_channels * size_of(layer_.in.format); }
+  size_t output_row_size() const {
+    return size_t{1} * window.x.output * layer_.out_channels * size_of(layer_.out.format);
+  }
+
+ private:
   Layer layer_;
   AlignedBuffer weights_;
   AlignedBuffer padding_;
-  size_t row_size_ = 0;  // of the input
   DepthwiseKernel kernel_ = nullptr;
   int pieces_ = 1;  // of each row
   bool is_parallel_ = false;

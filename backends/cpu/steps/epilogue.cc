@@ -31,9 +31,10 @@ bool Epilogue::absorb(const Map& map, int slot, const Kernels& kernels) {
 void Epilogue::finish(std::byte* result, ptrdiff_t row, int rows, int column, int columns) const {
   const int size = size_of(format_);
   const ptrdiff_t offset = (row * columns_ + column) * size;
+  std::byte* const block = result + ptrdiff_t{column} * size;
   for (const Stage& stage : stages_) {
-    MapArgs args{{}, result + offset, columns_, rows, columns, &stage.formula.params};
-    args.in[stage.slot] = {result + offset, columns_, true};
+    MapArgs args{{}, block, columns_, rows, columns, &stage.formula.params};
+    args.in[stage.slot] = {block, columns_, true};
     if (stage.other != nullptr) {
       const std::byte* other = stage.other->data;
       args.in[1 - stage.slot] = stage.access == Access::dense ? MapOperand{other + offset, columns_, true}
@@ -44,7 +45,7 @@ void Epilogue::finish(std::byte* result, ptrdiff_t row, int rows, int column, in
       args.columns = rows * columns;
       args.rows = 1;
     }
-    stage.kernel(args);
+    run_rows(stage.kernel, args, stage.formula);
   }
 }
 

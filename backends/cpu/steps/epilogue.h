@@ -20,7 +20,7 @@ class Epilogue {
   const Value* slopes() const { return slopes_; }
   Clamp clamp() const { return clamp_; }
 
-  // Does the rest, on a block of the result.
+  // Does the rest, on a block of the result. `result` is where its first row begins.
   void finish(std::byte* result, ptrdiff_t row, int rows, int column, int columns) const;
 
  private:

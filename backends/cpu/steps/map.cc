@@ -1,5 +1,6 @@
 #include "deputy/cpu/steps/map.h"
 
+#include <cstring>
 #include <numeric>
 
 namespace deputy::cpu {
@@ -26,6 +27,32 @@ Formula ByteTable::as_lookup(Format in, Format out) const {
   Formula formula(Function::lookup, {in}, {in}, {out});
   std::copy_n(bytes.begin(), 256, formula.params.table);
   return formula;
+}
+
+// A short row that is broadcast, as over the three colours of a picture, is repeated until it fills some vectors.
+void run_rows(MapKernel kernel, MapArgs args, const Formula& formula) {
+  constexpr int kRepeats = 16, kShortRow = 32;
+  const int slot = args.in[0].row_stride == 0 ? 0 : 1;
+  const MapOperand row = args.in[slot], dense = args.in[1 - slot];
+  const bool is_short = formula.function >= Function::add && args.columns <= kShortRow && args.rows >= 4 * kRepeats &&
+                        row.varies && row.row_stride == 0 && dense.varies && dense.row_stride == args.columns &&
+                        args.out_stride == args.columns;
+  if (!is_short) return kernel(args);
+
+  alignas(DEPUTY_BUFFER_ALIGNMENT) std::array<std::byte, kRepeats * kShortRow * sizeof(float)> repeated;
+  const size_t size = size_t{1} * args.columns * size_of(formula.in);
+  for (size_t i = 0; i < kRepeats; ++i) std::memcpy(&repeated[i * size], row.data, size);
+  MapArgs longer = args;
+  longer.rows = args.rows / kRepeats;
+  longer.out_stride = longer.in[1 - slot].row_stride = longer.columns = args.columns * kRepeats;
+  longer.in[slot].data = repeated.data();
+  kernel(longer);
+
+  const ptrdiff_t done = longer.rows * longer.out_stride;
+  args.rows %= kRepeats;
+  args.in[1 - slot].data = static_cast<const std::byte*>(dense.data) + done * size_of(formula.in);
+  args.out = static_cast<std::byte*>(args.out) + done * size_of(formula.out);
+  kernel(args);
 }
 
 Map::Map(const Formula& f, Value* in, Value* out)
@@ -63,7 +90,7 @@ void Map::run_block(std::array<ptrdiff_t, 2> offsets, ptrdiff_t out_offset, int 
     args.in[i] = {inputs[i]->data + offsets[i] * size_of(formula.in), axes_[axes_.size() - 2].strides[i],
                   axes_.back().strides[i] != 0};
   }
-  kernel_(args);
+  run_rows(kernel_, args, formula);
 }
 
 void Map::run(const Workspace& workspace) const {

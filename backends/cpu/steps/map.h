@@ -29,6 +29,8 @@ struct ByteTable {
   std::array<uint8_t, 256 + DEPUTY_BUFFER_ALIGNMENT> bytes{};
 };
 
+void run_rows(MapKernel kernel, MapArgs args, const Formula& formula);
+
 // How an operand's elements meet those of the result.
 enum class Access { dense, scalar, row, other };
 

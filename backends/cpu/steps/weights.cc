@@ -1,7 +1,9 @@
 #include "deputy/cpu/steps/weights.h"
 
 #include <bit>
+#include <cstring>
 
+#include "deputy/cpu/steps/winograd_filter.h"
 #include "deputy/graph/numbers.h"
 
 namespace deputy::cpu {
@@ -167,6 +169,46 @@ class Panels {
   int width_;
 };
 
+void fill_columns(const PackedMatrix& packed, const Source& source, int groups, int columns, Encoding in,
+                  Encoding out) {
+  for (int column = 0; column < groups * columns; ++column) {
+    const size_t at = static_cast<size_t>(column / columns) * packed.padded_columns + column % columns;
+    if (packed.scales.data() != nullptr)
+      packed.scales.as<float>()[at] = static_cast<float>(source.scale(column, in, out));
+    if (out.format == Format::f32) {
+      packed.bias.as<float>()[at] = source.real_bias(column);
+    } else if (out.format == Format::int16) {
+      packed.bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column) & 0xffff);
+      packed.high_bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column) >> 16);
+    } else {
+      packed.bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column));
+    }
+  }
+}
+
+// T is float, or int16 with two depths side by side.
+template <int Tile, class T, class Values>
+void fill_planes(const PackedMatrix& packed, int columns, int depth, Values values, int zero_point) {
+  constexpr int kPair = std::is_integral_v<T> ? 2 : 1, kColumns = Taps<T>::kCount / kPair;
+  const ptrdiff_t width = packed.depth_stride / kPair,
+                  plane_stride = packed.padded_columns / width * packed.panel_stride;
+  for (int panel = 0; panel < columns; panel += width) {
+    T* to = packed.panels.as<T>() + panel / width * packed.panel_stride;
+    for (int k = 0; k < depth; k += kPair) {
+      for (int first = panel; first < panel + width; first += kColumns, to += Taps<T>::kCount) {
+        std::array<Taps<T>, 9> taps{};
+        for (int i = 0; i < Taps<T>::kCount; ++i) {
+          const ptrdiff_t column = first + i / kPair, at = k + i % kPair;
+          for (int tap = 0; tap < 9 && column < columns && at < depth; ++tap)
+            taps[tap].of[i] = static_cast<T>(values[(column * 9 + tap) * depth + at] - zero_point);
+        }
+        spread_filter<Tile>(
+            taps, [&](int plane, const Taps<T>& some) { std::memcpy(to + plane * plane_stride, &some, sizeof some); });
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
@@ -188,18 +230,28 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
   });
   if (panels.has_blocks()) panels.fill_block_scales(packed, source);
 
-  for (int column = 0; column < layout.groups * layout.columns; ++column) {
-    const size_t at = static_cast<size_t>(column / layout.columns) * packed.padded_columns + column % layout.columns;
-    if (panels.has_integer_sums()) packed.scales.as<float>()[at] = static_cast<float>(source.scale(column, in, out));
-    if (out.format == Format::f32) {
-      packed.bias.as<float>()[at] = source.real_bias(column);
-    } else if (out.format == Format::int16) {
-      packed.bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column) & 0xffff);
-      packed.high_bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column) >> 16);
+  fill_columns(packed, source, layout.groups, layout.columns, in, out);
+  return packed;
+}
+
+Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, int tile, int depth, Encoding in,
+                                   Encoding out) {
+  const bool is_float = in.format == Format::f32;
+  const int planes = patch_size(tile) * patch_size(tile), columns = weights.channels;
+  PackedMatrix packed =
+      DEPUTY_TRY(Panels(setup, {planes, columns, 1, depth, is_float ? Packing::f32 : Packing::int16}).allocate());
+  if (!is_float) packed.scales = DEPUTY_TRY(AlignedBuffer::allocate(packed.padded_columns * sizeof(float)));
+
+  Source source(setup, weights);
+  DEPUTY_TRY(source.load());
+  source.visit([&]<class Values>(Values values, int zero_point) {
+    if constexpr (std::is_same_v<Values, const float*>) {
+      (tile == 2 ? fill_planes<2, float, Values> : fill_planes<4, float, Values>)(packed, columns, depth, values, 0);
     } else {
-      packed.bias.as<int32_t>()[at] = static_cast<int32_t>(source.integer_bias(column));
+      fill_planes<2, int16_t>(packed, columns, depth, values, zero_point);
     }
-  }
+  });
+  fill_columns(packed, source, 1, columns, in, out);
   return packed;
 }
 

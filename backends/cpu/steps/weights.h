@@ -49,6 +49,10 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
                                  Encoding out);
 Result<AlignedBuffer> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out);
 
+// Filters [column, 3, 3, depth], as a group for each of Winograd's planes. Only the first has a bias and scales.
+Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, int tile, int depth, Encoding in,
+                                   Encoding out);
+
 // Float32 or int8 matrices [columns, depth] of one shape, one after another, as they are stored and with a bias of 0.
 Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors);
 

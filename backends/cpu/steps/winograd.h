@@ -1,0 +1,61 @@
+#pragma once
+
+#include "deputy/cpu/steps/convolution.h"
+
+namespace deputy::cpu {
+
+// A dense 3 x 3 convolution with a stride of 1, in the fewer products of kernels/winograd.h.
+//
+// A task takes a block of tiles: it spreads their patches, does a matrix product for each plane, and gathers the tiles.
+class Winograd final : public WindowedStep {
+ public:
+  // The side of the tile that is fastest for the layer; 0 if that is no such layer, or is better done directly.
+  static int best_tile(const Layer& layer);
+
+  Winograd(Layer layer, int tile, Value* in, Value* out);
+
+  const char* name() const override { return "winograd"; }
+  Status prepare(const Setup& setup) override;
+  size_t scratch_per_thread() const override { return scratch_.size(); }
+  void run(const Workspace& workspace) const override;
+
+ private:
+  struct Corner {
+    int image;
+    int y;  // in the output
+    int x;
+  };
+
+  int planes() const { return patch_size(tile_) * patch_size(tile_); }
+  Corner corner_of(int tile) const;
+  void plan_tasks(const Setup& setup);
+  void spread(Corner corner, std::byte* planes, std::byte* patch) const;
+  void gather(Share tiles, const std::byte* planes, int column, int columns) const;
+  void run_task(int task, std::byte* scratch) const;
+
+  Layer layer_;
+  int tile_;
+  Format format_;  // of the spread patches
+  int tiles_y_ = 0;
+  int tiles_x_ = 0;
+  int tiles_ = 0;
+  int block_ = 0;   // tiles
+  int slices_ = 1;  // of each block's columns
+  bool is_parallel_ = false;
+
+  int panel_width_ = 0;
+  ptrdiff_t in_plane_ = 0;  // elements from one plane to the next
+  ptrdiff_t out_plane_ = 0;
+  ScratchLayout scratch_;
+  size_t spread_at_ = 0;
+  size_t products_at_ = 0;
+  size_t patch_at_ = 0;
+
+  PackedMatrix packed_;
+  AlignedBuffer zeros_;
+  std::vector<int32_t> row_offsets_;
+  GemmKernel gemm_ = nullptr;
+  WinogradKernels kernels_{};
+};
+
+}  // namespace deputy::cpu
