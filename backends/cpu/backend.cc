@@ -64,7 +64,7 @@ const DeputyBackend* backend() {
       .options = {{"isa", DEPUTY_OPTION_STRING, "auto",
                    "the instruction set; auto is the widest that the processor has", isa_choices()},
                   {"exact", DEPUTY_OPTION_BOOL, "false",
-                   "decline the nodes whose integer results could be a step away from the reference's"},
+                   "give the reference's integers, and decline the nodes for which it cannot"},
                   {"fuse", DEPUTY_OPTION_BOOL, "true", "merge padding and elementwise nodes into their neighbours"},
                   {"winograd", DEPUTY_OPTION_BOOL, "true",
                    "do 3x3 convolutions in fewer products, which rounds floats a little more"}},

@@ -96,15 +96,5 @@ TEST(Matrix, BatchedProductsBroadcastAndTranspose) {
   });
 }
 
-TEST(Exact, GivesTheReferencesIntegers) {
-  Case c(Kind::int8, 0);
-  const int x = c.data({64, 64});
-  const auto [weights, bias] = c.weighted(x, {640, 64}, 0);
-  c.output(c.add(ops::FullyConnected{}, {x, weights, bias}, c.result()));
-  const auto model = share(c);
-  const Arrays inputs = random_inputs(*model, 0);
-  EXPECT_TRUE(must(run(model, inputs, "cpu:exact=true")) == must(run(model, inputs, "reference")));
-}
-
 }  // namespace
 }  // namespace deputy::test

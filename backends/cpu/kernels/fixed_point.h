@@ -26,18 +26,32 @@ HWY_INLINE Ints rounding_shift(Ints value, int bits) {
   return (hn::BitCast(kInts, hn::ShiftRightSame(magnitude, bits)) ^ sign) - sign;
 }
 
+HWY_INLINE Ints rounding_shift(Ints value, Ints bits) {
+  constexpr auto kUnsigned = kNarrow<uint32_t>;
+  const auto count = hn::BitCast(kUnsigned, bits);
+  const auto magnitude = hn::BitCast(kUnsigned, hn::Abs(value)) + hn::ShiftRight<1>(hn::Set(kUnsigned, 1) << count);
+  const Ints sign = hn::BroadcastSignBit(value);
+  return (hn::BitCast(kInts, magnitude >> count) ^ sign) - sign;
+}
+
+// value * mantissa / 2^31, with ties upward.
+HWY_INLINE Ints high_product(Ints value, Ints mantissa) {
+  constexpr hn::ScalableTag<uint64_t> kLongs;
+  const Ints odd_values = hn::BitCast(kInts, hn::ShiftRight<32>(hn::BitCast(kLongs, value)));
+  const Ints odd_mantissas = hn::BitCast(kInts, hn::ShiftRight<32>(hn::BitCast(kLongs, mantissa)));
+  const auto half = hn::Set(kLongs, 1 << 30);
+  const auto even = hn::BitCast(kLongs, hn::MulEven(value, mantissa)) + half;
+  const auto odd = hn::BitCast(kLongs, hn::MulEven(odd_values, odd_mantissas)) + half;
+  return hn::OddEven(hn::BitCast(kInts, odd + odd), hn::BitCast(kInts, hn::ShiftRight<31>(even)));
+}
+
 // value * factor. Exact within 18 bits; a result beyond them is only certain to stay beyond them.
 HWY_INLINE Ints rescale(Ints value, FixedFactor factor) {
-  constexpr hn::ScalableTag<uint64_t> kLongs;
   if (factor.exponent > 0) {
     const int32_t most = INT32_MAX >> factor.exponent;
     value = hn::ShiftLeftSame(hn::Min(ints(most), hn::Max(ints(-most), value)), factor.exponent);
   }
-  const Ints odd_lanes = hn::BitCast(kInts, hn::ShiftRight<32>(hn::BitCast(kLongs, value)));
-  const auto half = hn::Set(kLongs, 1 << 30);
-  const auto even = hn::BitCast(kLongs, hn::MulEven(value, ints(factor.mantissa))) + half;
-  const auto odd = hn::BitCast(kLongs, hn::MulEven(odd_lanes, ints(factor.mantissa))) + half;
-  const Ints product = hn::OddEven(hn::BitCast(kInts, odd + odd), hn::BitCast(kInts, hn::ShiftRight<31>(even)));
+  const Ints product = high_product(value, ints(factor.mantissa));
   return factor.exponent < 0 ? rounding_shift(product, -factor.exponent) : product;
 }
 

@@ -39,4 +39,18 @@ struct FixedFactor {
   int exponent = 0;
 };
 
+// For results of one byte that must be the reference's: a factor for each column, in place of the float scales.
+struct ExactFactors {
+  const int32_t* mantissas = nullptr;
+  const int32_t* exponents = nullptr;
+  const double* reals = nullptr;  // if present, a sum is multiplied by these instead, and rounded once
+
+  explicit operator bool() const { return mantissas != nullptr; }
+
+  ExactFactors from(ptrdiff_t column) const {
+    if (!*this) return {};
+    return {mantissas + column, exponents + column, reals != nullptr ? reals + column : nullptr};
+  }
+};
+
 }  // namespace deputy::cpu

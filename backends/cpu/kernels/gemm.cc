@@ -27,6 +27,9 @@ class Tile {
     if constexpr (!kQuantized) prefetch_results(args, row, column);
     tile.start(args, column);
     tile.multiply(args, row, column, lookahead);
+    if constexpr (std::is_same_v<Out, uint8_t>) {
+      if (HWY_UNLIKELY(args.exact)) return tile.finish_exactly(args, row, column);
+    }
     if (args.columns - column >= Vectors * kLanes) {
       tile.finish(args, row, column, kLanes);
     } else {
@@ -137,6 +140,15 @@ class Tile {
     } else {
       return sum;
     }
+  }
+
+  HWY_INLINE void finish_exactly(const GemmArgs& args, int row, int column) const {
+    int32_t sums[Rows][Vectors * kLanes];
+    DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
+      DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) hn::StoreU(as_ints(sums_[r][v]), kInts, &sums[r][v * kLanes]);
+    }
+    store_exactly({&sums[0][0], Vectors * kLanes, Rows, std::min(Vectors * kLanes, args.columns - column), args.exact.from(column),
+                   args.zero_point, args.clamp, static_cast<Out*>(args.out) + row * args.out_stride + column, args.out_stride});
   }
 
   // `args` is copied so that the stores, which could alias it, do not make the compiler read it again.

@@ -47,6 +47,7 @@ struct GemmArgs {
   const int32_t* high_bias;  // for int16 results: all but the low 16 bits, which are in `bias`
   float largest_sum;         // for int16 results: a sum saturates at this magnitude
   const float* scales;       // by column, for integer sums
+  ExactFactors exact;
   const float* row_scales;   // for integer sums with float results
   int row_scale_stride;
   const float* residual;  // laid out like `out`, for float results; may be null
@@ -79,6 +80,8 @@ struct DepthwiseArgs {
   // For int16 results the taps are the low halves of int32, and the offsets are int32 that start the sums.
   const float* weights;
   float input_scale;
+  ExactFactors exact;  // with these too, the offsets are int32
+  float zero_point;    // is added only with those
   Clamp clamp;
   void* out;
 };
@@ -125,6 +128,10 @@ enum class Function {
   minimum,
   prelu,
   squared_difference,
+  // These round as TFLite's integer kernels do, by MapParams::fixed.
+  fixed_add,
+  fixed_sub,
+  fixed_mul,
   // These give 0 or 1.
   equal,
   not_equal,
@@ -139,10 +146,13 @@ struct MapOperand {
 };
 
 struct MapParams {
+  static constexpr int kSpareBits = 20;
+
   Affine decode[2];  // from stored integers to real values
   Affine encode;     // and back
   Clamp clamp;
   float alpha;
+  FixedFactor fixed[3];  // for each operand, after kSpareBits; and for the result
   uint8_t table[256];  // for Function::lookup, by the operand's bits
 };
 

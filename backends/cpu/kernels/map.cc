@@ -1,4 +1,7 @@
 // Elementwise functions. Integers are decoded to floats and encoded again, so one loop serves every type.
+#include <array>
+
+#include "deputy/cpu/kernels/fixed_point.h"
 #include "deputy/cpu/kernels/functions.h"
 
 DEPUTY_KERNELS_BEGIN
@@ -39,6 +42,15 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
   if constexpr (F == less_equal) return hn::IfThenElseZero(x <= y, splat(1));
 }
 
+// From steps of the operands' scales to steps of the result's.
+template <Function F>
+HWY_INLINE Floats apply_fixed(Floats x, Floats y, const std::array<FixedFactor, 3>& factors) {
+  if constexpr (F == Function::fixed_mul) return hn::ConvertTo(kFloats, rescale(hn::ConvertTo(kInts, x * y), factors[2]));
+  const Ints first = rescale(hn::ShiftLeft<MapParams::kSpareBits>(hn::ConvertTo(kInts, x)), factors[0]);
+  const Ints second = rescale(hn::ShiftLeft<MapParams::kSpareBits>(hn::ConvertTo(kInts, y)), factors[1]);
+  return hn::ConvertTo(kFloats, rescale(F == Function::fixed_add ? first + second : first - second, factors[2]));
+}
+
 // One operand's row. One that does not vary is read from a vector of copies, so that the loop need not know.
 template <class T>
 class Reader {
@@ -75,12 +87,18 @@ void map(const MapArgs& args) {
   const Floats min = splat(params.clamp.min);
   const Floats max = splat(params.clamp.max);
   const Floats alpha = splat(params.alpha);
+  const std::array factors = std::to_array(params.fixed);
   for (int row = 0; row < args.rows; ++row) {
     In copies[2][kLanes];
     Reader<In> x(args.in[0], row, params.decode[0], copies[0]);
     Reader<In> y(args.in[kBinary ? 1 : 0], row, params.decode[1], copies[1]);
     const auto next = [&](int count) HWY_ATTR __attribute__((always_inline)) {
-      const Floats value = apply<F>(x.next(count), kBinary ? y.next(count) : alpha);
+      Floats value;
+      if constexpr (F >= Function::fixed_add && F <= Function::fixed_mul) {
+        value = apply_fixed<F>(x.next(count), y.next(count), factors);
+      } else {
+        value = apply<F>(x.next(count), kBinary ? y.next(count) : alpha);
+      }
       return clamp(std::is_integral_v<Out> ? hn::MulAdd(value, scale, offset) : value, min, max);
     };
     Out* out = static_cast<Out*>(args.out) + row * args.out_stride;
@@ -124,7 +142,7 @@ MapKernel select_for_bytes(Function function, Format out) {
   if (out == Format::f32) return select_among<Byte, float, identity>(function);
   if (out == Format::int16) return select_among<Byte, int16_t, identity>(function);
   if (function == lookup) return DEPUTY_ISA::lookup;
-  return select_among<Byte, uint8_t, identity, add, sub, mul, maximum, minimum, prelu, squared_difference>(function);
+  return select_among<Byte, uint8_t, identity, add, sub, mul, maximum, minimum, prelu, squared_difference, fixed_add, fixed_sub, fixed_mul>(function);
 }
 
 MapKernel select_for_int16(Function function, Format out) {

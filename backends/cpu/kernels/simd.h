@@ -142,6 +142,21 @@ HWY_INLINE Sums pair_products(Shorts a, Shorts b) {
   return as_sums(hn::RearrangeToOddPlusEven(first, second));
 }
 
+// Integer sums, with their bias, that become bytes exactly as the reference's do.
+struct ExactBlock {
+  const int32_t* sums;
+  ptrdiff_t sums_stride;
+  int rows;
+  int columns;
+  ExactFactors factors;
+  float zero_point;
+  Clamp clamp;
+  void* out;
+  ptrdiff_t out_stride;
+};
+
+void store_exactly(const ExactBlock& block);
+
 // Each file's share of the table.
 GemmKernel select_gemm(Packing weights, Format out);
 WinogradKernels select_winograd(Format format, int tile);

@@ -86,6 +86,11 @@ HWY_INLINE void finish(const TileArgs& args, V sum, int channel, ptrdiff_t at) {
     if (args.slopes != nullptr) value = hn::IfThenElse(value < splat(0), value * load(args.slopes + channel), value);
   } else {
     const Ints total = hn::ShiftRight<2>(sum) + load_ints(static_cast<const int32_t*>(args.bias) + channel);
+    if (HWY_UNLIKELY(args.exact)) {
+      int32_t sums[kLanes];
+      hn::StoreU(total, kInts, sums);
+      return store_exactly({sums, 0, 1, std::min(kLanes, args.channels - channel), args.exact.from(channel), args.zero_point, args.clamp, static_cast<Out*>(args.out) + at, 0});
+    }
     value = hn::MulAdd(hn::ConvertTo(kFloats, total), load(args.scales + channel), splat(args.zero_point));
   }
   store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), static_cast<Out*>(args.out) + at,

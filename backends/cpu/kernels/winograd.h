@@ -34,6 +34,7 @@ struct TileArgs {
 
   const void* bias;
   const float* scales;
+  ExactFactors exact;
   const float* residual;
   const float* slopes;
   float zero_point;

@@ -20,7 +20,7 @@ Status expect_modest_padding(const ops::Window& window) {
 
 // `declared` is the type that the operator's options give to its bias, for when it has none.
 Rescaling rescaling_of(const Layer& layer, const NodeView& node, ElementType declared) {
-  if (layer.in.format != Format::int16) return Rescaling::plain;
+  if (layer.in.format != Format::int16) return layer.weights.rescaling;
   const ElementType bias = layer.weights.bias != kAbsent ? node.tensor_at(layer.weights.bias).type : declared;
   return bias == ElementType::int32 ? Rescaling::narrow_sum : Rescaling::short_factor;
 }

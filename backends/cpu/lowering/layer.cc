@@ -26,7 +26,6 @@ Result<Layer> layer_of(const Lowering& to, const NodeView& node, ops::Activation
   Layer layer{.out_channels = channels,
               .in = DEPUTY_TRY(encoding_of(node[image])),
               .out = DEPUTY_TRY(encoding_of(node.output()))};
-  DEPUTY_TRY(to.allow_rounding(layer.out));
   DEPUTY_REQUIRE(node.has_value(1) && (!node.has(bias) || node.has_value(bias)),
                  "its weights and bias must be constants");
   DEPUTY_TRY(expect_kernel_for_weights(layer, node, image));
@@ -37,6 +36,12 @@ Result<Layer> layer_of(const Lowering& to, const NodeView& node, ops::Activation
     DEPUTY_REQUIRE(has_small_bias && node[1].shape.elements() / channels < 1 << 24, "its sums could exceed 48 bits");
   }
   layer.weights = {node.node().inputs[1], node.has(bias) ? node.node().inputs[bias] : kAbsent, channels};
+  if (to.options().exact && layer.out.format != Format::f32) {
+    // The reference's sums have more than 32 bits, which neither the bias nor the products may need.
+    const bool sums_fit = DEPUTY_TRY(is_bias_below(node, bias, 1 << 29)) && node[1].shape.elements() / channels <= 24000;
+    if (!is_byte(layer.in.format) || layer.in.format != layer.out.format || !sums_fit) DEPUTY_TRY(to.allow_rounding(layer.out));
+    layer.weights.rescaling = node.node().code == OpCode::fully_connected ? Rescaling::exact_real : Rescaling::exact_fixed;
+  }
   layer.clamp = layer.out.clamp(ops::bounds_of(activation));
   return layer;
 }

@@ -206,6 +206,7 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) 
     args.bias = packed_.bias.as<float>() + packed_column;
     if (layer_.out.format == Format::int16) args.high_bias = packed_.high_bias.as<int32_t>() + packed_column;
     if (format_ != Format::f32) args.scales = packed_.scales.as<float>() + packed_column;
+    args.exact = packed_.exact.from(packed_column);
     if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
     if (epilogue.slopes() != nullptr) args.slopes = epilogue.slopes()->as<float>() + column;
     args.out = band.out + ptrdiff_t{column} * size_of(layer_.out.format);

@@ -30,7 +30,7 @@ class Depthwise final : public WindowedStep {
 
  private:
   Layer layer_;
-  AlignedBuffer weights_;
+  PackedMatrix weights_;
   AlignedBuffer padding_;
   DepthwiseKernel kernel_ = nullptr;
   int pieces_ = 1;  // of each row

@@ -46,7 +46,8 @@ void Pool::run_row(int row, Share channels) const {
     args.columns = columns.count;
     const double area = static_cast<double>(rows.count) * columns.count;
     const double scale = double{spec_.in.scale} / spec_.out.scale / (spec_.averages ? area : 1);
-    args.finish = {static_cast<float>(scale),
+    const double away_from_zero = spec_.averages && averages_exactly(spec_.in.format, area) ? 1 + 0x1p-20 : 1;
+    args.finish = {static_cast<float>(scale * away_from_zero),
                    static_cast<float>(spec_.out.zero_point - spec_.in.zero_point * area * scale)};
     args.in = inputs[0]->data + (first + columns.first * args.column_stride) * size;
     const ptrdiff_t at = (ptrdiff_t{row} * x.output + o) * spec_.channels + channels.begin;

@@ -25,6 +25,9 @@ class Pool final : public Step {
 
   Pool(const Spec& spec, Value* in, Value* out) : Step({in}, out), spec_(spec) {}
 
+  // A scale a little too large breaks ties as the reference does, and moves no other mean of so few bytes past one.
+  static bool averages_exactly(Format format, double area) { return is_byte(format) && area <= 1024; }
+
   const char* name() const override { return "pool"; }
   Status prepare(const Setup& setup) override;
   void run(const Workspace& workspace) const override;

@@ -56,6 +56,29 @@ class Source {
     return weights_.rescaling == Rescaling::short_factor ? FixedFactor::of(real).shortened() : real;
   }
 
+  bool is_exact() const { return weights_.rescaling >= Rescaling::exact_fixed; }
+
+  Result<ExactTable> exact_table(int groups, int columns, int padded_columns, Encoding in, Encoding out) const {
+    ExactTable table;
+    if (!is_exact()) return table;
+    const size_t count = size_t{1} * groups * padded_columns;
+    const bool is_real = weights_.rescaling == Rescaling::exact_real;
+    table.mantissas = DEPUTY_TRY(AlignedBuffer::allocate(count * sizeof(int32_t)));
+    table.exponents = DEPUTY_TRY(AlignedBuffer::allocate(count * sizeof(int32_t)));
+    if (is_real) table.reals = DEPUTY_TRY(AlignedBuffer::allocate(count * sizeof(double)));
+    for (int column = 0; column < groups * columns; ++column) {
+      const size_t at = static_cast<size_t>(column / columns) * padded_columns + column % columns;
+      // TFLite's uint8 convolutions multiply the two scales as floats.
+      const float weight = tensor_.quantization.scale(column % weights_.channels);
+      const double real = !is_real && in.format == Format::uint8 ? double{in.scale * weight} / out.scale : scale(column, in, out);
+      const FixedFactor factor = FixedFactor::of(real);
+      table.mantissas.as<int32_t>()[at] = factor.mantissa;
+      table.exponents.as<int32_t>()[at] = factor.exponent;
+      if (is_real) table.reals.as<double>()[at] = real;
+    }
+    return table;
+  }
+
   // `block` counts through the whole tensor.
   float block_scale(int column, int64_t block) const {
     if (block_scales_ == nullptr) return tensor_.quantization.scale(column);
@@ -231,6 +254,7 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
   if (panels.has_blocks()) panels.fill_block_scales(packed, source);
 
   fill_columns(packed, source, layout.groups, layout.columns, in, out);
+  packed.exact = DEPUTY_TRY(source.exact_table(layout.groups, layout.columns, packed.padded_columns, in, out));
   return packed;
 }
 
@@ -252,6 +276,7 @@ Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, i
     }
   });
   fill_columns(packed, source, 1, columns, in, out);
+  packed.exact = DEPUTY_TRY(source.exact_table(1, columns, packed.padded_columns, in, out));
   return packed;
 }
 
@@ -275,7 +300,7 @@ Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors
   return packed;
 }
 
-Result<AlignedBuffer> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out) {
+Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out) {
   const int lanes = setup.kernels.lanes;
   const size_t block = static_cast<size_t>(taps + 2) * lanes;
   AlignedBuffer packed = DEPUTY_TRY(AlignedBuffer::allocate(ceil_div(weights.channels, lanes) * block * sizeof(float)));
@@ -296,15 +321,16 @@ Result<AlignedBuffer> pack_depthwise(const Setup& setup, const Weights& weights,
       to[lanes] = static_cast<float>(scale);
       if (out.format == Format::f32) {
         to[0] = source.real_bias(channel);
-      } else if (has_integer_sums) {
-        to[0] = std::bit_cast<float>(static_cast<int32_t>(source.integer_bias(channel)));
+      } else if (has_integer_sums || source.is_exact()) {
+        to[0] = std::bit_cast<float>(static_cast<int32_t>(source.integer_bias(channel) - in.zero_point * static_cast<int64_t>(sum)));
       } else {  // the kernel sums stored values, so the input's zero point comes off here
         const auto bias = static_cast<double>(source.integer_bias(channel));
         to[0] = static_cast<float>((bias - in.zero_point * sum) * scale + out.zero_point);
       }
     }
   });
-  return packed;
+  ExactTable exact = DEPUTY_TRY(source.exact_table(1, weights.channels, round_up(weights.channels, lanes), in, out));
+  return PackedMatrix{.panels = std::move(packed), .exact = std::move(exact)};
 }
 
 }  // namespace deputy::cpu

@@ -12,6 +12,20 @@ enum class Rescaling {
   plain,
   short_factor,  // FixedFactor::shortened()
   narrow_sum,    // the sum saturates at 32 bits
+  // For bytes, with exact=true.
+  exact_fixed,  // by a FixedFactor
+  exact_real,   // in double
+};
+
+// What ExactFactors point into.
+struct ExactTable {
+  AlignedBuffer mantissas;
+  AlignedBuffer exponents;
+  AlignedBuffer reals;
+
+  ExactFactors from(ptrdiff_t column) const {
+    return ExactFactors{mantissas.as<int32_t>(), exponents.as<int32_t>(), reals.as<double>()}.from(column);
+  }
 };
 
 struct Weights {
@@ -38,16 +52,17 @@ struct PackedMatrix {
   AlignedBuffer bias;  // these three have `padded_columns` for each group
   AlignedBuffer high_bias;
   AlignedBuffer scales;
+  ExactTable exact;
   int padded_columns = 0;
   int segment_length = 0;  // made even for integers
   ptrdiff_t depth_stride = 0;
   ptrdiff_t panel_stride = 0;
 };
 
-// These give the constants back to the host.
+// These give the constants back to the host. A depthwise layer has all but its exact factors in `panels`.
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
                                  Encoding out);
-Result<AlignedBuffer> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out);
+Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out);
 
 // Filters [column, 3, 3, depth], as a group for each of Winograd's planes. Only the first has a bias and scales.
 Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, int tile, int depth, Encoding in,

@@ -130,6 +130,7 @@ void Winograd::gather(Share tiles, const std::byte* planes, int column, int colu
                 .channels = columns,
                 .bias = packed_.bias.as<float>() + column,
                 .scales = format_ == Format::f32 ? nullptr : packed_.scales.as<float>() + column,
+                .exact = packed_.exact.from(column),
                 .slopes = epilogue.slopes() != nullptr ? epilogue.slopes()->as<float>() + column : nullptr,
                 .zero_point = static_cast<float>(layer_.out.zero_point),
                 .clamp = epilogue.clamp(),
