@@ -9,6 +9,7 @@ deputy_add_library(cpu
     steps/indexing.cc steps/lstm.cc steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc steps/svdf.cc
     steps/top_k.cc steps/weights.cc steps/winograd.cc
   PUBLIC Deputy::common)
+target_compile_options(deputy_cpu PRIVATE -fopenmp-simd)
 
 # Compiles the kernels for one of Highway's targets, into the namespace `isa`. Only Highway's headers are used.
 function(deputy_add_kernels isa highway_target)
@@ -16,7 +17,7 @@ function(deputy_add_kernels isa highway_target)
     return()
   endif()
   add_library(deputy_cpu_${isa} OBJECT
-    kernels/depthwise.cc kernels/exact.cc kernels/gemm.cc kernels/image.cc kernels/map.cc kernels/movement.cc kernels/recurrent.cc
+    kernels/depthwise.cc kernels/exact.cc kernels/gemm.cc kernels/image.cc kernels/map.cc kernels/movement.cc kernels/peak.cc kernels/recurrent.cc
     kernels/rows.cc kernels/table.cc kernels/winograd.cc)
   target_include_directories(deputy_cpu_${isa} PRIVATE ${PROJECT_BINARY_DIR}/include/cpu)
   target_include_directories(deputy_cpu_${isa} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -68,6 +68,11 @@ Status requantize(const Quantize&, const Call& call) {
 }
 
 Status dequantize(const Dequantize& op, const Call& call) {
+  if (call[0].type == ElementType::float16) {  // a model's weights, before it can start
+    std::ranges::transform(call.read<Float16>(0), call.write<float>().begin(),
+                           [](Float16 half) { return to_float(half); });
+    return {};
+  }
   if (widens_to<float>(call[0].type)) return cast<Dequantize, float>(op, call);
   const Reader<int64_t> input(call, 0);
   const std::span<float> output = call.write<float>();

@@ -38,7 +38,7 @@ endfunction()
 
 file(GLOB values CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/core
      ${PROJECT_SOURCE_DIR}/core/graph/*.h ${PROJECT_SOURCE_DIR}/core/ops/*.h)
-deputy_install_headers(${values} format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
+deputy_install_headers(${values} base/mapped_file.h format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
                        conformance/gtest.h drivers/drivers.h quantize/calibrator.h quantize/flags.h quantize/ranges.h
                        quantize/shadow.h)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION include)

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "deputy/base/denormals.h"
+#include "deputy/base/quota.h"
 
 namespace deputy {
 namespace {
@@ -56,9 +57,12 @@ ThreadPool::~ThreadPool() {
 }
 
 int ThreadPool::available_processors() {
+  static const std::optional<int> quota = processor_quota();
   cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
-  return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  const int allowed = sched_getaffinity(0, sizeof set, &set) == 0
+                          ? CPU_COUNT(&set)
+                          : std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  return std::min(allowed, quota.value_or(allowed));
 }
 
 void ThreadPool::run(int tasks, const void* body, Call call) {

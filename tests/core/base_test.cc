@@ -6,6 +6,7 @@
 #include "deputy/base/arena_planner.h"
 #include "deputy/base/mapped_file.h"
 #include "deputy/base/output_file.h"
+#include "deputy/base/quota.h"
 #include "deputy/base/thread_pool.h"
 #include "deputy/testing/support.h"
 
@@ -109,6 +110,24 @@ TEST(OutputFile, ReplacesTheTargetOfALinkAndKeepsItsPermissions) {
   EXPECT_EQ(fs::status(folder / "old").permissions(), fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_ERROR(write_file(folder / "absent" / "file", {}), "No such file or directory");
   EXPECT_EQ(fs::remove_all(folder), 3) << "a draft was left behind";
+}
+
+TEST(Quota, IsTheLeastOfTheGroupsAbove) {
+  const std::filesystem::path root = std::filesystem::temp_directory_path() / format("deputy-groups-{}", getpid());
+  const auto put = [&](const std::string& path, const std::string& text) {
+    std::filesystem::create_directories((root / path).parent_path());
+    std::ofstream(root / path) << text;
+  };
+  put("proc/self/cgroup", "4:cpuset:/\n2:cpu,cpuacct:/hidden/from/a/container\n0::/pod/app\n");
+  put("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(processor_quota(root), std::nullopt);
+  put("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+  EXPECT_EQ(processor_quota(root), 3);
+  put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n");
+  EXPECT_EQ(processor_quota(root), 2);
+  std::filesystem::remove_all(root);
 }
 
 }  // namespace

@@ -32,7 +32,9 @@ TEST(Exact, WhatLiesBetweenLayers) {
     c.output(c.add(Sub{}, {x, y}, c.result(2)));
     c.output(c.add(Mul{}, {x, y}, c.result()));
     c.output(c.add(Quantize{}, {x}, c.result()));
-    c.output(c.add(Logistic{}, {x}, OutputType{c.type(), Quantization::per_tensor(1.f / 256, c.type() == ElementType::int8 ? -128 : 0)}));
+    c.output(
+        c.add(Logistic{}, {x},
+              OutputType{c.type(), Quantization::per_tensor(1.f / 256, c.type() == ElementType::int8 ? -128 : 0)}));
     c.expect_exactly_like_reference(c.add(AveragePool2D{.filter_h = c.between(1, 9), .filter_w = 2}, {x}));
   });
 }

@@ -55,7 +55,8 @@ def test_the_choice_is_cached_by_plugin_options_and_threads(options):
 
     shutil.copy(UNEVEN, "libuneven.so")
     assert [is_cached(), is_cached(), is_cached(":entry_us=5")] == [False, True, False]
-    assert is_cached(threads=2) == (len(os.sched_getaffinity(0)) == 1)
+    if report("bench", DIGITS, "--threads", 2, "--runs", 1, "--profile", "nodes")["ceilings"]["threads"] == 2:
+        assert not is_cached(threads=2)
     os.utime("libuneven.so", (0, 0))
     assert not is_cached()
 

@@ -1,7 +1,7 @@
 deputy_add_library(bench
-  SOURCES isolate.cc kernels.cc measure.cc statistics.cc
+  SOURCES ceilings.cc isolate.cc kernels.cc measure.cc statistics.cc
   PUBLIC Deputy::inputs Deputy::registry
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE Deputy::cpu Deputy::ops nlohmann_json::nlohmann_json)
 
 add_executable(write_network write_network.cc)
 target_link_libraries(write_network PRIVATE Deputy::format Deputy::ops)

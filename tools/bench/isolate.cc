@@ -23,7 +23,8 @@ namespace bench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, begin_ns, end_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Latency, runs, min_ns, median_ns, p90_ns, p99_ns, max_ns, mean_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, backend, name, partition, nodes, ops, inputs, output, multiply_adds, runs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, backend, name, partition, nodes, ops, inputs, output, multiply_adds,
+                                   has_integer_weights, bytes, runs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, load, prepare, first_invoke, latency, peak_memory, arena_size,
                                    node_backends, events, profiled_invokes, kernels)
 

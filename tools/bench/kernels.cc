@@ -5,6 +5,7 @@
 #include <set>
 
 #include "deputy/bench/statistics.h"
+#include "deputy/ops/work.h"
 
 namespace deputy::bench {
 namespace {
@@ -14,15 +15,26 @@ std::vector<int32_t> dims_of(const Interpreter& interpreter, int tensor) {
   return {shape.begin(), shape.end()};
 }
 
-// In these operators, each output element uses the weights of its own channel once.
-int64_t multiply_adds(const Interpreter& interpreter, const Node& node) {
-  if (node.code != OpCode::conv_2d && node.code != OpCode::depthwise_conv_2d && node.code != OpCode::fully_connected) {
-    return 0;
+int64_t bytes_of(const Interpreter& interpreter, int tensor) {
+  return static_cast<int64_t>(
+      Tensor{.type = interpreter.graph().tensors[tensor].type, .shape = interpreter.tensor_shape(tensor)}.byte_size());
+}
+
+// The node of a user's kernel has not been validated.
+void count_products(const Interpreter& interpreter, Node node, Kernel& kernel) {
+  if (kernel.backend == kUserKernelName) return;
+  std::vector<Tensor> operands;
+  for (auto* list : {&node.inputs, &node.outputs}) {
+    for (int32_t& tensor : *list) {
+      if (tensor == kAbsent) continue;
+      operands.push_back({.type = interpreter.graph().tensors[tensor].type, .shape = interpreter.tensor_shape(tensor)});
+      tensor = static_cast<int32_t>(operands.size()) - 1;
+    }
   }
-  if (node.inputs.size() < 2 || node.inputs[1] == kAbsent || node.outputs.empty()) return 0;
-  const Shape output = interpreter.tensor_shape(node.outputs[0]);
-  if (output.rank() == 0) return 0;
-  return output.elements(0, output.rank() - 1) * interpreter.tensor_shape(node.inputs[1]).elements();
+  const ops::TensorList shapes(operands);
+  const int64_t count = ops::multiply_adds({node, shapes});
+  kernel.multiply_adds += count;
+  if (count > 0) kernel.has_integer_weights = operands[node.inputs[1]].type != ElementType::float32;
 }
 
 Kernel describe(const Interpreter& interpreter, const ProfileSpan& span) {
@@ -34,11 +46,14 @@ Kernel describe(const Interpreter& interpreter, const ProfileSpan& span) {
     const Node& node = interpreter.graph().nodes[index];
     ops.push_back(node.op_name());
     for (const int32_t tensor : node.inputs) {
-      if (seen.insert(tensor).second) kernel.inputs.push_back(dims_of(interpreter, tensor));
+      if (!seen.insert(tensor).second) continue;
+      kernel.inputs.push_back(dims_of(interpreter, tensor));
+      kernel.bytes += bytes_of(interpreter, tensor);
     }
     seen.insert(node.outputs.begin(), node.outputs.end());
     if (!node.outputs.empty()) kernel.output = dims_of(interpreter, node.outputs[0]);
-    kernel.multiply_adds += multiply_adds(interpreter, node);
+    if (!node.outputs.empty() && index == span.nodes.back()) kernel.bytes += bytes_of(interpreter, node.outputs[0]);
+    count_products(interpreter, node, kernel);
   }
   kernel.ops = ops.size() > kMostNamed ? format("({} nodes at once)", ops.size()) : join(ops, "+");
   if (ops.empty()) kernel.ops = format("({})", span.kernel);
@@ -73,7 +88,7 @@ void credit_work_once(std::vector<Kernel>& kernels) {
     if (!best || kernel.median_ns() > best->median_ns()) best = &kernel;
   }
   for (Kernel& kernel : kernels) {
-    if (slowest[kernel.nodes] != &kernel) kernel.multiply_adds = 0;
+    if (slowest[kernel.nodes] != &kernel) kernel.multiply_adds = kernel.bytes = 0;
   }
 }
 

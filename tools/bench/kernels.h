@@ -24,7 +24,9 @@ struct Kernel {
   std::string ops;                           // "CONV_2D+ADD" where they were fused
   std::vector<std::vector<int32_t>> inputs;  // the shapes that its nodes read from outside, weights included
   std::vector<int32_t> output;               // the last node's first
-  int64_t multiply_adds = 0;                 // of its convolutions and fully connected layers
+  int64_t multiply_adds = 0;                 // of its convolutions and matrix products, if done directly
+  bool has_integer_weights = false;
+  int64_t bytes = 0;  // of what it reads from outside and of its output, as the model stores them
   std::vector<Interval> runs;
 
   int64_t median_ns() const;
@@ -41,7 +43,7 @@ void add_profile(std::vector<Kernel>& kernels, const Interpreter& interpreter, c
                  int64_t begin_ns);
 
 // Where several kernels share nodes, as when one quantizes and the next multiplies, the slowest keeps the
-// multiply-adds.
+// multiply-adds and bytes.
 void credit_work_once(std::vector<Kernel>& kernels);
 
 std::vector<OperatorTime> by_operator(const std::vector<Kernel>& kernels);  // the slowest first

@@ -122,6 +122,7 @@ Result<std::string> benchmark(const Arguments& arguments, const Registry& regist
     auto measured = DEPUTY_TRY(bench::measure_isolated(job, registry).within("on {}", list));
     report.entries.push_back({list, std::move(measured)});
   }
+  if (report.detail == Detail::nodes) report.ceilings = bench::measure_ceilings(arguments.threads);
   if (!arguments.trace.empty()) DEPUTY_TRY(write_file(arguments.trace, io::as_bytes(to_trace(report))));
   return present(report, arguments);
 }

@@ -104,15 +104,19 @@ std::string shapes_of(const Kernel& kernel) {
   return kernel.nodes.empty() ? "" : format("{} -> {}", join(inputs), spell(kernel.output));
 }
 
-std::string kernel_table(const Measurement& measurement) {
-  Table table({"nodes", "backend", "kernel", "operators", ">median", ">share", ">GMAC/s", "shapes"});
+std::string kernel_table(const Measurement& measurement, const std::optional<bench::Ceilings>& ceilings) {
+  Table table(
+      {"nodes", "backend", "kernel", "operators", ">median", ">share", ">GMAC/s", ">arithmetic", ">memory", "shapes"});
   const int64_t total_ns = profiled_ns(measurement);
   for (const Kernel& kernel : measurement.kernels) {
     const int64_t median_ns = kernel.median_ns();
+    const bool has_ceilings = ceilings && (kernel.backend == "cpu" || kernel.backend == "reference");
+    const auto percent = [](double share) { return share > 0 ? format("{:.0f}%", 100 * share) : ""; };
     table.add({index_ranges(kernel.nodes), kernel.backend, kernel.name == kernel.ops ? "" : kernel.name, kernel.ops,
                duration(median_ns), format("{:.1f}%", 100 * ratio(median_ns, total_ns)),
                kernel.multiply_adds > 0 ? format("{:.1f}", ratio(kernel.multiply_adds, median_ns)) : "",
-               shapes_of(kernel)});
+               has_ceilings ? percent(ceilings->share_of_arithmetic(kernel)) : "",
+               has_ceilings ? percent(ceilings->share_of_memory(kernel)) : "", shapes_of(kernel)});
   }
   return table.render();
 }
@@ -124,10 +128,14 @@ std::string to_text(const BenchReport& report) {
   text += '\n' + summary_table(report);
   if (report.detail != BenchReport::Detail::none) text += '\n' + operator_table(report);
   if (report.detail != BenchReport::Detail::nodes) return text;
+  if (const auto& best = report.ceilings) {
+    text += '\n' + line("At best on {}: {:.0f} GMAC/s in floats, {:.0f} in integers, and {:.1f} GB/s from memory",
+                        count_of(best->threads, "thread"), best->float_products, best->integer_products, best->bytes);
+  }
   for (const BenchReport::Entry& entry : report.entries) {
     const size_t runs = entry.measurement.profiled_invokes.size();
     text += '\n' + line("Kernels of {}, over {}", entry.backends, count_of(runs, "run"));
-    text += kernel_table(entry.measurement);
+    text += kernel_table(entry.measurement, report.ceilings);
   }
   return text;
 }

@@ -153,6 +153,7 @@ Json kernel_json(const bench::Kernel& kernel) {
           {"input_shapes", kernel.inputs},
           {"output_shape", kernel.output},
           {"multiply_adds", kernel.multiply_adds},
+          {"bytes", kernel.bytes},
           {"median_ms", milliseconds(kernel.median_ns())}};
 }
 
@@ -240,8 +241,14 @@ std::string to_json(const RunReport& report) {
 }
 
 std::string to_json(const BenchReport& report) {
-  return dump(
-      {{"model", report.model_path}, {"threads", report.threads}, {"results", list(report.entries, entry_json)}});
+  Json json{{"model", report.model_path}, {"threads", report.threads}, {"results", list(report.entries, entry_json)}};
+  if (const auto& best = report.ceilings) {
+    json["ceilings"] = {{"threads", best->threads},
+                        {"float_gmac_per_s", best->float_products},
+                        {"integer_gmac_per_s", best->integer_products},
+                        {"memory_gb_per_s", best->bytes}};
+  }
+  return dump(json);
 }
 
 std::string to_json(const DiffReport& report) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "deputy/bench/ceilings.h"
 #include "deputy/bench/measure.h"
 #include "deputy/report/scores.h"
 
@@ -43,6 +44,7 @@ struct BenchReport {
   int threads = 1;
   std::vector<Entry> entries;  // at least one
   Detail detail = Detail::operators;
+  std::optional<bench::Ceilings> ceilings;  // with Detail::nodes
 };
 
 std::string to_text(const BackendsReport& report);

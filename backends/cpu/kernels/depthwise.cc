@@ -90,9 +90,10 @@ HWY_INLINE void convolve_tile(const DepthwiseArgs& args, const Inputs inputs, in
     if constexpr (sizeof(Out) == 1) {
       if (HWY_UNLIKELY(args.exact)) {
         int32_t totals[Pixels][kLanes];
-        DEPUTY_UNROLL for (int p = 0; p < Pixels; ++p) hn::StoreU(hn::ConvertTo(kInts, sums[p]) + hn::BitCast(kInts, offset), kInts, totals[p]);
-        store_exactly({&totals[0][0], kLanes, std::min(pixels, Pixels), std::min(kLanes, channels - channel), args.exact.from(channel),
-                       args.zero_point, limits, out + channel, channels});
+        DEPUTY_UNROLL for (int p = 0; p < Pixels; ++p)
+            hn::StoreU(hn::ConvertTo(kInts, sums[p]) + hn::BitCast(kInts, offset), kInts, totals[p]);
+        store_exactly({&totals[0][0], kLanes, std::min(pixels, Pixels), std::min(kLanes, channels - channel),
+                       args.exact.from(channel), args.zero_point, limits, out + channel, channels});
         continue;
       }
     }

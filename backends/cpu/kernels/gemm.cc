@@ -147,8 +147,9 @@ class Tile {
     DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
       DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) hn::StoreU(as_ints(sums_[r][v]), kInts, &sums[r][v * kLanes]);
     }
-    store_exactly({&sums[0][0], Vectors * kLanes, Rows, std::min(Vectors * kLanes, args.columns - column), args.exact.from(column),
-                   args.zero_point, args.clamp, static_cast<Out*>(args.out) + row * args.out_stride + column, args.out_stride});
+    store_exactly({&sums[0][0], Vectors * kLanes, Rows, std::min(Vectors * kLanes, args.columns - column),
+                   args.exact.from(column), args.zero_point, args.clamp,
+                   static_cast<Out*>(args.out) + row * args.out_stride + column, args.out_stride});
   }
 
   // `args` is copied so that the stores, which could alias it, do not make the compiler read it again.

@@ -48,7 +48,7 @@ struct GemmArgs {
   float largest_sum;         // for int16 results: a sum saturates at this magnitude
   const float* scales;       // by column, for integer sums
   ExactFactors exact;
-  const float* row_scales;   // for integer sums with float results
+  const float* row_scales;  // for integer sums with float results
   int row_scale_stride;
   const float* residual;  // laid out like `out`, for float results; may be null
   const float* slopes;    // by column, for float results below zero; may be null
@@ -153,7 +153,7 @@ struct MapParams {
   Clamp clamp;
   float alpha;
   FixedFactor fixed[3];  // for each operand, after kSpareBits; and for the result
-  uint8_t table[256];  // for Function::lookup, by the operand's bits
+  uint8_t table[256];    // for Function::lookup, by the operand's bits
 };
 
 struct MapArgs {
@@ -255,6 +255,9 @@ struct Kernels {
   // strides count bytes.
   void (*transpose)(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
   void (*select)(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count);
+
+  // Does nothing but multiply and add floats or int16, and says how many.
+  int64_t (*multiply_in_vain)(Format format, int64_t steps);
 };
 
 }  // namespace deputy::cpu

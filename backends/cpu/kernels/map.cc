@@ -45,7 +45,8 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
 // From steps of the operands' scales to steps of the result's.
 template <Function F>
 HWY_INLINE Floats apply_fixed(Floats x, Floats y, const std::array<FixedFactor, 3>& factors) {
-  if constexpr (F == Function::fixed_mul) return hn::ConvertTo(kFloats, rescale(hn::ConvertTo(kInts, x * y), factors[2]));
+  if constexpr (F == Function::fixed_mul)
+    return hn::ConvertTo(kFloats, rescale(hn::ConvertTo(kInts, x * y), factors[2]));
   const Ints first = rescale(hn::ShiftLeft<MapParams::kSpareBits>(hn::ConvertTo(kInts, x)), factors[0]);
   const Ints second = rescale(hn::ShiftLeft<MapParams::kSpareBits>(hn::ConvertTo(kInts, y)), factors[1]);
   return hn::ConvertTo(kFloats, rescale(F == Function::fixed_add ? first + second : first - second, factors[2]));
@@ -142,7 +143,8 @@ MapKernel select_for_bytes(Function function, Format out) {
   if (out == Format::f32) return select_among<Byte, float, identity>(function);
   if (out == Format::int16) return select_among<Byte, int16_t, identity>(function);
   if (function == lookup) return DEPUTY_ISA::lookup;
-  return select_among<Byte, uint8_t, identity, add, sub, mul, maximum, minimum, prelu, squared_difference, fixed_add, fixed_sub, fixed_mul>(function);
+  return select_among<Byte, uint8_t, identity, add, sub, mul, maximum, minimum, prelu, squared_difference, fixed_add,
+                      fixed_sub, fixed_mul>(function);
 }
 
 MapKernel select_for_int16(Function function, Format out) {

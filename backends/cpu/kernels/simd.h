@@ -176,5 +176,6 @@ void requantize(const int32_t* sums, Requantization to, Format format, void* out
 void unpool(const UnpoolArgs& args);
 void transpose(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
 void select(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count);
+int64_t multiply_in_vain(Format format, int64_t steps);
 
 DEPUTY_KERNELS_END

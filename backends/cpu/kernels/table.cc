@@ -26,6 +26,7 @@ extern constexpr Kernels kKernels{
     .unpool = unpool,
     .transpose = transpose,
     .select = select,
+    .multiply_in_vain = multiply_in_vain,
 };
 
 }  // namespace deputy::cpu::DEPUTY_ISA

@@ -89,7 +89,8 @@ HWY_INLINE void finish(const TileArgs& args, V sum, int channel, ptrdiff_t at) {
     if (HWY_UNLIKELY(args.exact)) {
       int32_t sums[kLanes];
       hn::StoreU(total, kInts, sums);
-      return store_exactly({sums, 0, 1, std::min(kLanes, args.channels - channel), args.exact.from(channel), args.zero_point, args.clamp, static_cast<Out*>(args.out) + at, 0});
+      return store_exactly({sums, 0, 1, std::min(kLanes, args.channels - channel), args.exact.from(channel),
+                            args.zero_point, args.clamp, static_cast<Out*>(args.out) + at, 0});
     }
     value = hn::MulAdd(hn::ConvertTo(kFloats, total), load(args.scales + channel), splat(args.zero_point));
   }

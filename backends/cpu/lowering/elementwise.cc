@@ -28,7 +28,8 @@ Formula tabulated(const Kernels& kernels, const Formula& real, Encoding in, Enco
 
 // The reference's results, for the functions of a byte that are common between layers.
 std::optional<Formula> exact_table(const Kernels& kernels, OpCode code, Encoding in, Encoding out) {
-  if (!is_byte(in.format) || !is_byte(out.format) || (code != OpCode::quantize && code != OpCode::logistic)) return std::nullopt;
+  if (!is_byte(in.format) || !is_byte(out.format) || (code != OpCode::quantize && code != OpCode::logistic))
+    return std::nullopt;
   std::array<int32_t, 256> steps;
   for (int byte = 0; byte < 256; ++byte) {
     steps[byte] = (in.format == Format::int8 && byte > 127 ? byte - 256 : byte) - in.zero_point;
@@ -52,7 +53,8 @@ Formula exact_formula(Function function, Encoding left, Encoding right, Encoding
   const double common = 2 * std::max(left.scale, right.scale);
   params.fixed[0] = FixedFactor::of(left.scale / common);
   params.fixed[1] = FixedFactor::of(right.scale / common);
-  params.fixed[2] = FixedFactor::of(function == mul ? left.scale * right.scale / out.scale : common / (1 << MapParams::kSpareBits) / out.scale);
+  params.fixed[2] = FixedFactor::of(function == mul ? left.scale * right.scale / out.scale
+                                                    : common / (1 << MapParams::kSpareBits) / out.scale);
   return formula;
 }
 
@@ -82,13 +84,15 @@ Status lower_binary(Lowering& to, const NodeView& node, Function function, ops::
   const Encoding out = DEPUTY_TRY(encoding(node.output()));
   const Encoding left = DEPUTY_TRY(encoding(node[0]));
   const Encoding right = DEPUTY_TRY(encoding(node[1]));
-  const bool is_exact = to.options().exact && is_byte(left.format) && is_byte(out.format) && (function == add || function == sub || function == mul);
+  const bool is_exact = to.options().exact && is_byte(left.format) && is_byte(out.format) &&
+                        (function == add || function == sub || function == mul);
   if (!selects && !is_exact) DEPUTY_TRY(to.allow_rounding(out));
   // Floats have eight bits more than int16, which a difference must not use up.
   const bool may_cancel = left.format == Format::int16 && (function == add || function == sub);
   DEPUTY_REQUIRE(!may_cancel || std::max(left.scale, right.scale) <= 16 * out.scale, "its output's scale is too fine");
   const ops::Bounds bounds = ops::bounds_of(activation);
-  const Formula formula = is_exact ? exact_formula(function, left, right, out, bounds) : Formula(function, left, right, out, bounds);
+  const Formula formula =
+      is_exact ? exact_formula(function, left, right, out, bounds) : Formula(function, left, right, out, bounds);
   DEPUTY_REQUIRE(formula.kernel(to.kernels()) != nullptr, "no kernel for {}", node[0].type);
   to.add<Map>(formula, to.input(node, 0), node[0].shape, to.input(node, 1), node[1].shape, to.output(node));
   return {};

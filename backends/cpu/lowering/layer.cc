@@ -38,9 +38,12 @@ Result<Layer> layer_of(const Lowering& to, const NodeView& node, ops::Activation
   layer.weights = {node.node().inputs[1], node.has(bias) ? node.node().inputs[bias] : kAbsent, channels};
   if (to.options().exact && layer.out.format != Format::f32) {
     // The reference's sums have more than 32 bits, which neither the bias nor the products may need.
-    const bool sums_fit = DEPUTY_TRY(is_bias_below(node, bias, 1 << 29)) && node[1].shape.elements() / channels <= 24000;
-    if (!is_byte(layer.in.format) || layer.in.format != layer.out.format || !sums_fit) DEPUTY_TRY(to.allow_rounding(layer.out));
-    layer.weights.rescaling = node.node().code == OpCode::fully_connected ? Rescaling::exact_real : Rescaling::exact_fixed;
+    const bool sums_fit =
+        DEPUTY_TRY(is_bias_below(node, bias, 1 << 29)) && node[1].shape.elements() / channels <= 24000;
+    if (!is_byte(layer.in.format) || layer.in.format != layer.out.format || !sums_fit)
+      DEPUTY_TRY(to.allow_rounding(layer.out));
+    layer.weights.rescaling =
+        node.node().code == OpCode::fully_connected ? Rescaling::exact_real : Rescaling::exact_fixed;
   }
   layer.clamp = layer.out.clamp(ops::bounds_of(activation));
   return layer;

@@ -18,7 +18,8 @@ Status lower_pool(Lowering& to, const Op& op, const NodeView& node) {
   constexpr bool kAverages = std::is_same_v<Op, ops::AveragePool2D>;
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
   const Encoding out = op.activation == ops::Activation::none ? stored : DEPUTY_TRY(encoding_of(node.output()));
-  if (kAverages && !Pool::averages_exactly(stored.format, double{1} * op.filter_h * op.filter_w)) DEPUTY_TRY(to.allow_rounding(out));
+  if (kAverages && !Pool::averages_exactly(stored.format, double{1} * op.filter_h * op.filter_w))
+    DEPUTY_TRY(to.allow_rounding(out));
   DEPUTY_REQUIRE(int64_t{op.filter_h} * op.filter_w <= most_summed(stored.format), "its window is too large");
   const Pool::Spec spec{kAverages ? Pooling::sum : Pooling::max,
                         kAverages,

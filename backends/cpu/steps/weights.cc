@@ -70,7 +70,8 @@ class Source {
       const size_t at = static_cast<size_t>(column / columns) * padded_columns + column % columns;
       // TFLite's uint8 convolutions multiply the two scales as floats.
       const float weight = tensor_.quantization.scale(column % weights_.channels);
-      const double real = !is_real && in.format == Format::uint8 ? double{in.scale * weight} / out.scale : scale(column, in, out);
+      const double real =
+          !is_real && in.format == Format::uint8 ? double{in.scale * weight} / out.scale : scale(column, in, out);
       const FixedFactor factor = FixedFactor::of(real);
       table.mantissas.as<int32_t>()[at] = factor.mantissa;
       table.exponents.as<int32_t>()[at] = factor.exponent;
@@ -108,6 +109,12 @@ class Source {
   const void* block_scales_ = nullptr;
 };
 
+template <class From, class To>
+void convert(const From* from, ptrdiff_t count, int zero_point, To* to) {
+#pragma omp simd
+  for (ptrdiff_t i = 0; i < count; ++i) to[i] = static_cast<To>(from[i] - zero_point);
+}
+
 // Where the weights of a matrix go.
 class Panels {
  public:
@@ -141,6 +148,33 @@ class Panels {
       fill_as<int8_t, 8>(packed, weight);
     } else {
       fill_as<uint8_t, 4>(packed, weight);
+    }
+  }
+
+  // The same for a matrix [column, depth] of floats or bytes. A float, or a pair of int16, is moved as four bytes.
+  bool can_transpose() const { return layout_.packing <= Packing::int8 && layout_.segment_length >= 8; }
+
+  template <class T>
+  void fill_by_transposing(const Kernels& kernels, const PackedMatrix& packed, const T* matrix, int zero_point) const {
+    using Wide = std::conditional_t<std::is_same_v<T, float>, float, int16_t>;
+    const ptrdiff_t length = layout_.segment_length, padded = packed.segment_length, area = width_ * padded;
+    const bool is_narrow = layout_.packing == Packing::int8;
+    std::vector<Wide> rows(area + width_), turned(is_narrow ? area : 0);
+    std::byte* to = packed.panels.data();
+    for (ptrdiff_t group = 0; group < layout_.groups; ++group) {
+      for (int first = 0; first < layout_.columns; first += width_) {
+        const int columns = std::min(width_, layout_.columns - first);
+        std::fill(rows.begin() + columns * padded, rows.end(), 0);
+        for (int segment = 0; segment < layout_.segments; ++segment, to += area * size_of(layout_.packing)) {
+          for (int c = 0; c < columns; ++c) {
+            const T* from = matrix + ((group * layout_.columns + first + c) * layout_.segments + segment) * length;
+            convert(from, length, zero_point, &rows[c * padded]);
+          }
+          kernels.transpose(rows.data(), padded * sizeof(Wide), is_narrow ? static_cast<void*>(turned.data()) : to,
+                            ptrdiff_t{width_} * 4, static_cast<int>(padded / pair()), width_);
+          if (is_narrow) convert(turned.data(), area, 0, reinterpret_cast<int8_t*>(to));
+        }
+      }
     }
   }
 
@@ -245,6 +279,10 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
   DEPUTY_TRY(source.load());
   source.visit([&](auto values, int zero_point) {
     const ptrdiff_t depth = ptrdiff_t{layout.segments} * layout.segment_length;
+    if constexpr (std::is_pointer_v<decltype(values)>) {
+      if (!weights.index && panels.can_transpose())
+        return panels.fill_by_transposing(setup.kernels, packed, values, zero_point);
+    }
     if (!weights.index) return panels.fill(packed, [=](int n, int k) { return values[n * depth + k] - zero_point; });
     panels.fill(packed, [&](int n, int k) {
       const int64_t index = weights.index(n, k);
@@ -322,7 +360,8 @@ Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, 
       if (out.format == Format::f32) {
         to[0] = source.real_bias(channel);
       } else if (has_integer_sums || source.is_exact()) {
-        to[0] = std::bit_cast<float>(static_cast<int32_t>(source.integer_bias(channel) - in.zero_point * static_cast<int64_t>(sum)));
+        to[0] = std::bit_cast<float>(
+            static_cast<int32_t>(source.integer_bias(channel) - in.zero_point * static_cast<int64_t>(sum)));
       } else {  // the kernel sums stored values, so the input's zero point comes off here
         const auto bias = static_cast<double>(source.integer_bias(channel));
         to[0] = static_cast<float>((bias - in.zero_point * sum) * scale + out.zero_point);
