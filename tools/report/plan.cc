@@ -112,7 +112,7 @@ std::string backend_table(const Graph& graph, const Plan& plan) {
 std::string measurement_table(const Measurements& measurements, bool in_full) {
   if (measurements.all.empty()) return {};
   std::vector<deputy::Measurement> all = measurements.all;
-  std::ranges::stable_partition(all, &deputy::Measurement::kept);
+  std::ranges::stable_sort(all, std::greater(), &deputy::Measurement::kept);
   Table table({"timed", "nodes", ">takes", ">" + measurements.baseline + " takes", "kept"});
   for (const deputy::Measurement& each : std::span(all).first(in_full ? all.size() : std::min(all.size(), kMostRows)))
     table.add({each.backend, index_ranges(each.nodes, 3), duration(each.ns), duration(each.baseline_ns),
