@@ -185,6 +185,17 @@ def test_bench_compares_lists():
     assert "1x16x16x1, 8x3x3x1 -> 1x16x16x8" in deputy(*arguments, "--profile", "nodes").stdout
 
 
+def test_bench_shows_each_kernel_against_the_ceilings():
+    assert "ceilings" not in report("bench", DIGITS, "--runs", 1)
+    text = deputy("bench", DIGITS, "--runs", 1, "--profile", "nodes").stdout
+    ceiling = float(re.search(r"At best on 1 thread: (\d+) GMAC/s in floats", text)[1])
+    rates = re.findall(r" CONV_2D .*% +([\d.]+) +(\d+)% +\d+% ", text)
+    assert len(rates) == 2
+    for rate, share in rates:  # all three are rounded
+        low, high = (100 * (float(rate) + 0.05 * way) / (ceiling - 0.5 * way) + 0.5 * way for way in (-1, 1))
+        assert low <= int(share) <= high
+
+
 def test_bench_counts_the_same_work_however_it_is_split_into_kernels():
     model = shared("models/real/mlperf_kws_dscnn_hybrid.tflite")
     results = report("bench", model, "--backends", "cpu", "--backends", "reference", "--runs", 1)["results"]
