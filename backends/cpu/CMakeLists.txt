@@ -3,11 +3,11 @@ find_package(hwy REQUIRED)
 deputy_add_library(cpu
   SOURCES
     backend.cc fusion.cc isa.cc program.cc step.cc
-    lowering/convolution.cc lowering/elementwise.cc lowering/indexing.cc lowering/layer.cc lowering/lowering.cc
-    lowering/matmul.cc lowering/movement.cc lowering/recurrent.cc lowering/reduction.cc
-    steps/block.cc steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/fixed_factor.cc steps/image.cc
-    steps/indexing.cc steps/lstm.cc steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc steps/svdf.cc
-    steps/top_k.cc steps/weights.cc steps/winograd.cc
+    lowering/convolution.cc lowering/elementwise.cc lowering/exact.cc lowering/indexing.cc lowering/layer.cc
+    lowering/lowering.cc lowering/matmul.cc lowering/movement.cc lowering/recurrent.cc lowering/reduction.cc
+    steps/block.cc steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/fixed_factor.cc
+    steps/image.cc steps/indexing.cc steps/lstm.cc steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc
+    steps/svdf.cc steps/top_k.cc steps/weights.cc steps/winograd.cc
   PUBLIC Deputy::common)
 target_compile_options(deputy_cpu PRIVATE -fopenmp-simd)
 
@@ -17,8 +17,8 @@ function(deputy_add_kernels isa highway_target)
     return()
   endif()
   add_library(deputy_cpu_${isa} OBJECT
-    kernels/depthwise.cc kernels/exact.cc kernels/gemm.cc kernels/image.cc kernels/map.cc kernels/movement.cc kernels/peak.cc kernels/recurrent.cc
-    kernels/rows.cc kernels/table.cc kernels/winograd.cc)
+    kernels/depthwise.cc kernels/exact.cc kernels/gemm.cc kernels/image.cc kernels/map.cc kernels/movement.cc
+    kernels/peak.cc kernels/recurrent.cc kernels/rows.cc kernels/table.cc kernels/winograd.cc)
   target_include_directories(deputy_cpu_${isa} PRIVATE ${PROJECT_BINARY_DIR}/include/cpu)
   target_include_directories(deputy_cpu_${isa} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(deputy_cpu_${isa} PRIVATE

@@ -75,6 +75,19 @@ TEST(Convolution, Depthwise) {
   });
 }
 
+// The windows that have kernels of their own, over rows that take several runs, and with dilations wider than the row.
+TEST(Convolution, SlidingDepthwise) {
+  sweep(kDepthwiseKinds, 40, [](Case& c) {
+    const int taps = c.one_of({3, 5}), stride = c.between(1, 2), dilation = stride == 1 ? c.one_of({1, 2, 5}) : 1;
+    const ops::DepthwiseConv2D op{
+        .padding = ops::Padding::same, .stride_w = stride, .dilation_h = dilation, .dilation_w = dilation};
+    const int channels = c.awkward_size();
+    const int image = c.data({1, c.between(1, 6), c.one_of({3, 4, 31, 32, 33, 65, 170}), channels});
+    const auto [weights, bias] = c.weighted(image, {1, c.one_of({1, taps, taps}), taps, channels}, 3);
+    c.expect_like_reference(c.add(op, {image, weights, bias}, c.result()));
+  });
+}
+
 // As models of sound have it: from one output, when they stream, to enough for threads to share.
 TEST(Convolution, DepthwiseOverOneColumn) {
   sweep(kDepthwiseKinds, 30, [](Case& c) {

@@ -4,6 +4,8 @@
 #include "deputy/ops/convolution.h"
 #include "deputy/ops/matmul.h"
 #include "deputy/ops/pooling.h"
+#include "deputy/ops/reduction.h"
+#include "deputy/ops/resize.h"
 #include "deputy/ops/unary.h"
 
 namespace deputy::test {
@@ -32,6 +34,11 @@ TEST(Exact, WhatLiesBetweenLayers) {
     c.output(c.add(Sub{}, {x, y}, c.result(2)));
     c.output(c.add(Mul{}, {x, y}, c.result()));
     c.output(c.add(Quantize{}, {x}, c.result()));
+    c.output(c.add(Quantize{}, {c.add(Dequantize{}, {x}, OutputType{ElementType::float32})}, c.result()));
+    c.output(c.add(HardSwish{}, {x}, c.result()));
+    const int axes = c.integers({1, 2});
+    c.output(c.add(Mean{}, {x, axes}, c.result()));
+    c.output(c.add(Sum{}, {x, axes}, c.result(50)));
     c.output(
         c.add(Logistic{}, {x},
               OutputType{c.type(), Quantization::per_tensor(1.f / 256, c.type() == ElementType::int8 ? -128 : 0)}));
@@ -39,9 +46,31 @@ TEST(Exact, WhatLiesBetweenLayers) {
   });
 }
 
+// Converters give a channel that training has left idle a tiny scale, and so a bias that needs 31 bits.
+TEST(Exact, IdleChannels) {
+  Case c(Kind::int8, 0);
+  const int x = c.data({1, 6, 6, 4});
+  const float unit = 0x1p-31f;
+  const Quantization scales = Quantization::per_tensor(unit / c.tensor(x).quantization.scale(), 0);
+  const int bias = c.constant({4}, std::vector{1 << 30, -(1 << 30), 2'000'000'000, -2'000'000'000},
+                              Quantization::per_tensor(unit, 0));
+  const auto weights = [&](const Shape& shape) { return c.random_constant(ElementType::int8, shape, 1, scales); };
+  c.output(c.add(DepthwiseConv2D{}, {x, weights({1, 3, 3, 4}), bias}, c.result()));
+  c.expect_exactly_like_reference(c.add(Conv2D{}, {x, weights({4, 3, 3, 4}), bias}, c.result()));
+}
+
+TEST(Exact, BilinearInt8) {
+  sweep(std::array{Kind::int8}, 30, [](Case& c) {
+    const int mode = c.between(0, 2), height = c.between(1, 9), width = c.between(1, 9);
+    const int size = c.integers({2 * height, c.one_of({2 * width, 37})});
+    c.expect_exactly_like_reference(
+        c.add(ResizeBilinear{mode == 1, mode == 2}, {c.data({1, height, width, 19}), size}));
+  });
+}
+
 TEST(Exact, DeclinesTheRest) {
   Case c(Kind::int8, 0);
-  c.output(c.add(HardSwish{}, {c.data({8})}, c.result()));
+  c.output(c.add(Elu{}, {c.data({8})}, c.result()));
   EXPECT_ERROR(run(share(c), {Array::of(std::vector<int8_t>(8))}, "cpu:exact=true:required=true"), "exact=true");
 }
 

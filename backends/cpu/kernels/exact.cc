@@ -1,18 +1,18 @@
-#include <cmath>
+#include "deputy/cpu/kernels/exact.h"
 
-#include "deputy/cpu/kernels/fixed_point.h"
+#include <cmath>
 
 DEPUTY_KERNELS_BEGIN
 namespace {
 
-HWY_INLINE Floats in_double(const int32_t* sums, const double* factors) {
-  float steps[kLanes];
+HWY_INLINE Ints in_double(const int32_t* sums, const double* factors) {
+  int32_t steps[kLanes];
   for (int i = 0; i < kLanes; ++i) {
     constexpr double kJustUnderHalf = 0x1.fffffffffffffp-2, kFar = 1 << 20;
     const double real = std::clamp(sums[i] * factors[i], -kFar, kFar);
-    steps[i] = static_cast<float>(static_cast<int32_t>(real + std::copysign(kJustUnderHalf, real)));
+    steps[i] = static_cast<int32_t>(real + std::copysign(kJustUnderHalf, real));
   }
-  return load(steps);
+  return load_ints(steps);
 }
 
 }  // namespace
@@ -20,17 +20,16 @@ HWY_INLINE Floats in_double(const int32_t* sums, const double* factors) {
 void store_exactly(const ExactBlock& given) {
   const ExactBlock block = given;
   for (int column = 0; column < block.columns; column += kLanes) {
-    const Ints mantissa = load_ints(block.factors.mantissas + column),
-               exponent = load_ints(block.factors.exponents + column);
-    const Ints left = hn::Max(exponent, ints(0)), right = left - exponent, most = ints(INT32_MAX) >> left;
-    for (ptrdiff_t row = 0; row < block.rows; ++row) {
-      const int32_t* sums = block.sums + row * block.sums_stride + column;
-      const Ints raised = hn::Min(most, hn::Max(hn::Neg(most), load_ints(sums))) << left;
-      const Floats steps = block.factors.reals != nullptr
-                               ? in_double(sums, block.factors.reals + column)
-                               : hn::ConvertTo(kFloats, rounding_shift(high_product(raised, mantissa), right));
-      store(clamp(steps + splat(block.zero_point), splat(block.clamp.min), splat(block.clamp.max)),
-            static_cast<uint8_t*>(block.out) + row * block.out_stride + column, block.columns - column);
+    const ExactFactors factors = block.factors.from(column);
+    const ExactRescale rescale(factors, block.zero_point, block.clamp);
+    const int32_t* sums = block.sums + column;
+    uint8_t* out = static_cast<uint8_t*>(block.out) + column;
+    for (int row = 0; row < block.rows; ++row, sums += block.sums_stride, out += block.out_stride) {
+      if (HWY_UNLIKELY(factors.reals != nullptr)) {
+        rescale.store_steps(in_double(sums, factors.reals), out, block.columns - column);
+      } else {
+        rescale.store(load_ints(sums), out, block.columns - column);
+      }
     }
   }
 }

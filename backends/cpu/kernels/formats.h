@@ -32,8 +32,12 @@ struct FixedFactor {
 
   static FixedFactor of(double factor);
 
-  // The factor with its mantissa cut to 16 bits, which is how TFLite rescales sums of 64.
+  int32_t short_mantissa() const;  // in 16 bits
+  // The factor with that mantissa, which is how TFLite rescales sums of 64.
   double shortened() const;
+
+  // The division cuts the mantissa short, as in TFLite's MEAN.
+  FixedFactor divided_by(int count) const;
 
   int32_t mantissa = 0;
   int exponent = 0;

@@ -1,4 +1,5 @@
 // The matrix product behind convolutions, fully connected layers and batched products.
+#include "deputy/cpu/kernels/exact.h"
 #include "deputy/cpu/kernels/products.h"
 
 DEPUTY_KERNELS_BEGIN

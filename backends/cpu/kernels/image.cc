@@ -1,5 +1,5 @@
 // Pooling and resampling, which work on all channels of a pixel at once.
-#include "deputy/cpu/kernels/simd.h"
+#include "deputy/cpu/kernels/fixed_point.h"
 
 DEPUTY_KERNELS_BEGIN
 namespace {
@@ -35,6 +35,9 @@ HWY_INLINE void pool_channels(const PoolArgs& args, const T* in, T* out, int cou
   }
   DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
     Floats value = as_floats(pooled[v]);
+    if constexpr (P == Pooling::sum && sizeof(T) == 1) {
+      if (args.exact != nullptr) value = as_floats(rescale(pooled[v] + ints(args.exact_start), *args.exact));
+    }
     if (P == Pooling::sum) value = hn::MulAdd(value, splat(args.finish.scale), splat(args.finish.offset));
     store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), out + v * kLanes, count - v * kLanes);
   }
@@ -86,6 +89,12 @@ HWY_INLINE Floats blend(Floats first, Floats second, Floats weight) {
   return hn::MulAdd(second - first, weight, first);
 }
 
+// The weights for int8 have ten bits. A first blend with them is exact in a float, and a second is not.
+HWY_INLINE Ints blend_exactly(Floats first, Floats second, Floats weight) {
+  const auto whole = [](Floats value) DEPUTY_LAMBDA { return hn::ConvertTo(kInts, value * splat(0x1p10f)); };
+  return rounding_shift(hn::ShiftLeft<10>(whole(first)) + whole(second - first) * whole(weight), 20);
+}
+
 template <class T>
 void resize(const ResizeArgs& args) {
   const T* upper = static_cast<const T*>(args.in) + args.y.first;
@@ -100,7 +109,11 @@ void resize(const ResizeArgs& args) {
     for (int c = 0; c < channels; c += kLanes) {
       const Floats top = blend(load(upper + across.first + c), load(upper + across.second + c), weight);
       const Floats bottom = blend(load(lower + across.first + c), load(lower + across.second + c), weight);
-      store(blend(top, bottom, down), out + c, room - c);
+      if constexpr (std::is_same_v<T, int8_t>) {
+        store_low_bits(blend_exactly(top, bottom, down), out + c, room - c);
+      } else {
+        store(blend(top, bottom, down), out + c, room - c);
+      }
     }
   }
 }

@@ -87,6 +87,7 @@ struct DepthwiseArgs {
 };
 
 struct DepthwiseWindow {
+  int taps_y;
   int taps_x;
   int stride;
   int dilation;
@@ -102,6 +103,7 @@ enum class Function {
   identity,
   abs,
   ceil,
+  count_steps,  // of MapParams::alpha, with ties away from zero; none in a NaN
   elu,
   exp,
   floor,
@@ -179,8 +181,10 @@ struct PoolArgs {
   ptrdiff_t column_stride;
   int channels;
   int pixels;
-  ptrdiff_t window_stride;  // from one pixel's window to the next; the pixels themselves are column_stride apart
-  Affine finish;            // of a sum
+  ptrdiff_t window_stride;   // from one pixel's window to the next; the pixels themselves are column_stride apart
+  Affine finish;             // of a sum
+  const FixedFactor* exact;  // if present, a sum of bytes first becomes (sum + exact_start) * this
+  int32_t exact_start;
   Clamp clamp;
   void* out;
 

@@ -13,6 +13,7 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
   if constexpr (F == identity) return x;
   if constexpr (F == abs) return hn::Abs(x);
   if constexpr (F == ceil) return hn::Ceil(x);
+  if constexpr (F == count_steps) return hn::IfThenZeroElse(hn::IsNaN(x), round_away(x / y));
   if constexpr (F == elu) return hn::IfThenElse(x < splat(0), exp_nonpositive(x) - splat(1), x);
   if constexpr (F == exp) return DEPUTY_ISA::exp(x);
   if constexpr (F == floor) return hn::Floor(x);
@@ -93,7 +94,7 @@ void map(const MapArgs& args) {
     In copies[2][kLanes];
     Reader<In> x(args.in[0], row, params.decode[0], copies[0]);
     Reader<In> y(args.in[kBinary ? 1 : 0], row, params.decode[1], copies[1]);
-    const auto next = [&](int count) HWY_ATTR __attribute__((always_inline)) {
+    const auto next = [&](int count) DEPUTY_LAMBDA {
       Floats value;
       if constexpr (F >= Function::fixed_add && F <= Function::fixed_mul) {
         value = apply_fixed<F>(x.next(count), y.next(count), factors);
@@ -162,7 +163,8 @@ MapKernel select_map(Function function, Format in, Format out) {
   if (in == Format::uint8) return select_for_bytes<uint8_t>(function, out);
   if (in == Format::int16) return select_for_int16(function, out);
   if (out == Format::int16) return select_among<float, int16_t, identity>(function);
-  if (is_byte(out)) return select_among<float, uint8_t, identity, equal, not_equal, less, less_equal>(function);
+  if (is_byte(out))
+    return select_among<float, uint8_t, identity, count_steps, equal, not_equal, less, less_equal>(function);
   return select_among<float, float, identity, abs, ceil, elu, exp, floor, gelu, gelu_tanh, hard_swish, leaky_relu, log,
                       logistic, neg, round, rsqrt, sqrt, square, swish, tanh, add, sub, mul, div, maximum, minimum,
                       prelu, squared_difference>(function);

@@ -34,11 +34,10 @@ Clamp range(const float* in, ptrdiff_t count) {
 }
 
 void quantize(const float* in, Affine encode, Clamp limits, int16_t* out, ptrdiff_t count) {
-  constexpr float kJustUnderHalf = 0x1.fffffep-2f;
   for (ptrdiff_t i = 0; i < count; i += kLanes) {
     const Floats real =
         clamp(load(in + i) * splat(encode.scale) + splat(encode.offset), splat(limits.min), splat(limits.max));
-    const Floats rounded = hn::Trunc(real + hn::CopySignToAbs(splat(kJustUnderHalf), real)) - splat(encode.offset);
+    const Floats rounded = round_away(real) - splat(encode.offset);
     store_lanes(kNarrow<int16_t>, hn::DemoteTo(kNarrow<int16_t>, hn::ConvertTo(kInts, rounded)), out + i,
                 lanes_left(count - i));
   }

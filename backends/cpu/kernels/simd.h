@@ -25,6 +25,9 @@
 #define DEPUTY_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+// A lambda gets neither the instruction set nor the inlining of the function around it.
+#define DEPUTY_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 DEPUTY_KERNELS_BEGIN
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -114,16 +117,27 @@ HWY_NOINLINE Floats load_tail(const T* from, int count) {
 // Adding this to a float below 2^22 rounds it to an integer, and leaves that integer in the low bits.
 inline constexpr float kRoundingBias = 0x1.8p23f;
 
+template <class T>
+HWY_INLINE void store_low_bits(Ints value, T* to, int count) {
+  using Bits = std::make_unsigned_t<T>;
+  const auto bits = hn::TruncateTo(kNarrow<Bits>, hn::BitCast(kNarrow<uint32_t>, value));
+  store_lanes(kNarrow<Bits>, bits, reinterpret_cast<Bits*>(to), count);
+}
+
 // Stores at least one lane. A value stored as an integer is rounded, and must be in its type's range.
 template <class T>
 HWY_INLINE void store(Floats value, T* to, int count = kLanes) {
   if constexpr (std::is_same_v<T, float>) {
     store_lanes(kFloats, value, to, count);
   } else {
-    using Bits = std::make_unsigned_t<T>;
-    const auto bits = hn::BitCast(kNarrow<uint32_t>, value + splat(kRoundingBias));
-    store_lanes(kNarrow<Bits>, hn::TruncateTo(kNarrow<Bits>, bits), reinterpret_cast<Bits*>(to), count);
+    store_low_bits(hn::BitCast(kInts, value + splat(kRoundingBias)), to, count);
   }
+}
+
+// To a whole number, with ties away from zero.
+HWY_INLINE Floats round_away(Floats value) {
+  constexpr float kJustUnderHalf = 0x1.fffffep-2f;
+  return hn::Trunc(value + hn::CopySignToAbs(splat(kJustUnderHalf), value));
 }
 
 // In this order of operands, x86 passes a NaN on.
@@ -141,21 +155,6 @@ HWY_INLINE Sums pair_products(Shorts a, Shorts b) {
   const Ints first = hn::ReorderWidenMulAccumulate(kInts, a, b, hn::Zero(kInts), second);
   return as_sums(hn::RearrangeToOddPlusEven(first, second));
 }
-
-// Integer sums, with their bias, that become bytes exactly as the reference's do.
-struct ExactBlock {
-  const int32_t* sums;
-  ptrdiff_t sums_stride;
-  int rows;
-  int columns;
-  ExactFactors factors;
-  float zero_point;
-  Clamp clamp;
-  void* out;
-  ptrdiff_t out_stride;
-};
-
-void store_exactly(const ExactBlock& block);
 
 // Each file's share of the table.
 GemmKernel select_gemm(Packing weights, Format out);

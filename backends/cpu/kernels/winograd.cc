@@ -1,4 +1,4 @@
-#include "deputy/cpu/kernels/simd.h"
+#include "deputy/cpu/kernels/exact.h"
 
 DEPUTY_KERNELS_BEGIN
 namespace {
@@ -87,10 +87,8 @@ HWY_INLINE void finish(const TileArgs& args, V sum, int channel, ptrdiff_t at) {
   } else {
     const Ints total = hn::ShiftRight<2>(sum) + load_ints(static_cast<const int32_t*>(args.bias) + channel);
     if (HWY_UNLIKELY(args.exact)) {
-      int32_t sums[kLanes];
-      hn::StoreU(total, kInts, sums);
-      return store_exactly({sums, 0, 1, std::min(kLanes, args.channels - channel), args.exact.from(channel),
-                            args.zero_point, args.clamp, static_cast<Out*>(args.out) + at, 0});
+      const ExactRescale rescale(args.exact.from(channel), args.zero_point, args.clamp);
+      return rescale.store(total, static_cast<Out*>(args.out) + at, args.channels - channel);
     }
     value = hn::MulAdd(hn::ConvertTo(kFloats, total), load(args.scales + channel), splat(args.zero_point));
   }

@@ -1,6 +1,5 @@
 // Functions of one or two elements, and conversions.
-#include <cmath>
-
+#include "deputy/cpu/lowering/exact.h"
 #include "deputy/cpu/lowering/lowering.h"
 #include "deputy/cpu/steps/map.h"
 #include "deputy/cpu/steps/rows.h"
@@ -26,43 +25,11 @@ Formula tabulated(const Kernels& kernels, const Formula& real, Encoding in, Enco
   return table.as_lookup(in.format, out.format);
 }
 
-// The reference's results, for the functions of a byte that are common between layers.
-std::optional<Formula> exact_table(const Kernels& kernels, OpCode code, Encoding in, Encoding out) {
-  if (!is_byte(in.format) || !is_byte(out.format) || (code != OpCode::quantize && code != OpCode::logistic))
-    return std::nullopt;
-  std::array<int32_t, 256> steps;
-  for (int byte = 0; byte < 256; ++byte) {
-    steps[byte] = (in.format == Format::int8 && byte > 127 ? byte - 256 : byte) - in.zero_point;
-    if (code != OpCode::logistic) continue;
-    const float real = 1 / (1 + std::exp(-(in.scale * static_cast<float>(steps[byte]))));
-    steps[byte] = static_cast<int32_t>(std::round(std::min(real * (1 / out.scale), 0x1p16f)));
-  }
-  const FixedFactor factor = FixedFactor::of(code == OpCode::quantize ? double{in.scale} / out.scale : 1);
-  std::array<int16_t, 256> results;
-  kernels.requantize(steps.data(), {factor, out.zero_point, out.clamp()}, Format::int16, results.data(), 256);
-  ByteTable table;
-  std::ranges::copy(results, table.bytes.begin());
-  return table.as_lookup(in.format, out.format);
-}
-
-// A sum first brings both operands to twice the coarser scale.
-Formula exact_formula(Function function, Encoding left, Encoding right, Encoding out, ops::Bounds bounds) {
-  Formula formula(function == add ? fixed_add : function == sub ? fixed_sub : fixed_mul, left, right, out, bounds);
-  MapParams& params = formula.params;
-  params.decode[0].scale = params.decode[1].scale = params.encode.scale = 1;
-  const double common = 2 * std::max(left.scale, right.scale);
-  params.fixed[0] = FixedFactor::of(left.scale / common);
-  params.fixed[1] = FixedFactor::of(right.scale / common);
-  params.fixed[2] = FixedFactor::of(function == mul ? left.scale * right.scale / out.scale
-                                                    : common / (1 << MapParams::kSpareBits) / out.scale);
-  return formula;
-}
-
 Status lower_unary(Lowering& to, const NodeView& node, Function function, ops::Bounds bounds = {}, float alpha = 0) {
   const Encoding in = DEPUTY_TRY(encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(encoding_of(node.output()));
-  if (const auto table = to.options().exact ? exact_table(to.kernels(), node.node().code, in, out) : std::nullopt) {
-    to.add<Map>(*table, to.input(node, 0), to.output(node));
+  if (const auto exact = to.options().exact ? exact_unary(to.kernels(), node.node().code, in, out) : std::nullopt) {
+    to.add<Map>(*exact, to.input(node, 0), to.output(node));
     return {};
   }
   DEPUTY_TRY(to.allow_rounding(out));
@@ -84,15 +51,13 @@ Status lower_binary(Lowering& to, const NodeView& node, Function function, ops::
   const Encoding out = DEPUTY_TRY(encoding(node.output()));
   const Encoding left = DEPUTY_TRY(encoding(node[0]));
   const Encoding right = DEPUTY_TRY(encoding(node[1]));
-  const bool is_exact = to.options().exact && is_byte(left.format) && is_byte(out.format) &&
-                        (function == add || function == sub || function == mul);
-  if (!selects && !is_exact) DEPUTY_TRY(to.allow_rounding(out));
+  const ops::Bounds bounds = ops::bounds_of(activation);
+  const auto exact = to.options().exact ? exact_binary(function, left, right, out, bounds) : std::nullopt;
+  if (!selects && !exact) DEPUTY_TRY(to.allow_rounding(out));
   // Floats have eight bits more than int16, which a difference must not use up.
   const bool may_cancel = left.format == Format::int16 && (function == add || function == sub);
   DEPUTY_REQUIRE(!may_cancel || std::max(left.scale, right.scale) <= 16 * out.scale, "its output's scale is too fine");
-  const ops::Bounds bounds = ops::bounds_of(activation);
-  const Formula formula =
-      is_exact ? exact_formula(function, left, right, out, bounds) : Formula(function, left, right, out, bounds);
+  const Formula formula = exact.value_or(Formula(function, left, right, out, bounds));
   DEPUTY_REQUIRE(formula.kernel(to.kernels()) != nullptr, "no kernel for {}", node[0].type);
   to.add<Map>(formula, to.input(node, 0), node[0].shape, to.input(node, 1), node[1].shape, to.output(node));
   return {};

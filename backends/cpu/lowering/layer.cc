@@ -37,9 +37,9 @@ Result<Layer> layer_of(const Lowering& to, const NodeView& node, ops::Activation
   }
   layer.weights = {node.node().inputs[1], node.has(bias) ? node.node().inputs[bias] : kAbsent, channels};
   if (to.options().exact && layer.out.format != Format::f32) {
-    // The reference's sums have more than 32 bits, which neither the bias nor the products may need.
-    const bool sums_fit =
-        DEPUTY_TRY(is_bias_below(node, bias, 1 << 29)) && node[1].shape.elements() / channels <= 24000;
+    // The reference's sums have more than 32 bits, which the bias and the products together may not need.
+    const int64_t room = INT32_MAX - node[1].shape.elements() / channels * 255 * 255;
+    const bool sums_fit = room > 0 && DEPUTY_TRY(is_bias_below(node, bias, room));
     if (!is_byte(layer.in.format) || layer.in.format != layer.out.format || !sums_fit)
       DEPUTY_TRY(to.allow_rounding(layer.out));
     layer.weights.rescaling =

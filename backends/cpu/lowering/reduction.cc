@@ -52,7 +52,9 @@ Status lower_reduction(Lowering& to, const Op& op, const NodeView& node) {
   const auto encoding = kSums ? encoding_of : stored_encoding_of;
   const Encoding in = DEPUTY_TRY(encoding(node[0]));
   const Encoding out = DEPUTY_TRY(encoding(node.output()));
-  if (kSums) DEPUTY_TRY(to.allow_rounding(out));
+  const double factor = double{in.scale} / out.scale;
+  const bool is_exact = kSums && to.options().exact && is_byte(in.format) && factor < 0x1p18;
+  if (kSums && !is_exact) DEPUTY_TRY(to.allow_rounding(out));
 
   // The tensor as [outer, reduced, inner].
   const ops::AxisSet axes = DEPUTY_TRY(op.axes(node));
@@ -70,7 +72,8 @@ Status lower_reduction(Lowering& to, const Op& op, const NodeView& node) {
     to.add<RowSum>(to.input(node, 0), to.output(node), reduced, kAverages);
   } else {
     const ops::Window window{{.input = 1, .output = 1}, {.input = reduced, .taps = reduced, .output = 1}};
-    const Pool::Spec spec{kSums ? Pooling::sum : Pooling::max, kAverages, outer, window, inner, in, out, out.clamp()};
+    Pool::Spec spec{kSums ? Pooling::sum : Pooling::max, kAverages, outer, window, inner, in, out, out.clamp()};
+    if (is_exact) spec.exact = FixedFactor::of(factor).divided_by(kAverages ? reduced : 1);
     to.add<Pool>(spec, to.input(node, 0), to.output(node));
   }
   return {};
@@ -99,7 +102,7 @@ template <class Op>
 Status lower_resize(Lowering& to, const Op& op, const NodeView& node) {
   constexpr bool kBlends = std::is_same_v<Op, ops::ResizeBilinear>;
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
-  if (kBlends) DEPUTY_TRY(to.allow_rounding(stored));
+  if (kBlends && stored.format != Format::int8) DEPUTY_TRY(to.allow_rounding(stored));
   to.add<Resize>(to.input(node, 0), node[0].shape, to.output(node), node.output().shape, stored.format,
                  sampler_for(op, node[0].type), kBlends);
   return {};

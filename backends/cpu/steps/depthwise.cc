@@ -18,8 +18,9 @@ Status Depthwise::prepare(const Setup& setup) {
   const size_t pixel_size = static_cast<size_t>(layer_.out_channels) * size_of(layer_.in.format);
   padding_ = DEPUTY_TRY(AlignedBuffer::allocate(meets_padding(window.y) ? input_row_size() : pixel_size));
   std::memset(padding_.data(), layer_.in.zero_point, padding_.size());
-  kernel_ = setup.kernels.depthwise(layer_.in.format, layer_.out.format,
-                                    {window.x.taps, window.x.stride, window.x.dilation, window.x.output});
+  kernel_ =
+      setup.kernels.depthwise(layer_.in.format, layer_.out.format,
+                              {window.y.taps, window.x.taps, window.x.stride, window.x.dilation, window.x.output});
   const double outputs = static_cast<double>(output->size) / size_of(layer_.out.format);
   const int threads = setup.threads_for(outputs * taps / setup.kernels.lanes);
   is_parallel_ = threads > 1;

@@ -16,8 +16,13 @@ FixedFactor FixedFactor::of(double factor) {
   return exponent < -31 ? FixedFactor{} : FixedFactor{static_cast<int32_t>(mantissa), exponent};
 }
 
-double FixedFactor::shortened() const {
-  return std::ldexp(std::min(std::round(mantissa * 0x1p-16), 0x1p15 - 1), std::min(exponent - 15, -1));
+int32_t FixedFactor::short_mantissa() const { return std::min(((mantissa >> 15) + 1) >> 1, INT16_MAX); }
+
+double FixedFactor::shortened() const { return std::ldexp(short_mantissa(), std::min(exponent - 15, -1)); }
+
+FixedFactor FixedFactor::divided_by(int count) const {
+  const int bits = std::min(std::ilogb(count), 31 + exponent);
+  return {static_cast<int32_t>((int64_t{mantissa} << bits) / count), exponent - bits};
 }
 
 }  // namespace deputy::cpu

@@ -49,6 +49,11 @@ void Pool::run_row(int row, Share channels) const {
     const double away_from_zero = spec_.averages && averages_exactly(spec_.in.format, area) ? 1 + 0x1p-20 : 1;
     args.finish = {static_cast<float>(scale * away_from_zero),
                    static_cast<float>(spec_.out.zero_point - spec_.in.zero_point * area * scale)};
+    if (spec_.exact) {
+      args.exact = &*spec_.exact;
+      args.exact_start = -spec_.in.zero_point * rows.count * columns.count;
+      args.finish = {1, static_cast<float>(spec_.out.zero_point)};
+    }
     args.in = inputs[0]->data + (first + columns.first * args.column_stride) * size;
     const ptrdiff_t at = (ptrdiff_t{row} * x.output + o) * spec_.channels + channels.begin;
     args.out = output->data + at * size;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "deputy/common/sampling.h"
 #include "deputy/cpu/step.h"
@@ -21,6 +22,7 @@ class Pool final : public Step {
     Encoding in;
     Encoding out;
     Clamp clamp;
+    std::optional<FixedFactor> exact;  // from a sum of steps to the result, in place of the scales
   };
 
   Pool(const Spec& spec, Value* in, Value* out) : Step({in}, out), spec_(spec) {}
