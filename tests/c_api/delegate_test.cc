@@ -42,7 +42,7 @@ Model with_half_weights() {
 
 TEST_F(Delegate, SeesTensorsParametersAndMetadata) {
   Model model = additions(1);
-  model.graphs[0].nodes[0].attributes = encode(ops::Add{{ops::Activation::relu6}}).attributes;
+  model.graphs[0].nodes[0].attributes = encode(ops::Add{ops::Activation::relu6}).attributes;
   model.metadata = {{"note", std::as_bytes(std::span("hi", 2))}};
   TfLiteInterpreterOptionsSetNumThreads(options, 2);
   TfLiteContext* kept = nullptr;

@@ -30,7 +30,7 @@ TEST(Exact, Layers) {
 TEST(Exact, WhatLiesBetweenLayers) {
   sweep(kBytes, 20, [](Case& c) {
     const int x = c.data({1, 9, 11, 37}), y = c.data({11, 37});
-    c.output(c.add(Add{{c.activation()}}, {x, y}, c.result(2)));
+    c.output(c.add(Add{c.activation()}, {x, y}, c.result(2)));
     c.output(c.add(Sub{}, {x, y}, c.result(2)));
     c.output(c.add(Mul{}, {x, y}, c.result()));
     c.output(c.add(Quantize{}, {x}, c.result()));

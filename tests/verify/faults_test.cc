@@ -78,7 +78,7 @@ class Zoo : public Builder {
   Zoo() {
     int x = input(float32, {2, 4, 4, 3});
     const int conv = named("conv", Conv2D{.activation = Activation::relu}, {x, floats({3, 3, 3, 3}), floats({3}, 3)});
-    x = named("add", Add{{Activation::relu6}}, {conv, floats({3}, 9)});
+    x = named("add", Add{Activation::relu6}, {conv, floats({3}, 9)});
     x = named("depthwise", DepthwiseConv2D{.dilation_w = 2}, {x, floats({1, 3, 3, 3}, 0.2f), floats({3})});
     x = named("sub", Sub{}, {x, floats({3})});
     x = named("leaky", LeakyRelu{.alpha = 0.7f}, {named("max_pool", MaxPool2D{.filter_w = 2}, {x})});
