@@ -11,14 +11,15 @@ deputy_add_library(cpu
   PUBLIC Deputy::common)
 target_compile_options(deputy_cpu PRIVATE -fopenmp-simd)
 
-# Compiles the kernels for one of Highway's targets, into the namespace `isa`. Only Highway's headers are used.
+# Compiles the kernels, and any further files, for one of Highway's targets, into the namespace `isa`. Only Highway's
+# headers are used.
 function(deputy_add_kernels isa highway_target)
   if(DEPUTY_ONLY_ISA AND NOT isa STREQUAL DEPUTY_ONLY_ISA)
     return()
   endif()
   add_library(deputy_cpu_${isa} OBJECT
     kernels/depthwise.cc kernels/exact.cc kernels/gemm.cc kernels/image.cc kernels/map.cc kernels/movement.cc
-    kernels/peak.cc kernels/recurrent.cc kernels/rows.cc kernels/table.cc kernels/winograd.cc)
+    kernels/peak.cc kernels/recurrent.cc kernels/rows.cc kernels/table.cc kernels/winograd.cc ${ARGN})
   target_include_directories(deputy_cpu_${isa} PRIVATE ${PROJECT_BINARY_DIR}/include/cpu)
   target_include_directories(deputy_cpu_${isa} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(deputy_cpu_${isa} PRIVATE
@@ -35,7 +36,7 @@ function(deputy_add_kernels isa highway_target)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  deputy_add_kernels(avx512 HWY_AVX3)
+  deputy_add_kernels(avx512 HWY_AVX3 kernels/vnni.cc)
   deputy_add_kernels(avx2 HWY_AVX2)
   deputy_add_kernels(sse4 HWY_SSE4)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")

@@ -18,6 +18,9 @@ std::vector<InstructionSet> instruction_sets() { return {{&DEPUTY_ONLY_ISA::kKer
 DEPUTY_DECLARE_KERNELS(avx512)
 DEPUTY_DECLARE_KERNELS(avx2)
 DEPUTY_DECLARE_KERNELS(sse4)
+namespace avx512 {
+extern const Kernels kVnniKernels;
+}
 
 // The features are those that Highway switches on for each target. The checks cover the system's support too.
 std::vector<InstructionSet> instruction_sets() {
@@ -27,7 +30,11 @@ std::vector<InstructionSet> instruction_sets() {
                         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  return {{&avx512::kKernels, has_avx512}, {&avx2::kKernels, has_avx2}, {&sse4::kKernels, has_sse4}};
+  const bool has_vnni = has_avx512 && __builtin_cpu_supports("avx512vnni");
+  return {{&avx512::kVnniKernels, has_vnni},
+          {&avx512::kKernels, has_avx512},
+          {&avx2::kKernels, has_avx2},
+          {&sse4::kKernels, has_sse4}};
 }
 
 #elif defined(__aarch64__)

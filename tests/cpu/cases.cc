@@ -36,8 +36,8 @@ void expect_close(const Arrays& got, const Arrays& wanted, int steps) {
   }
 }
 
-std::vector<std::string> kernels_of(const std::shared_ptr<const Model>& model) {
-  const auto interpreter = must(create_interpreter(model, {.backends = "cpu:required=all"}));
+std::vector<std::string> kernels_of(const std::shared_ptr<const Model>& model, const std::string& isa = "auto") {
+  const auto interpreter = must(create_interpreter(model, {.backends = "cpu:required=all:isa=" + isa}));
   must(interpreter->allocate_tensors());
   Profile profile;
   must(interpreter->invoke(&profile));
@@ -162,7 +162,7 @@ void Case::compare(int tensor, const std::string& options, int steps) {
 void Case::expect_kernels(int tensor, const std::vector<std::string>& names) const {
   Builder copy = *this;
   copy.output(tensor);
-  EXPECT_EQ(kernels_of(share(copy)), names);
+  EXPECT_EQ(kernels_of(share(copy), Registry().describe("cpu").devices.back()), names);
 }
 
 void Case::expect_fused(int tensor, int kernels) {

@@ -42,7 +42,7 @@ class Case : public ops::Builder {
   }
 
   // One below, at and above the tile and vector widths of every instruction set.
-  int awkward_size() { return one_of({1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 67}); }
+  int awkward_size() { return one_of({1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 50, 67}); }
   ops::Activation activation() { return static_cast<ops::Activation>(between(0, 3)); }
 
   ElementType type() const;  // of the activations
@@ -75,7 +75,7 @@ class Case : public ops::Builder {
   void expect_exactly_like_reference(int tensor) { compare(tensor, ":exact=true", 0); }
 
   // The kernels that would compute `tensor`.
-  void expect_kernels(int tensor, const std::vector<std::string>& names) const;
+  void expect_kernels(int tensor, const std::vector<std::string>& names) const;  // with the narrowest instructions
 
   // Fusion must leave this many kernels, and change no integer.
   void expect_fused(int tensor, int kernels);

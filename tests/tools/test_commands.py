@@ -196,8 +196,9 @@ def test_bench_shows_each_kernel_against_the_ceilings():
         assert low <= int(share) <= high
 
 
-def test_bench_counts_the_same_work_however_it_is_split_into_kernels():
-    model = shared("models/real/mlperf_kws_dscnn_hybrid.tflite")
+@pytest.mark.parametrize("name", ["mlperf_kws_dscnn_hybrid", "mobilenet_v2_035_embedder_hybrid"])
+def test_bench_counts_the_same_work_however_it_is_split_into_kernels(name):
+    model = shared(f"models/real/{name}.tflite")
     results = report("bench", model, "--backends", "cpu", "--backends", "reference", "--runs", 1)["results"]
     fast, plain = (sum(kernel["multiply_adds"] for kernel in result["kernels"]) for result in results)
     assert fast == plain > 0

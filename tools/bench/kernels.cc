@@ -82,13 +82,17 @@ void add_profile(std::vector<Kernel>& kernels, const Interpreter& interpreter, c
 }
 
 void credit_work_once(std::vector<Kernel>& kernels) {
-  std::map<std::vector<int32_t>, Kernel*> slowest;
-  for (Kernel& kernel : kernels) {
-    Kernel*& best = slowest[kernel.nodes];
-    if (!best || kernel.median_ns() > best->median_ns()) best = &kernel;
+  std::map<int32_t, const Kernel*> owners;
+  const auto claim = [](const Kernel& kernel) { return std::pair(kernel.nodes.size(), kernel.median_ns()); };
+  for (const Kernel& kernel : kernels) {
+    for (const int32_t node : kernel.nodes) {
+      const Kernel*& owner = owners[node];
+      if (!owner || claim(kernel) > claim(*owner)) owner = &kernel;
+    }
   }
   for (Kernel& kernel : kernels) {
-    if (slowest[kernel.nodes] != &kernel) kernel.multiply_adds = kernel.bytes = 0;
+    if (std::ranges::none_of(kernel.nodes, [&](int32_t node) { return owners[node] == &kernel; }))
+      kernel.multiply_adds = kernel.bytes = 0;
   }
 }
 

@@ -42,8 +42,8 @@ struct OperatorTime {
 void add_profile(std::vector<Kernel>& kernels, const Interpreter& interpreter, const Profile& profile,
                  int64_t begin_ns);
 
-// Where several kernels share nodes, as when one quantizes and the next multiplies, the slowest keeps the
-// multiply-adds and bytes.
+// Where several kernels share nodes, as when one quantizes and the next multiplies, the one with the most nodes
+// keeps the multiply-adds and bytes, or else the slowest.
 void credit_work_once(std::vector<Kernel>& kernels);
 
 std::vector<OperatorTime> by_operator(const std::vector<Kernel>& kernels);  // the slowest first

@@ -17,18 +17,25 @@ namespace deputy::cpu {
 // pixel, and a segment is one line of its window.
 //
 // `b` comes in panels of two vectors' width. For integers, two consecutive depths lie side by side in each column,
-// which is what one 16-bit multiply-add consumes; so their segments have an even length.
+// which is what one 16-bit multiply-add consumes; so their segments have an even length. With Packing::quads it is
+// four depths of signed bytes, and `a` has unsigned ones.
 //
 // The result may be Format::int32, the plain sum. For Format::int16 the sum has 48 bits, and `a` may use all of its 16.
 
 // How the panels are stored. With four bits, the low halves of the bytes are a depth's first vector and the high halves
 // its second. The blocks go with a float `a`: a block is a segment, and starts with a float scale for each column.
-enum class Packing { f32, int16, int8, int4, int8_blocks, int4_blocks };
+enum class Packing { f32, int16, int8, quads, int4, int8_blocks, int4_blocks };
 
 // Of what the panels' strides count.
 constexpr int size_of(Packing packing) { return packing == Packing::f32 ? 4 : packing == Packing::int16 ? 2 : 1; }
 
 inline constexpr int kTileRows = 6;  // 6 x 2 sums, 2 of b and 1 of a fill all but one of AVX2's registers
+
+// Of a run of floats that has been quantized to int16.
+struct RunEncoding {
+  float scale;
+  int32_t zero_point;  // adding it gives unsigned bytes
+};
 
 struct GemmArgs {
   const void* a;
@@ -48,15 +55,18 @@ struct GemmArgs {
   float largest_sum;         // for int16 results: a sum saturates at this magnitude
   const float* scales;       // by column, for integer sums
   ExactFactors exact;
-  const float* row_scales;  // for integer sums with float results
-  int row_scale_stride;
-  const float* residual;  // laid out like `out`, for float results; may be null
-  const float* slopes;    // by column, for float results below zero; may be null
+  const RunEncoding* runs;  // for integer sums with float results: how the rows were quantized
+  int run_stride;
+  const int32_t* column_sums;  // of the weights, for Packing::quads with float results
+  const float* residual;       // laid out like `out`, for float results; may be null
+  const float* slopes;         // by column, for float results below zero; may be null
   float zero_point;
   Clamp clamp;
 
   void* out;
   ptrdiff_t out_stride;
+
+  RunEncoding run_of(ptrdiff_t row) const { return runs[row * run_stride]; }
 };
 
 using GemmKernel = void (*)(const GemmArgs&);
@@ -243,6 +253,8 @@ struct Kernels {
 
   // out = in - zero_point. An exception to the rule: it may write up to one vector past the end.
   void (*widen)(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_t count);
+  // out = in + offset, which may write as far. Null unless the product takes Packing::quads.
+  void (*to_unsigned)(Format format, const void* in, int offset, uint8_t* out, ptrdiff_t count) = nullptr;
   // The least and the greatest value, and 0.
   Clamp (*range)(const float* in, ptrdiff_t count);
   // out = clamp(round(in * scale + offset)) - offset, with ties away from zero.
@@ -260,7 +272,7 @@ struct Kernels {
   void (*transpose)(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
   void (*select)(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count);
 
-  // Does nothing but multiply and add floats or int16, and says how many.
+  // Does nothing but multiply and add floats or the narrowest integers that it can, and says how many.
   int64_t (*multiply_in_vain)(Format format, int64_t steps);
 };
 

@@ -18,6 +18,7 @@ struct FloatProduct {
   using Sum = Floats;
   static constexpr int kDepthStep = 1;
   static constexpr bool kHasBlocks = false;
+  static constexpr bool kLooksAhead = true;  // its loop has a slot to spare for a prefetch
 
   static HWY_INLINE Floats load_a(const A* a) { return splat(*a); }
   static HWY_INLINE Floats load_b(const B* b, int half) { return load(b + half * kLanes); }
@@ -29,6 +30,7 @@ template <int Bits>
 struct BlockProduct : FloatProduct {
   using B = int8_t;
   static constexpr bool kHasBlocks = true;
+  static constexpr bool kLooksAhead = false;
 
   static HWY_INLINE Floats load_b(const B* b, int half) {
     return Bits == 8 ? load(b + half * kLanes) : hn::ConvertTo(kFloats, nibbles(load_ints(b), half));
@@ -44,6 +46,7 @@ struct IntegerProduct {
   using Sum = Sums;
   static constexpr int kDepthStep = 2;
   static constexpr bool kHasBlocks = false;
+  static constexpr bool kLooksAhead = false;
 
   static HWY_INLINE Shorts load_a(const A* a) {
     int32_t pair;

@@ -149,6 +149,16 @@ using Sums = int32_t __attribute__((vector_size(sizeof(Ints))));
 HWY_INLINE Sums as_sums(Ints value) { return reinterpret_cast<Sums>(value.raw); }
 HWY_INLINE Ints as_ints(Sums value) { return Ints{reinterpret_cast<decltype(Ints::raw)>(value)}; }
 
+// Makes the compiler put a value in a register here, and forget what it is.
+template <class Raw>
+HWY_INLINE void pin(Raw& value) {
+#if HWY_ARCH_X86
+  asm volatile("" : "+v"(value));
+#else
+  asm volatile("" : "+w"(value));
+#endif
+}
+
 // a[2i] * b[2i] + a[2i + 1] * b[2i + 1], exactly.
 HWY_INLINE Sums pair_products(Shorts a, Shorts b) {
   Ints second = hn::Zero(kInts);

@@ -57,7 +57,7 @@ Result<Value*> input_for(Lowering& to, Layer& layer, const NodeView& node, int64
   Value* input = to.input(node, 0);
   if (!is_hybrid(layer, node)) return input;
   Value* quantized = to.temporary(input->size / 2);
-  layer.input_scales = to.temporary(input->size / run_length);
+  layer.input_scales = to.temporary(input->size / sizeof(float) / run_length * sizeof(RunEncoding));
   layer.in = {Format::int16};
   to.add<DynamicQuantize>(input, quantized, layer.input_scales, static_cast<int>(run_length), asymmetric);
   return quantized;

@@ -19,7 +19,17 @@ constexpr int kTasksPerThread = 4;  // so that a thread which falls behind can b
 
 bool is_identity(const ops::Slide& slide) { return slide.taps == 1 && slide.stride == 1 && !meets_padding(slide); }
 
+// A weight with a zero point needs nine bits.
+bool fits_a_byte(const Tensor& weights) {
+  return weights.type == ElementType::int8 && weights.quantization.zero_point() == 0;
+}
+
 }  // namespace
+
+bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& weights) {
+  const bool has_bytes = is_byte(layer.in.format) ? is_byte(layer.out.format) : layer.input_scales != nullptr;
+  return kernels.to_unsigned != nullptr && has_bytes && fits_a_byte(weights);
+}
 
 Convolution::Convolution(Layer layer, Value* in, Value* out)
     : WindowedStep(in, out, layer.window, layer.in, Epilogue(layer.out.format, layer.clamp, layer.out_channels, true)),
@@ -29,6 +39,8 @@ Convolution::Convolution(Layer layer, Value* in, Value* out)
 }
 
 Status Convolution::prepare(const Setup& setup) {
+  if (goes_by_quads(setup.kernels, layer_, setup.partition.graph().tensor(layer_.weights.tensor)))
+    format_ = Format::uint8;
   plan_staging();
   plan_tasks(setup);
   DEPUTY_REQUIRE(int64_t{input_rows(band_rows_)} * pitch_ <= INT32_MAX, "its padded input is too large");
@@ -51,7 +63,7 @@ void Convolution::plan_staging() {
     const int pixels = images * window.y.input * window.x.input;
     window = {{.input = pixels, .output = pixels}, {.input = 1, .output = 1}};
   }
-  is_staged_ = is_byte(layer_.in.format) || meets_padding(window.y) || meets_padding(window.x);
+  is_staged_ = is_byte(layer_.in.format) || is_byte(format_) || meets_padding(window.y) || meets_padding(window.x);
   pitch_ = (is_staged_ ? reach(window.x) : window.x.input) * layer_.in_channels;
 }
 
@@ -91,12 +103,12 @@ Packing Convolution::choose_packing(const Tensor& weights) const {
   const bool has_few_bits = bit_width(weights.type) <= 4;
   if (layer_.weights.block_size > 0) return has_few_bits ? Packing::int4_blocks : Packing::int8_blocks;
   if (format_ == Format::f32) return Packing::f32;
+  if (format_ == Format::uint8) return Packing::quads;
   if (has_few_bits) return Packing::int4;
   if (layer_.out.format == Format::int16) return Packing::int8;
-  // With few pixels, fetching a weight costs more than widening it. One with a zero point needs nine bits.
+  // With few pixels, fetching a weight costs more than widening it.
   constexpr int kFewPixels = 64;
-  const bool fits_a_byte = weights.type == ElementType::int8 && weights.quantization.zero_point() == 0;
-  return fits_a_byte && window.y.output * window.x.output <= kFewPixels ? Packing::int8 : Packing::int16;
+  return fits_a_byte(weights) && window.y.output * window.x.output <= kFewPixels ? Packing::int8 : Packing::int16;
 }
 
 Status Convolution::pack(const Setup& setup) {
@@ -118,18 +130,33 @@ Status Convolution::pack(const Setup& setup) {
   return {};
 }
 
-// Goes from front to back, since widening may write past the end of what it is given.
-void Convolution::stage(const Kernels& kernels, const std::byte* image, int first_row, int rows, std::byte* to) const {
+const RunEncoding* Convolution::runs_from(int image, ptrdiff_t pixel) const {
+  return layer_.input_scales != nullptr
+             ? layer_.input_scales->as<RunEncoding>() + (layer_.scale_per_row ? pixel : image)
+             : nullptr;
+}
+
+// Goes from front to back, since converting may write past the end of what it is given.
+void Convolution::stage(const Kernels& kernels, const std::byte* image, const RunEncoding* runs, int first_row,
+                        int rows, std::byte* to) const {
   const ptrdiff_t size = size_of(format_);
   const ptrdiff_t image_pitch = ptrdiff_t{window.x.input} * layer_.in_channels;
+  const int zero = format_ != Format::uint8 ? 0 : runs != nullptr ? runs->zero_point : unsigned_zero(layer_.in);
   const auto convert = [&](ptrdiff_t row, std::byte* target, ptrdiff_t count) {
     const std::byte* from = image + row * image_pitch * size_of(layer_.in.format);
-    if (is_byte(layer_.in.format)) {
+    if (format_ == Format::uint8) {
+      kernels.to_unsigned(layer_.in.format, from, zero - layer_.in.zero_point, reinterpret_cast<uint8_t*>(target),
+                          count);
+    } else if (is_byte(layer_.in.format)) {
       kernels.widen(layer_.in.format, from, layer_.in.zero_point, reinterpret_cast<int16_t*>(target), count);
     } else {
       std::memcpy(target, from, count * size);
     }
   };
+  if (format_ == Format::uint8 && runs != nullptr && layer_.scale_per_row && rows > 1) {  // each has its own zero
+    for (int r = 0; r < rows; ++r) stage(kernels, image, runs + r, first_row + r, 1, to + r * image_pitch * size);
+    return;
+  }
   if (is_pointwise_) return convert(first_row, to, rows * image_pitch);
 
   const ptrdiff_t left = std::min<ptrdiff_t>(ptrdiff_t{window.x.before} * layer_.in_channels, pitch_);
@@ -137,12 +164,12 @@ void Convolution::stage(const Kernels& kernels, const std::byte* image, int firs
   for (int r = 0; r < rows; ++r, to += pitch_ * size) {
     if (r % window.y.stride >= window.y.span()) continue;  // the window steps over this row
     if (!window.y.inside(first_row + r)) {
-      std::memset(to, 0, pitch_ * size);
+      std::memset(to, zero, pitch_ * size);
       continue;
     }
-    std::memset(to, 0, left * size);
+    std::memset(to, zero, left * size);
     convert(first_row + r, to + left * size, middle);
-    std::memset(to + (left + middle) * size, 0, (pitch_ - left - middle) * size);
+    std::memset(to + (left + middle) * size, zero, (pitch_ - left - middle) * size);
   }
 }
 
@@ -156,7 +183,8 @@ void Convolution::run_task(const Workspace& workspace, int task, int thread) con
   const ptrdiff_t image_pitch = ptrdiff_t{window.x.input} * layer_.in_channels * size_of(layer_.in.format);
   const std::byte* input = inputs[0]->data + image * image_pitch * window.y.input;
   if (is_staged_) {
-    stage(workspace.kernels, input, window.y.at(first_row, 0), input_rows(rows), workspace.scratch_of(thread));
+    stage(workspace.kernels, input, runs_from(image, first_pixel), window.y.at(first_row, 0), input_rows(rows),
+          workspace.scratch_of(thread));
     input = workspace.scratch_of(thread);
   } else {
     input += window.y.at(first_row, 0) * image_pitch;
@@ -171,7 +199,7 @@ void Convolution::run_pixels(const Kernels& kernels, const std::byte* in, ptrdif
   const int most = std::min(band_rows_, round_up(ceil_div(pixels, ceil_div(pixels, band_rows_)), kTileRows));
   for (int done = 0; done < pixels; done += most) {
     const int count = std::min(most, pixels - done);
-    if (is_staged_) stage(kernels, in, done, count, staging);
+    if (is_staged_) stage(kernels, in, nullptr, done, count, staging);
     const std::byte* from = is_staged_ ? staging : in + done * input_pixel_size();
     multiply(kernels, {from, 0, first + done, count, out + done * output_pixel_size()}, 0);
   }
@@ -190,12 +218,11 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) 
                 .depth_stride = packed_.depth_stride,
                 .columns = std::min(panels.end * width, group_columns) - panels.begin * width,
                 .largest_sum = layer_.weights.rescaling == Rescaling::narrow_sum ? 0x1p31f : 0x1p47f,
-                .row_scale_stride = layer_.scale_per_row ? 1 : 0,
+                .runs = runs_from(band.image, band.first_pixel),
+                .run_stride = layer_.scale_per_row ? 1 : 0,
                 .zero_point = static_cast<float>(layer_.out.zero_point),
                 .clamp = epilogue.clamp(),
                 .out_stride = layer_.out_channels};
-  if (layer_.input_scales != nullptr)
-    args.row_scales = layer_.input_scales->as<float>() + (layer_.scale_per_row ? band.first_pixel : band.image);
 
   for (ptrdiff_t group = 0; group < layer_.groups; ++group) {
     const ptrdiff_t packed_column = group * packed_.padded_columns + panels.begin * width;
@@ -206,6 +233,7 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) 
     args.bias = packed_.bias.as<float>() + packed_column;
     if (layer_.out.format == Format::int16) args.high_bias = packed_.high_bias.as<int32_t>() + packed_column;
     if (format_ != Format::f32) args.scales = packed_.scales.as<float>() + packed_column;
+    if (packing_ == Packing::quads) args.column_sums = packed_.column_sums.as<int32_t>() + packed_column;
     args.exact = packed_.exact.from(packed_column);
     if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
     if (epilogue.slopes() != nullptr) args.slopes = epilogue.slopes()->as<float>() + column;

@@ -16,10 +16,13 @@ struct Layer {
   Encoding in;
   Encoding out;
   Clamp clamp;
-  // For an input that was quantized at run time: a scale for each image, or for each row of a matrix.
+  // For an input that was quantized at run time: a RunEncoding for each image, or for each row of a matrix.
   Value* input_scales = nullptr;
   bool scale_per_row = false;
 };
+
+// Whether its input is multiplied as unsigned bytes, four at a time.
+bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& weights);
 
 inline int reach(const ops::Slide& slide) { return (slide.output - 1) * slide.stride + slide.span(); }
 inline bool meets_padding(const ops::Slide& slide) { return slide.before > 0 || reach(slide) > slide.input; }
@@ -27,8 +30,8 @@ inline bool meets_padding(const ops::Slide& slide) { return slide.before > 0 || 
 // A dense convolution, or a fully connected layer seen as one over an image of one column.
 //
 // The work is cut into bands of output rows. For each, the input rows that it needs are staged in scratch memory with
-// their padding, and widened to 16 bits if they are bytes; a float input that needs no padding is read in place. The
-// matrix product then finds every window by two tables of offsets.
+// their padding, and bytes are widened to 16 bits or made unsigned; a float input that needs no padding is read in
+// place. The matrix product then finds every window by two tables of offsets.
 class Convolution final : public WindowedStep {
  public:
   Convolution(Layer layer, Value* in, Value* out);
@@ -61,7 +64,9 @@ class Convolution final : public WindowedStep {
   Packing choose_packing(const Tensor& weights) const;
   Status pack(const Setup& setup);
   int input_rows(int output_rows) const { return (output_rows - 1) * window.y.stride + window.y.span(); }
-  void stage(const Kernels& kernels, const std::byte* image, int first_row, int rows, std::byte* to) const;
+  void stage(const Kernels& kernels, const std::byte* image, const RunEncoding* runs, int first_row, int rows,
+             std::byte* to) const;
+  const RunEncoding* runs_from(int image, ptrdiff_t pixel) const;
   void multiply(const Kernels& kernels, const Band& band, int slice) const;
   void run_task(const Workspace& workspace, int task, int thread) const;
 

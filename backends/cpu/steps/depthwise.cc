@@ -47,7 +47,7 @@ void Depthwise::run_row(Rows in, int image, int row, Share pixels, std::byte* ou
            .out_width = pixels.size(),
            .channels = layer_.out_channels,
            .weights = weights_.panels.as<float>(),
-           .input_scale = layer_.input_scales != nullptr ? layer_.input_scales->as<float>()[image] : 1,
+           .input_scale = layer_.input_scales != nullptr ? layer_.input_scales->as<RunEncoding>()[image].scale : 1,
            .exact = weights_.exact.from(0),
            .zero_point = static_cast<float>(layer_.out.zero_point),
            .clamp = epilogue.clamp(),

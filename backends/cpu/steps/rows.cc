@@ -32,7 +32,7 @@ void Magnitudes::run_row(const Kernels& kernels, const float* in, ptrdiff_t row)
 
 void DynamicQuantize::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const {
   const auto [min, max] = kernels.range(in, columns_);
-  float& scale = side_output->as<float>()[row];
+  auto& [scale, zero_point] = side_output->as<RunEncoding>()[row];
   Affine encode;
   if (min == max) {
     scale = 1;
@@ -45,6 +45,7 @@ void DynamicQuantize::run_row(const Kernels& kernels, const float* in, ptrdiff_t
     scale = largest / 127;
     encode = {127 / largest, 0};
   }
+  zero_point = 128 + static_cast<int32_t>(encode.offset);
   kernels.quantize(in, encode, {asymmetric_ ? -128.f : -127.f, 127}, output->as<int16_t>() + row * columns_, columns_);
 }
 

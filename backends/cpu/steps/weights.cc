@@ -125,10 +125,9 @@ class Panels {
 
   // With zeros for all weights and biases.
   Result<PackedMatrix> allocate() const {
-    const bool has_nibbles = layout_.packing == Packing::int4 || layout_.packing == Packing::int4_blocks;
     PackedMatrix packed{.padded_columns = round_up(layout_.columns, width_),
                         .segment_length = round_up(layout_.segment_length, pair()),
-                        .depth_stride = width_ * pair() / (has_nibbles ? 2 : 1)};
+                        .depth_stride = width_ * pair() / (has_nibbles() ? 2 : 1)};
     packed.panel_stride = layout_.segments * segment_stride(packed);
     const size_t all_columns = static_cast<size_t>(layout_.groups) * packed.padded_columns;
     packed.panels =
@@ -144,22 +143,23 @@ class Panels {
       fill_as<float, 32>(packed, weight);
     } else if (layout_.packing == Packing::int16) {
       fill_as<int16_t, 16>(packed, weight);
-    } else if (layout_.packing == Packing::int8 || layout_.packing == Packing::int8_blocks) {
+    } else if (!has_nibbles()) {
       fill_as<int8_t, 8>(packed, weight);
     } else {
       fill_as<uint8_t, 4>(packed, weight);
     }
   }
 
-  // The same for a matrix [column, depth] of floats or bytes. A float, or a pair of int16, is moved as four bytes.
-  bool can_transpose() const { return layout_.packing <= Packing::int8 && layout_.segment_length >= 8; }
+  // The same for a matrix [column, depth] of floats or bytes. A float, a pair or a quad is moved as four bytes.
+  bool can_transpose() const {
+    return layout_.packing <= Packing::quads && layout_.segment_length >= std::max(4 * pair(), 8);
+  }
 
-  template <class T>
+  template <class Wide, class T>
   void fill_by_transposing(const Kernels& kernels, const PackedMatrix& packed, const T* matrix, int zero_point) const {
-    using Wide = std::conditional_t<std::is_same_v<T, float>, float, int16_t>;
     const ptrdiff_t length = layout_.segment_length, padded = packed.segment_length, area = width_ * padded;
     const bool is_narrow = layout_.packing == Packing::int8;
-    std::vector<Wide> rows(area + width_), turned(is_narrow ? area : 0);
+    std::vector<Wide> rows(area + 2 * width_), turned(is_narrow ? area : 0);
     std::byte* to = packed.panels.data();
     for (ptrdiff_t group = 0; group < layout_.groups; ++group) {
       for (int first = 0; first < layout_.columns; first += width_) {
@@ -189,7 +189,8 @@ class Panels {
   }
 
  private:
-  int pair() const { return has_integer_sums() ? 2 : 1; }
+  bool has_nibbles() const { return layout_.packing == Packing::int4 || layout_.packing == Packing::int4_blocks; }
+  int pair() const { return layout_.packing == Packing::quads ? 4 : has_integer_sums() ? 2 : 1; }
   ptrdiff_t header() const { return has_blocks() ? width_ * ptrdiff_t{sizeof(float)} : 0; }
   ptrdiff_t segment_stride(const PackedMatrix& packed) const {
     return header() + packed.segment_length / pair() * packed.depth_stride;
@@ -243,6 +244,27 @@ void fill_columns(const PackedMatrix& packed, const Source& source, int groups, 
   }
 }
 
+// An unsigned input adds its zero times these to the results. Where that is known, it comes off the bias, modulo 2^32.
+Status sum_quads(PackedMatrix& packed, Encoding in) {
+  packed.column_sums = DEPUTY_TRY(AlignedBuffer::allocate(packed.bias.size()));
+  const ptrdiff_t columns = static_cast<ptrdiff_t>(packed.bias.size() / sizeof(int32_t)),
+                  width = packed.depth_stride / 4;
+  auto* const sums = packed.column_sums.as<int32_t>();
+  for (ptrdiff_t first = 0; first < columns; first += width) {
+    const uint32_t* quads = packed.panels.as<uint32_t>() + first / width * packed.panel_stride / 4;
+    for (ptrdiff_t depth = 0; depth < packed.panel_stride / 4; depth += width) {
+#pragma omp simd
+      for (ptrdiff_t c = 0; c < width; ++c) {
+        const uint32_t raised = quads[depth + c] ^ 0x80808080, halves = (raised & 0xff00ff) + (raised >> 8 & 0xff00ff);
+        sums[first + c] += static_cast<int32_t>((halves & 0xffff) + (halves >> 16)) - 4 * 128;
+      }
+    }
+  }
+  for (ptrdiff_t c = 0; c < columns && is_byte(in.format); ++c)
+    packed.bias.as<uint32_t>()[c] -= static_cast<uint32_t>(sums[c]) * unsigned_zero(in);
+  return {};
+}
+
 // T is float, or int16 with two depths side by side.
 template <int Tile, class T, class Values>
 void fill_planes(const PackedMatrix& packed, int columns, int depth, Values values, int zero_point) {
@@ -280,8 +302,14 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
   source.visit([&](auto values, int zero_point) {
     const ptrdiff_t depth = ptrdiff_t{layout.segments} * layout.segment_length;
     if constexpr (std::is_pointer_v<decltype(values)>) {
-      if (!weights.index && panels.can_transpose())
-        return panels.fill_by_transposing(setup.kernels, packed, values, zero_point);
+      using Wide = std::conditional_t<std::is_same_v<decltype(values), const float*>, float, int16_t>;
+      if (!weights.index && panels.can_transpose()) {
+        if constexpr (std::is_same_v<decltype(values), const int8_t*>) {
+          if (layout.packing == Packing::quads)
+            return panels.fill_by_transposing<int8_t>(setup.kernels, packed, values, 0);
+        }
+        return panels.fill_by_transposing<Wide>(setup.kernels, packed, values, zero_point);
+      }
     }
     if (!weights.index) return panels.fill(packed, [=](int n, int k) { return values[n * depth + k] - zero_point; });
     panels.fill(packed, [&](int n, int k) {
@@ -292,6 +320,7 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
   if (panels.has_blocks()) panels.fill_block_scales(packed, source);
 
   fill_columns(packed, source, layout.groups, layout.columns, in, out);
+  if (layout.packing == Packing::quads) DEPUTY_TRY(sum_quads(packed, in));
   packed.exact = DEPUTY_TRY(source.exact_table(layout.groups, layout.columns, packed.padded_columns, in, out));
   return packed;
 }

@@ -49,15 +49,19 @@ struct MatrixLayout {
 
 struct PackedMatrix {
   AlignedBuffer panels;
-  AlignedBuffer bias;  // these three have `padded_columns` for each group
+  AlignedBuffer bias;  // these four have `padded_columns` for each group
   AlignedBuffer high_bias;
   AlignedBuffer scales;
+  AlignedBuffer column_sums;  // with Packing::quads
   ExactTable exact;
   int padded_columns = 0;
-  int segment_length = 0;  // made even for integers
+  int segment_length = 0;  // rounded up to whole pairs or quads
   ptrdiff_t depth_stride = 0;
   ptrdiff_t panel_stride = 0;
 };
+
+// What stands for zero once bytes have been made unsigned, for Packing::quads.
+inline int unsigned_zero(Encoding in) { return in.zero_point + (in.format == Format::int8 ? 128 : 0); }
 
 // These give the constants back to the host. A depthwise layer has all but its exact factors in `panels`.
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
