@@ -1,10 +1,12 @@
 #include "deputy/cpu/fusion.h"
 
+#include <cmath>
 #include <unordered_map>
 
 #include "deputy/cpu/steps/block.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/epilogue.h"
+#include "deputy/cpu/steps/rows.h"
 
 namespace deputy::cpu {
 namespace {
@@ -55,6 +57,18 @@ class Fuser {
       swish.function = Function::swish;
       return replace_with_unary(place, swish, *gate);
     }
+  }
+
+  // Attention scales its scores and then takes their softmax.
+  void scale_in_softmax(std::unique_ptr<Step>& place) {
+    auto* softmax = dynamic_cast<Softmax*>(place.get());
+    const Map* product = softmax != nullptr ? private_source<Map>(softmax->inputs[0]) : nullptr;
+    if (product == nullptr || product->formula.function != Function::mul || product->formula.in != Format::f32) return;
+    const Clamp clamp = product->formula.params.clamp;
+    const int slot = product->access(0) == Access::scalar ? 0 : 1;
+    if (product->access(slot) != Access::scalar || !std::isinf(clamp.min) || !std::isinf(clamp.max)) return;
+    softmax->inputs = {product->inputs[1 - slot], product->inputs[slot]};
+    retire(product->output, *softmax);
   }
 
   // A function of one byte that feeds another of the same byte: together they are one table.
@@ -151,7 +165,7 @@ class Fuser {
 void fuse(Steps& steps, const Kernels& kernels) {
   Fuser fuser(steps, kernels);
   for (const auto pattern : {&Fuser::fold_padding, &Fuser::make_swish, &Fuser::merge_tables, &Fuser::extend_epilogue,
-                             &Fuser::join_projection, &Fuser::join_expansion}) {
+                             &Fuser::scale_in_softmax, &Fuser::join_projection, &Fuser::join_expansion}) {
     for (std::unique_ptr<Step>& place : steps) (fuser.*pattern)(place);
   }
   std::erase(steps, nullptr);

@@ -3,6 +3,8 @@
 #include "deputy/ops/binary.h"
 #include "deputy/ops/convolution.h"
 #include "deputy/ops/layout.h"
+#include "deputy/ops/matmul.h"
+#include "deputy/ops/reduction.h"
 #include "deputy/ops/reshape.h"
 #include "deputy/ops/unary.h"
 
@@ -40,6 +42,30 @@ TEST(Fusion, AWindowThatMeetsOnlyPadding) {
     const int image = pad(c, c.data({1, 9, 1, kChannels}), {0, 0, 0, 0, 1, 0, 0, 0});
     const auto [weights, bias] = c.weighted(image, {1, 3, 1, kChannels}, 3);
     c.expect_fused(c.add(DepthwiseConv2D{.stride_w = 2}, {image, weights, bias}, c.result()), 1);
+  });
+}
+
+TEST(Fusion, SoftmaxTakesAPlainProductWithOneNumber) {
+  sweep(std::array{Kind::float32}, 24, [](Case& c) {
+    const int columns = c.one_of({5, 33, 1500}), scores = c.data({c.between(2, 19), columns});
+    const bool is_number = c.between(0, 2) > 0, is_first = c.between(0, 1) == 0;
+    const Activation activation = c.one_of({Activation::none, Activation::none, Activation::relu});
+    const int factor = c.data({is_number ? 1 : columns});
+    const int scaled = c.add(Mul{activation}, {is_first ? factor : scores, is_first ? scores : factor});
+    c.expect_fused(c.add(Softmax{8}, {scaled}), is_number && activation == Activation::none ? 1 : 2);
+  });
+}
+
+TEST(Fusion, LayersQuantizeTheirCommonInputOnce) {
+  sweep(std::array{Kind::hybrid}, 4, [](Case& c) {
+    const int x = c.data({13, 40});
+    const auto layer = [&](bool asymmetric) {
+      const auto [weights, bias] = c.weighted(x, {70, 40}, 0);
+      return c.add(FullyConnected{.asymmetric_quantize_inputs = asymmetric}, {x, weights, bias});
+    };
+    c.output(layer(true));
+    c.output(layer(false));
+    c.expect_fused(layer(true), 2 + 3);
   });
 }
 

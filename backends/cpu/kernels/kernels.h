@@ -237,6 +237,17 @@ struct ResizeArgs {
 
 using ResizeKernel = void (*)(const ResizeArgs&);
 
+// ---- Softmax of each row, after a product with `factor` ----
+
+struct SoftmaxArgs {
+  const float* in;
+  int rows;
+  int columns;
+  float factor;
+  float beta;
+  float* out;
+};
+
 // Selectors return null for what they do not have.
 struct Kernels {
   const char* name;
@@ -260,7 +271,7 @@ struct Kernels {
   // out = clamp(round(in * scale + offset)) - offset, with ties away from zero.
   void (*quantize)(const float* in, Affine encode, Clamp clamp, int16_t* out, ptrdiff_t count);
   float (*sum)(const float* in, ptrdiff_t count);
-  void (*softmax)(const float* in, float beta, float* out, int count);
+  void (*softmax)(const SoftmaxArgs& args);
   // Of complex numbers.
   void (*magnitudes)(const float* in, float* out, int count);
   // To int8 or int16.

@@ -4,7 +4,13 @@
 DEPUTY_KERNELS_BEGIN
 namespace {
 
-HWY_INLINE int lanes_left(ptrdiff_t count) { return count < kLanes ? static_cast<int>(count) : kLanes; }
+// body(start, lanes). Only the last call has the tests for a part of a vector.
+template <class Body>
+HWY_INLINE void for_each_vector(ptrdiff_t count, Body body) {
+  ptrdiff_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, kLanes);
+  if (i < count) body(i, static_cast<int>(count - i));
+}
 
 template <class Byte>
 void widen_bytes(const Byte* in, int zero_point, int16_t* out, ptrdiff_t count) {
@@ -25,7 +31,13 @@ void widen(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_
 Clamp range(const float* in, ptrdiff_t count) {
   Floats min = splat(0);
   Floats max = splat(0);
-  for (ptrdiff_t i = 0; i < count; i += kLanes) {
+  ptrdiff_t i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {  // in pairs, which halves the wait for each comparison
+    const Floats first = load(in + i), second = load(in + i + kLanes);
+    min = hn::Min(hn::Min(first, hn::Min(second, splat(0))), min);
+    max = hn::Max(hn::Max(first, hn::Max(second, splat(0))), max);
+  }
+  for (; i < count; i += kLanes) {
     const Floats value = first_lanes(load(in + i), count - i, 0);
     min = hn::Min(value, min);
     max = hn::Max(value, max);
@@ -34,13 +46,12 @@ Clamp range(const float* in, ptrdiff_t count) {
 }
 
 void quantize(const float* in, Affine encode, Clamp limits, int16_t* out, ptrdiff_t count) {
-  for (ptrdiff_t i = 0; i < count; i += kLanes) {
-    const Floats real =
-        clamp(load(in + i) * splat(encode.scale) + splat(encode.offset), splat(limits.min), splat(limits.max));
-    const Floats rounded = round_away(real) - splat(encode.offset);
-    store_lanes(kNarrow<int16_t>, hn::DemoteTo(kNarrow<int16_t>, hn::ConvertTo(kInts, rounded)), out + i,
-                lanes_left(count - i));
-  }
+  const Floats scale = splat(encode.scale), offset = splat(encode.offset), bias = splat(kRoundingBias - encode.offset);
+  const Floats min = splat(limits.min), max = splat(limits.max);
+  for_each_vector(count, [&](ptrdiff_t i, int lanes) DEPUTY_LAMBDA {
+    const Floats rounded = round_away(clamp(load(in + i) * scale + offset, min, max));
+    store_low_bits(hn::BitCast(kInts, rounded + bias), out + i, lanes);
+  });
 }
 
 float sum(const float* in, ptrdiff_t count) {
@@ -55,19 +66,41 @@ float sum(const float* in, ptrdiff_t count) {
   return hn::GetLane(hn::SumOfLanes(kFloats, even + odd));
 }
 
-void softmax(const float* in, float beta, float* out, int count) {
-  Floats max = splat(in[0]);
-  for (int i = 0; i < count; i += kLanes) max = hn::Max(first_lanes(load(in + i), count - i, in[0]), max);
-  max = hn::MaxOfLanes(kFloats, max);
-
-  Floats total = splat(0);
-  for (int i = 0; i < count; i += kLanes) {
-    const Floats power = exp_nonpositive((load(in + i) - max) * splat(beta));
-    total += first_lanes(power, count - i, 0);
-    store(power, out + i, count - i);
+// Each pass ends in a long wait for its last value, so it takes several rows, whose waits overlap.
+void softmax(const SoftmaxArgs& args) {
+  constexpr int kRows = 8;
+  const Floats factor = splat(args.factor), beta = splat(args.beta);
+  const ptrdiff_t count = args.columns;
+  const int most = std::clamp(4096 / args.columns, 1, kRows);  // that stay in the L1 cache
+  for (int first = 0; first < args.rows; first += most) {
+    const int rows = std::min(most, args.rows - first);
+    Floats maxima[kRows], scales[kRows];
+    for (int r = 0; r < rows; ++r) {
+      const float* in = args.in + (first + r) * count;
+      Floats max = splat(-kInfinity);
+      for_each_vector(count, [&](ptrdiff_t i, int lanes) DEPUTY_LAMBDA {
+        max = hn::Max(first_lanes(load(in + i), lanes, in[0]) * factor, max);
+      });
+      maxima[r] = hn::MaxOfLanes(kFloats, max);
+    }
+    for (int r = 0; r < rows; ++r) {
+      const float* in = args.in + (first + r) * count;
+      float* out = args.out + (first + r) * count;
+      Floats total = splat(0);
+      for_each_vector(count, [&](ptrdiff_t i, int lanes) DEPUTY_LAMBDA {
+        const Floats power = exp_nonpositive((load(in + i) * factor - maxima[r]) * beta);
+        total += first_lanes(power, lanes, 0);
+        store(power, out + i, lanes);
+      });
+      scales[r] = splat(1) / hn::SumOfLanes(kFloats, total);
+    }
+    for (int r = 0; r < rows; ++r) {
+      float* out = args.out + (first + r) * count;
+      for_each_vector(count, [&](ptrdiff_t i, int lanes) DEPUTY_LAMBDA {
+        store(load_lanes(kFloats, out + i, lanes) * scales[r], out + i, lanes);
+      });
+    }
   }
-  const Floats scale = splat(1) / hn::SumOfLanes(kFloats, total);
-  for (int i = 0; i < count; i += kLanes) store(load_lanes(kFloats, out + i, count - i) * scale, out + i, count - i);
 }
 
 // Parts whose squares would leave the range of floats are first scaled by a power of two.
@@ -85,7 +118,7 @@ void magnitudes(const float* in, float* out, int count) {
     const Floats y = imaginary * there;
     const auto is_infinite = hn::Or(hn::IsInf(real), hn::IsInf(imaginary));  // even beside a NaN
     store(hn::IfThenElse(is_infinite, splat(kInfinity), hn::Sqrt(hn::MulAdd(x, x, y * y)) * back), out + i,
-          lanes_left(count - i));
+          static_cast<int>(count - i));
   }
 }
 

@@ -179,7 +179,7 @@ void widen(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_
 Clamp range(const float* in, ptrdiff_t count);
 void quantize(const float* in, Affine encode, Clamp limits, int16_t* out, ptrdiff_t count);
 float sum(const float* in, ptrdiff_t count);
-void softmax(const float* in, float beta, float* out, int count);
+void softmax(const SoftmaxArgs& args);
 void magnitudes(const float* in, float* out, int count);
 void requantize(const int32_t* sums, Requantization to, Format format, void* out, int count);
 void unpool(const UnpoolArgs& args);

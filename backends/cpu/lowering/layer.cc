@@ -1,7 +1,5 @@
 #include "deputy/cpu/lowering/layer.h"
 
-#include "deputy/cpu/steps/rows.h"
-
 namespace deputy::cpu {
 namespace {
 
@@ -56,11 +54,10 @@ bool is_hybrid(const Layer& layer, const NodeView& node) {
 Result<Value*> input_for(Lowering& to, Layer& layer, const NodeView& node, int64_t run_length, bool asymmetric) {
   Value* input = to.input(node, 0);
   if (!is_hybrid(layer, node)) return input;
-  Value* quantized = to.temporary(input->size / 2);
-  layer.input_scales = to.temporary(input->size / sizeof(float) / run_length * sizeof(RunEncoding));
+  const Step& quantizer = to.quantizer_of(input, static_cast<int>(run_length), asymmetric);
   layer.in = {Format::int16};
-  to.add<DynamicQuantize>(input, quantized, layer.input_scales, static_cast<int>(run_length), asymmetric);
-  return quantized;
+  layer.input_scales = quantizer.side_output;
+  return quantizer.output;
 }
 
 Result<bool> is_bias_below(const NodeView& node, int bias, int64_t limit) {

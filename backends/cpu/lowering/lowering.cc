@@ -4,6 +4,7 @@
 
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/map.h"
+#include "deputy/cpu/steps/rows.h"
 
 namespace deputy::cpu {
 
@@ -64,6 +65,17 @@ Value* Lowering::convert(Value* from, Encoding in, Encoding out, Value* to) {
   if (to == nullptr) to = temporary(from->size / size_of(in.format) * size_of(out.format));
   add<Map>(Formula(Function::identity, in, in, out), from, to);
   return to;
+}
+
+const Step& Lowering::quantizer_of(Value* floats, int run_length, bool asymmetric) {
+  const Step*& step = quantizers_[{floats, run_length, asymmetric}];
+  if (step == nullptr || !options_.fuse) {
+    const size_t count = floats->size / sizeof(float);
+    Value* quantized = temporary(count * sizeof(int16_t));
+    step = &add<DynamicQuantize>(floats, quantized, temporary(count / run_length * sizeof(RunEncoding)), run_length,
+                                 asymmetric);
+  }
+  return *step;
 }
 
 Status Lowering::allow_rounding(Encoding out) const {

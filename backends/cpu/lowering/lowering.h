@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <unordered_map>
 
 #include "deputy/common/rule_table.h"
@@ -48,6 +49,9 @@ class Lowering {
   // Converts stored values from one encoding to another, into `to` or a temporary.
   Value* convert(Value* from, Encoding in, Encoding out, Value* to = nullptr);
 
+  // The step that quantizes each run of a value. Layers that read the same one, as attention's three do, share it.
+  const Step& quantizer_of(Value* floats, int run_length, bool asymmetric);
+
   // For a rule whose integer results may be a step away from the reference's.
   Status allow_rounding(Encoding out) const;
 
@@ -63,6 +67,7 @@ class Lowering {
 
   Options options_;
   std::unordered_map<int, Value*> value_of_;
+  std::map<std::tuple<const Value*, int, bool>, const Step*> quantizers_;
   int32_t node_ = 0;
 };
 

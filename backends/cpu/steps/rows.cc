@@ -10,24 +10,27 @@ Status RowStep::prepare(const Setup& setup) {
 }
 
 void RowStep::run(const Workspace& workspace) const {
-  workspace.pool.parallel_for(tasks_, [&](int task, int) {
-    const Share rows(rows_, tasks_, task);
-    for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
-      run_row(workspace.kernels, inputs[0]->as<float>() + row * columns_, row);
-    }
-  });
+  workspace.pool.parallel_for(tasks_, [&](int task, int) { run_rows(workspace.kernels, Share(rows_, tasks_, task)); });
 }
 
-void Softmax::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const {
-  kernels.softmax(in, beta_, output->as<float>() + row * columns_, columns_);
+void Softmax::run_rows(const Kernels& kernels, Share rows) const {
+  const float factor = inputs.size() > 1 ? *inputs[1]->as<float>() : 1;
+  kernels.softmax({input_row(rows.begin), rows.size(), columns_, factor, beta_,
+                   output->as<float>() + ptrdiff_t{rows.begin} * columns_});
 }
 
-void RowSum::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const {
-  output->as<float>()[row] = kernels.sum(in, columns_) / static_cast<float>(averages_ ? columns_ : 1);
+void RowSum::run_rows(const Kernels& kernels, Share rows) const {
+  for (ptrdiff_t row = rows.begin; row < rows.end; ++row)
+    output->as<float>()[row] = kernels.sum(input_row(row), columns_) / static_cast<float>(averages_ ? columns_ : 1);
 }
 
-void Magnitudes::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const {
-  kernels.magnitudes(in, output->as<float>() + row * (columns_ / 2), columns_ / 2);
+void Magnitudes::run_rows(const Kernels& kernels, Share rows) const {
+  for (ptrdiff_t row = rows.begin; row < rows.end; ++row)
+    kernels.magnitudes(input_row(row), output->as<float>() + row * (columns_ / 2), columns_ / 2);
+}
+
+void DynamicQuantize::run_rows(const Kernels& kernels, Share rows) const {
+  for (ptrdiff_t row = rows.begin; row < rows.end; ++row) run_row(kernels, input_row(row), row);
 }
 
 void DynamicQuantize::run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const {
@@ -45,7 +48,7 @@ void DynamicQuantize::run_row(const Kernels& kernels, const float* in, ptrdiff_t
     scale = largest / 127;
     encode = {127 / largest, 0};
   }
-  zero_point = 128 + static_cast<int32_t>(encode.offset);
+  zero_point = static_cast<int32_t>(std::lrint(128 + encode.offset));  // which an infinite input makes NaN
   kernels.quantize(in, encode, {asymmetric_ ? -128.f : -127.f, 127}, output->as<int16_t>() + row * columns_, columns_);
 }
 

@@ -15,7 +15,8 @@ class RowStep : public Step {
 
  protected:
   virtual double cycles_per_element() const = 0;
-  virtual void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const = 0;
+  virtual void run_rows(const Kernels& kernels, Share rows) const = 0;
+  const float* input_row(ptrdiff_t row) const { return inputs[0]->as<float>() + row * columns_; }
 
   int columns_;
 
@@ -24,6 +25,7 @@ class RowStep : public Step {
   int tasks_ = 1;
 };
 
+// A second input is a number by which the first is multiplied.
 class Softmax final : public RowStep {
  public:
   Softmax(Value* in, Value* out, int columns, float beta) : RowStep(in, out, columns), beta_(beta) {}
@@ -31,7 +33,7 @@ class Softmax final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 1; }
-  void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const override;
+  void run_rows(const Kernels& kernels, Share rows) const override;
 
   float beta_;
 };
@@ -43,7 +45,7 @@ class RowSum final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 0.2; }
-  void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const override;
+  void run_rows(const Kernels& kernels, Share rows) const override;
 
   bool averages_;
 };
@@ -56,11 +58,11 @@ class Magnitudes final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 0.5; }
-  void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const override;
+  void run_rows(const Kernels& kernels, Share rows) const override;
 };
 
 // The first half of a dynamic-range layer: quantizes each row to 8 bits over its own range, as TFLite does. Gives
-// Format::int16, and the rows' scales as its side output.
+// Format::int16, and the rows' RunEncodings as its side output.
 class DynamicQuantize final : public RowStep {
  public:
   DynamicQuantize(Value* in, Value* out, Value* scales, int columns, bool asymmetric)
@@ -71,7 +73,8 @@ class DynamicQuantize final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 0.7; }
-  void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const override;
+  void run_rows(const Kernels& kernels, Share rows) const override;
+  void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const;
 
   bool asymmetric_;
 };
