@@ -37,8 +37,8 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
   Value* input =
       DEPUTY_TRY(input_for(to, layer, node, node[0].shape.elements(1, 4), has_several_scales || layer.groups > 1));
-  // Weights of fewer bits are chosen to save memory, which their transforms would undo. Those have 16 bits, whose
-  // products take twice as long as quads.
+  // Weights of fewer bits are chosen to save memory, which their transforms would undo. Transformed bytes need 16
+  // bits, and so lose to quads what they gain in fewer products.
   const bool may_transform = to.options().winograd && bit_width(node[1].type) >= 8 && layer.weights.block_size == 0 &&
                              !goes_by_quads(to.kernels(), layer, node[1]);
   if (const int tile = may_transform ? Winograd::best_tile(layer) : 0; tile > 0) {
