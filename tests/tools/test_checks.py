@@ -183,6 +183,11 @@ def test_fuzz_finds_a_fault_and_a_seed_repeats_it():
     assert again["findings"] == [first]
 
 
+def test_fuzz_does_not_blame_rounding_that_has_grown():
+    """Eleven int16 nodes, each within a step, whose end is two steps off: more than the oracle's noise reaches."""
+    assert report("fuzz", "cpu", "--seed", 1357551, "--graphs", 1)["findings"] == []
+
+
 def test_a_terminal_gets_a_progress_bar():
     ours, theirs = os.openpty()
     subprocess.run([DEPUTY, "conform", "cpu", "--filter", "TANH"], stdout=subprocess.DEVNULL, stderr=theirs, check=True)
