@@ -52,7 +52,9 @@ TEST(Fusion, SoftmaxTakesAPlainProductWithOneNumber) {
     const Activation activation = c.one_of({Activation::none, Activation::none, Activation::relu});
     const int factor = c.data({is_number ? 1 : columns});
     const int scaled = c.add(Mul{activation}, {is_first ? factor : scores, is_first ? scores : factor});
-    c.expect_fused(c.add(Softmax{8}, {scaled}), is_number && activation == Activation::none ? 1 : 2);
+    const int result = c.add(Softmax{8}, {scaled});
+    Case(c).expect_like_reference(result);
+    c.expect_fused(result, is_number && activation == Activation::none ? 1 : 2);
   });
 }
 
@@ -65,7 +67,9 @@ TEST(Fusion, LayersQuantizeTheirCommonInputOnce) {
     };
     c.output(layer(true));
     c.output(layer(false));
-    c.expect_fused(layer(true), 2 + 3);
+    const int last = layer(true);
+    Case(c).expect_like_reference(last);
+    c.expect_fused(last, 2 + 3);
   });
 }
 

@@ -12,6 +12,13 @@ HWY_INLINE Vector nibbles(Vector bytes, int half) {
   return half == 0 ? hn::ShiftRight<kAbove>(hn::ShiftLeft<kAbove>(bytes)) : hn::ShiftRight<4>(bytes);
 }
 
+// A pair or a quad of depths, in every lane.
+HWY_INLINE Ints splat_four_bytes(const void* from) {
+  int32_t bytes;
+  std::memcpy(&bytes, from, sizeof bytes);
+  return hn::Set(kInts, bytes);
+}
+
 struct FloatProduct {
   using A = float;
   using B = float;
@@ -48,11 +55,7 @@ struct IntegerProduct {
   static constexpr bool kHasBlocks = false;
   static constexpr bool kLooksAhead = false;
 
-  static HWY_INLINE Shorts load_a(const A* a) {
-    int32_t pair;
-    std::memcpy(&pair, a, sizeof pair);
-    return hn::BitCast(kShorts, hn::Set(kInts, pair));
-  }
+  static HWY_INLINE Shorts load_a(const A* a) { return hn::BitCast(kShorts, splat_four_bytes(a)); }
 
   static HWY_INLINE Shorts load_b(const B* b, int half) {
     constexpr hn::Rebind<B, hn::ScalableTag<int16_t>> kStored;

@@ -24,11 +24,7 @@ struct QuadProduct {
   static constexpr bool kHasBlocks = false;
   static constexpr bool kLooksAhead = true;
 
-  static HWY_INLINE Ints load_a(const A* a) {
-    int32_t quad;
-    std::memcpy(&quad, a, sizeof quad);
-    return hn::Set(kInts, quad);
-  }
+  static HWY_INLINE Ints load_a(const A* a) { return splat_four_bytes(a); }
 
   static HWY_INLINE Ints load_b(const B* b, int half) {
     return load_ints(reinterpret_cast<const int32_t*>(b) + half * kLanes);
