@@ -15,15 +15,6 @@ ARITHMETIC = {"int8": "mixed", "uint8": "mixed", "int16x8": "mixed", "dynamic": 
 ARITHMETIC |= {"weight-only": "float", "fp16": "float"}
 SUITE = (ROOT / "docs/performance.md").read_text().partition("## Latency")[2].partition("| geometric mean")[0]
 
-# Where `cpu`'s steps of rounding grow past parity.py's bound.
-UNSTABLE = {
-    "mp_hand_landmark_lite_fp16-int8": "a probability of under 1% is one step of 1/256 apart",
-    "mp_hand_landmark_lite_fp16-int4": "the same probability",
-    "mp_selfie_segmentation_fp16-int8": "it is noisy, and with only XNNPACK to run it, the bound stays at its floor",
-    "mp_selfie_segmentation_fp16-uint8": "likewise",
-    "recommend_rnn-int8": "it ranks scores that tie, as XNNPACK does but not as LiteRT's reference does",
-}
-
 
 def test_every_case(tmp_path):
     check_cases(tmp_path, sys.maxsize)
@@ -48,6 +39,8 @@ def test_every_mode_agrees_with_litert(subject, tmp_path):
         result = calibrator.quantize(mode)
         result.save(tmp_path / f"{subject.path.stem}-{mode}.tflite")
         facts = subject.facts | {"name": f"{subject.path.stem}-{mode}", "arithmetic": arithmetic}
+        if all(layer["op"].isupper() for layer in result.report["layers"]) and facts.get("oracle") == "default":
+            del facts["oracle"]  # which was XNNPACK for the sake of a custom operator
         if any(layer["form"] == "int4" for layer in result.report["layers"]):
             facts.setdefault("oracle", "builtin")  # the reference kernel gives 0 for blocks
         manifest.append(facts)
@@ -61,7 +54,4 @@ def test_every_mode_agrees_with_litert(subject, tmp_path):
     said = subprocess.run(
         [sys.executable, SHARED / "checks/parity.py", tmp_path], cwd=ROOT, capture_output=True, text=True
     )
-    failed = {line.split()[1] for line in said.stdout.splitlines() if line.startswith("FAIL")}
-    if failed and failed <= UNSTABLE.keys():
-        pytest.xfail("; ".join(f"{name}: {UNSTABLE[name]}" for name in sorted(failed)))
     assert said.returncode == 0, said.stdout + said.stderr

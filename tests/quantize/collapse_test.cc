@@ -1,8 +1,10 @@
 // Each collapse is shown without its repair, and then with the right values.
 #include <cmath>
 
+#include "deputy/ops/conversion.h"
 #include "deputy/ops/layout.h"
 #include "deputy/ops/pooling.h"
+#include "deputy/ops/ranking.h"
 #include "deputy/ops/reduction.h"
 #include "deputy/ops/reshape.h"
 #include "networks.h"
@@ -110,6 +112,39 @@ TEST(Collapse, ScoresUnderAMask) {
   const auto [broken, repaired] = with_and_without_repair(std::move(b).finish(), feeds, "mask");
   EXPECT_THAT(broken.run(feeds[0]), Pointwise(FloatNear(0.01F), Floats{0.5F, 0.5F, 0}));
   EXPECT_THAT(repaired.run(feeds[0]), Pointwise(FloatNear(0.01F), Floats{0.881F, 0.119F, 0}));
+}
+
+TEST(Collapse, ProbabilityOfARareEvent) {
+  Builder b;
+  b.output(b.add(ops::Logistic{}, {b.add(ops::Mul{}, {b.input(float32, {2}), b.constant<float>({1}, {2})})}));
+  const Model model = std::move(b).finish();
+  const Feeds feeds{{{-3.5F, -4}}};
+  const auto [broken, repaired] = with_and_without_repair(model, feeds, "probability");
+  EXPECT_THAT(broken.run(feeds[0]), testing::Each(0x1p-8F));
+  EXPECT_THAT(repaired.run(feeds[0]), Pointwise(FloatNear(1e-6F), Floats{9.11e-4F, 3.35e-4F}));
+  EXPECT_EQ(make(model, R"({"mode": "int8"})", {{{-4, 0}}}).forms(), "int8 int8");
+}
+
+TEST(Collapse, RankingOfCloseScores) {
+  Builder b;
+  const int scores = b.add(ops::Mul{}, {b.input(float32, {1, 4}), b.constant<float>({4}, {-100, 1, 1.01F, 1.02F})});
+  const int row = b.add(ops::Reshape{}, {scores, b.integers({4})});
+  const auto best = b.add_node(ops::encode(ops::TopK{}), {row, b.constant<int32_t>({}, {3})}, {{float32}, {int32}});
+  b.output(b.add(ops::Cast{}, {best[1]}, ops::OutputType{float32}));
+  const Feeds feeds{{{1, 1, 1, 1}}};
+  const auto [broken, repaired] = with_and_without_repair(std::move(b).finish(), feeds, "ranking");
+  EXPECT_THAT(broken.run(feeds[0]), testing::ElementsAre(1, 2, 3));
+  EXPECT_THAT(repaired.run(feeds[0]), testing::ElementsAre(3, 2, 1));
+}
+
+TEST(Collapse, AMaskDoesNotRoundAgain) {
+  Builder b;
+  const int x = b.input(float32, {3});
+  const int truths = b.add(ops::Less{}, {x, b.constant<float>({1}, {0.9F})}, ops::OutputType{boolean});
+  b.output(b.add(ops::Mul{}, {x, b.add(ops::Cast{}, {truths}, ops::OutputType{float32})}));
+  const Feeds feeds{{{-1.55F, 0.37F, 1}}};
+  const Made made = make(std::move(b).finish(), R"({"mode": "int8"})", feeds);
+  EXPECT_THAT(made.run(feeds[0]), Pointwise(FloatNear(1e-6F), Floats{-1.55F, 0.37F, 0}));
 }
 
 TEST(Collapse, LogarithmOfASmallPower) {

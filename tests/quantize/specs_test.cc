@@ -134,6 +134,30 @@ TEST(Specs, Blocklists) {
   EXPECT_EQ(perceptron_with(R"("mode": "dynamic", "nodes_blocklist": ["0:0"])").forms(), "float32 float32");
 }
 
+TEST(Specs, MediaPipesTransposedConvolutionGetsIntegersUnlessBlocked) {
+  Builder b;
+  b.output(
+      b.add(ops::TransposeConvBias{ops::Padding::same, 2, 2},
+            {b.input(float32, {1, 3, 4, 2}), b.constant({3, 3, 3, 2}, noise(54, 1)), b.constant({3}, noise(3, 2))}));
+  const Model model = std::move(b).finish();
+  const Feeds feeds = noise_feeds(4, 24);
+  const Made made = make(model, R"({"mode": "int8", "range_method": "min-max"})", feeds);
+  EXPECT_EQ(made.ops(), "QUANTIZE TRANSPOSE_CONV DEQUANTIZE");
+  EXPECT_THAT(made.run(feeds[0]), testing::Pointwise(testing::FloatNear(0.04F), run_floats(model, feeds[0])));
+  EXPECT_EQ(make(model, R"({"mode": "int8", "ops_blocklist": ["Convolution2DTransposeBias"]})", feeds).ops(),
+            "Convolution2DTransposeBias");
+}
+
+TEST(Specs, AProductWithSeveralBatchAxesIsWeightOnly) {
+  const auto ops_for = [](const Shape& left) {
+    Builder b;
+    b.output(b.add(ops::BatchMatMul{}, {b.input(float32, left), b.constant({32, 32}, noise(1024, 1))}));
+    return make(std::move(b).finish(), R"({"mode": "dynamic"})").ops();
+  };
+  EXPECT_EQ(ops_for({1, 3, 4, 32}), "BATCH_MATMUL");
+  EXPECT_EQ(ops_for({2, 3, 4, 32}), "DEQUANTIZE BATCH_MATMUL");
+}
+
 TEST(Specs, CustomMap) {
   Builder b;
   const int x = b.input(float32, {1, 4});

@@ -96,7 +96,7 @@ Result<std::unique_ptr<Calibrator>> Calibrator::create(Bytes file, Environment e
   state->file = DEPUTY_TRY(AlignedBuffer::copy_of(file));
   state->environment = std::move(environment);
   state->model = DEPUTY_TRY(read_model(state->file.bytes()));
-  state->source = DEPUTY_TRY(Source::make(*state->model, /*expands_dynamic=*/false));
+  state->source = DEPUTY_TRY(Source::make(*state->model));
   state->evidence.statistics.model = fingerprint(*state->model);
   state->recorder.emplace(*state->source, state->evidence.statistics, state->environment.threads);
   state->instance =

@@ -21,6 +21,8 @@ class CollapseFinder {
       case OpCode::average_pool_2d: return check_average(n);
       case OpCode::log_softmax: return check_log_softmax(n);
       case OpCode::softmax: return check_mask(n);
+      case OpCode::logistic: return check_probability(n);
+      case OpCode::topk_v2: return check_ranking(n);
       case OpCode::log:
       case OpCode::rsqrt: return check_pole(n, graph_.node(n).inputs[0]);
       case OpCode::div: return check_pole(n, graph_.node(n).inputs[1]);
@@ -100,14 +102,49 @@ class CollapseFinder {
     const auto op = ops::decode<ops::Softmax>(graph_.node(n));
     const int scores = graph_.node(n).inputs[0];
     if (!op.ok() || !extent(scores).is_known() || step(scores) * op->beta <= 1) return;
-    std::vector<int> nodes{n};
-    for (int writer = graph_.writers[scores]; is_kind(writer, Kind::moves) || is_kind(writer, Kind::computes);) {
-      nodes.push_back(writer);
-      const int first = graph_.node(writer).inputs[0];
-      writer = is_kind(writer, Kind::moves) && graph_.is_float(first) ? graph_.writers[first] : kAbsent;
-    }
+    std::vector<int> nodes = with_maker_of_input(n);
+    if (!is_kind(nodes.back(), Kind::moves) && !is_kind(nodes.back(), Kind::computes)) nodes.pop_back();
     if (nodes.size() > 1)
       raise(n, nodes, "mask", format("its input would have steps of {:.3g}, as after a mask", step(scores)));
+  }
+
+  // The format fixes the step at 1/256, however unlikely the event is; and the logit's range ends where that tells no
+  // more apart.
+  void check_probability(int n) {
+    constexpr double kLeastLevels = 32;
+    const int output = graph_.node(n).outputs[0];
+    if (!is_quantized(n) || !graph_.is_output[output]) return;
+    const double highest = extent(output).seen.max;
+    const double levels = highest / fixed_output(OpCode::logistic, job_.specs.inference_type).scale();
+    if (levels >= kLeastLevels) return;
+    raise(n, with_maker_of_input(n), "probability",
+          format("its output stays under {:.3g}, and would have {:.1f} levels", highest, levels),
+          job_.specs.output_type() != ElementType::float32);
+  }
+
+  // Scores that round to one level are ranked by their index. The layer that makes them must stay wide too.
+  void check_ranking(int n) {
+    constexpr double kLeastLevelsToARank = 8;  // about one in eight then ties
+    const Node& node = graph_.node(n);
+    if (!is_quantized(n) || graph_.tensor(node.outputs[0]).shape.rank() == 0) return;
+    const int ranks = graph_.tensor(node.outputs[0]).shape.back(), indices = node.outputs[1];
+    const double levels = extent(node.outputs[0]).seen.width() / step(node.inputs[0]);
+    const bool is_read = graph_.is_output[indices] || !graph_.readers[indices].empty();
+    if (ranks < 2 || !is_read || levels >= kLeastLevelsToARank * ranks) return;
+    raise(n, with_maker_of_input(n), "ranking",
+          format("its {} best scores would share {:.0f} levels, and tie", ranks, levels));
+  }
+
+  // A node, and those from the last that computes its first input.
+  std::vector<int> with_maker_of_input(int n) const {
+    std::vector<int> nodes{n};
+    do {
+      const int first = graph_.node(nodes.back()).inputs[0];
+      const int writer = graph_.is_float(first) ? graph_.writers[first] : kAbsent;
+      if (!is_quantized(writer)) break;
+      nodes.push_back(writer);
+    } while (is_kind(nodes.back(), Kind::moves));
+    return nodes;
   }
 
   // A small magnitude that rounds to 0 makes infinity. The nodes that compute it from signed values stay with it.

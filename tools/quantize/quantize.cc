@@ -1,6 +1,7 @@
 #include "deputy/quantize/quantize.h"
 
 #include "attempt.h"
+#include "deputy/ops/convolution.h"
 #include "instance.h"
 #include "model_file.h"
 #include "named_ranges.h"
@@ -46,6 +47,13 @@ Result<Statistics> gather_statistics(const Model& model, const Specs& specs, con
   return statistics;
 }
 
+Simplify simplifications_for(const Specs& specs) {
+  const std::string custom(ops::TransposeConvBias::id.custom_name);
+  const bool is_named = specs.ops_blocklist.contains(custom) || specs.custom_map.contains(custom);
+  return {.dynamic_weights = specs.runs_propagation_passes() || specs.mode() == "int4",
+          .custom_transposed = specs.runs_propagation_passes() && !is_named};
+}
+
 Status check_request(const Request& request, const Evidence& evidence) {
   DEPUTY_TRY(request.specs.check());
   DEPUTY_REQUIRE(!request.metric || !request.specs.max_error, "a budget is max_error or a metric, not both");
@@ -64,7 +72,7 @@ Result<Quantized> quantize(Bytes file, const Request& request, const Evidence& e
   const auto original = DEPUTY_TRY(read_model(file));
   if (evidence.statistics.samples == 0) DEPUTY_TRY(check_runs(*original, environment));
   const Statistics statistics = DEPUTY_TRY(gather_statistics(*original, specs, evidence.statistics));
-  const auto source = DEPUTY_TRY(Source::make(*original, specs.runs_propagation_passes() || specs.mode() == "int4"));
+  const auto source = DEPUTY_TRY(Source::make(*original, simplifications_for(specs)));
   Job job{*source, specs, statistics, DEPUTY_TRY(find_function(*original, specs.target_func).within("target_func"))};
   DEPUTY_TRY(find_excluded(job));
   if (specs.runs_propagation_passes()) DEPUTY_TRY(find_extents(job));

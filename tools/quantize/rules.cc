@@ -73,6 +73,16 @@ bool is_recurrent(OpCode code) {
                          unidirectional_sequence_rnn, bidirectional_sequence_rnn, svdf});
 }
 
+// Those that are, or may become, longer than 1. With several, LiteRT's dynamic-range product mixes up the rows' scales.
+int batch_axes(const Tensor& matrices) {
+  int count = 0;
+  for (int axis = 0; axis < matrices.shape.rank() - 2; ++axis) {
+    const bool is_open = axis < std::ssize(matrices.signature) && matrices.signature[axis] < 0;
+    count += matrices.shape[axis] > 1 || is_open ? 1 : 0;
+  }
+  return count;
+}
+
 Weights recurrent_weights(const ops::Operands& in) {
   constexpr int kLastPeephole = 11, kProjection = 16;
   const OpCode code = in.node().code;
@@ -147,7 +157,7 @@ Weights weights_of(const FloatGraph& graph, int node) {
     return {{1}, layout->channel_axis, code != transpose_conv, code == fully_connected};
   if (is_recurrent(code)) return recurrent_weights(in);
   switch (code) {
-    case batch_matmul: return in.has_value(1) ? Weights{{1}, {}, true} : Weights();
+    case batch_matmul: return in.has_value(1) ? Weights{{1}, {}, batch_axes(in[0]) <= 1} : Weights();
     case embedding_lookup: return in[1].shape.rank() > 1 ? Weights{{1}, 0, true, in[1].shape.rank() == 2} : Weights();
     case gather: return in.has_value(0) && in[0].shape.rank() > 1 ? Weights{{0}, 0} : Weights();
     case conv_3d: return in[1].shape.rank() == 5 ? Weights{{1}, 4} : Weights();

@@ -9,6 +9,17 @@ namespace {
 // XNNPACK at 256, and LiteRT's own ADD, which aborts, at 2^14.
 constexpr double kMostRefinement = 128;
 
+// Whether its values are truths, cast to 0 and 1.
+bool is_mask(const FloatGraph& graph, int tensor) {
+  for (int writer = graph.writers[tensor]; writer != kAbsent; writer = graph.writers[tensor]) {
+    const Node& node = graph.node(writer);
+    if (node.code != OpCode::cast && node.code != OpCode::reshape && node.code != OpCode::expand_dims) return false;
+    tensor = node.inputs[0];
+    if (node.code == OpCode::cast) return graph.tensor(tensor).type == ElementType::boolean;
+  }
+  return false;
+}
+
 }  // namespace
 
 Scales::Scales(const Job& job, const FloatGraph& graph, const Choices& choices, Findings& findings)
@@ -24,6 +35,7 @@ Scales::Scales(const Job& job, const FloatGraph& graph, const Choices& choices, 
     const Kind kind = rule_for(node.code)->kind;
     if (kind == Kind::fixes) group(node.outputs[0], type).pinned = fixed_output(node.code, type);
     if (kind == Kind::moves && !choices[n].is_mean) share(n, type);
+    if (node.code == OpCode::mul) share_through_mask(n, type);
     if (node.code == OpCode::fake_quant) pin_trained(n, type);
   }
   for (int n = 0; n < graph.node_count(); ++n) {
@@ -77,6 +89,17 @@ void Scales::share(int n, ElementType type) {
     const double own = part.range.with_zero().width();
     if (!graph_.has_value(t) && !part.pinned && own <= 2 * width && (is_private || width <= 2 * own))
       tie(t, output, type);
+  }
+}
+
+// A product with a mask only picks values, which another scale would round a second time.
+void Scales::share_through_mask(int n, ElementType type) {
+  const Node& node = graph_.node(n);
+  for (const int slot : {0, 1}) {
+    const int values = node.inputs[slot], output = node.outputs[0];
+    if (!is_mask(graph_, node.inputs[1 - slot]) || graph_.has_value(values)) continue;
+    if (group(values, type).range.with_zero().width() <= 2 * group(output, type).range.with_zero().width())
+      return tie(values, output, type);
   }
 }
 

@@ -23,6 +23,7 @@ class Scales {
   Group& group(int tensor, ElementType type) { return groups_[root(tensor, type)]; }
   void tie(int tensor, int output, ElementType type);
   void share(int node, ElementType type);
+  void share_through_mask(int node, ElementType type);
   void pin_trained(int node, ElementType type);
   double least_output_scale(int node, ElementType type) const;
   void widen_output(int node, ElementType type, Findings& findings);

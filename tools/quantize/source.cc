@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "deputy/format/versions.h"
 #include "deputy/graph/sparsity.h"
+#include "deputy/ops/convolution.h"
 #include "instance.h"
 #include "lstm.h"
 #include "rules.h"
@@ -82,6 +84,33 @@ Status expand_weights(Source& source, int g, bool expands_dynamic) {
   return {};
 }
 
+// The builtin wants its output's shape, so a node whose shape is open stays as it is; and so does a damaged one.
+Status use_builtin_transposed(Model& model, Graph& graph) {
+  using Custom = ops::TransposeConvBias;
+  const FloatGraph wiring(graph, 0);
+  std::vector<std::tuple<int, Custom, Shape>> found;
+  for (int n = 0; n < wiring.node_count(); ++n) {
+    if (graph.nodes[n].custom_name != Custom::id.custom_name) continue;
+    const ops::Operands in = wiring.operands(n);
+    const Result<Custom> op = ops::decode<Custom>(in.node());
+    if (!op.ok() || std::ranges::count(in[0].signature, -1) > 0) continue;
+    if (const auto shapes = op->infer(in); shapes.ok()) found.emplace_back(n, *op, (*shapes)[0]);
+  }
+  for (const auto& [n, op, shape] : found) {
+    const Node& custom = graph.nodes[n];
+    const int32_t dims[] = {shape[0], shape[1], shape[2], shape[3]};
+    Tensor constant{.name = graph.tensors[custom.outputs[0]].name + "_shape"};
+    DEPUTY_TRY(make_constant(model, constant, {4}, ElementType::int32, std::as_bytes(std::span(dims))));
+    Node builtin = ops::encode(ops::TransposeConv{op.padding, op.stride_h, op.stride_w});
+    builtin.inputs = {static_cast<int32_t>(graph.tensors.size()), custom.inputs[1], custom.inputs[0], custom.inputs[2]};
+    builtin.outputs = custom.outputs;
+    graph.tensors.push_back(std::move(constant));
+    builtin.version = version_of(graph, builtin);
+    graph.nodes[n] = std::move(builtin);
+  }
+  return {};
+}
+
 }  // namespace
 
 FloatGraph::FloatGraph(const Graph& whole, int index_in_model)
@@ -106,13 +135,15 @@ std::string FloatGraph::label(int n) const {
   return index == 0 ? graph.node_label(n) : format("{} of subgraph {}", graph.node_label(n), index);
 }
 
-Result<std::unique_ptr<Source>> Source::make(const Model& original, bool expands_dynamic) {
+Result<std::unique_ptr<Source>> Source::make(const Model& original, Simplify also) {
   auto source = std::make_unique<Source>(Source{original});
   add_lstm_intermediates(source->model);
   const std::vector<bool> callable = callable_graphs(original);
   for (int g = 0; g < std::ssize(original.graphs); ++g) {
     DEPUTY_TRY(check_arities(FloatGraph(original.graphs[g], g)));
-    if (callable[g]) DEPUTY_TRY(expand_weights(*source, g, expands_dynamic));
+    if (callable[g]) DEPUTY_TRY(expand_weights(*source, g, also.dynamic_weights));
+    if (callable[g] && also.custom_transposed)
+      DEPUTY_TRY(use_builtin_transposed(source->model, source->model.graphs[g]));
     source->graphs.emplace_back(source->model.graphs[g], g);
   }
   return source;

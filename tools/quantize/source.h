@@ -38,10 +38,15 @@ class FloatGraph : public ops::TensorSource {
   std::vector<bool> is_output;
 };
 
+struct Simplify {
+  bool dynamic_weights = false;    // those of dynamic-range layers become floats
+  bool custom_transposed = false;  // MediaPipe's transposed convolution becomes the builtin, which has integer forms
+};
+
 struct Source {
-  // Weights that are stored as float16, sparse, or behind DEQUANTIZE or FAKE_QUANT become plain floats, and so do those
-  // of dynamic-range layers if `expands_dynamic`. LSTMs get their intermediate tensors.
-  static Result<std::unique_ptr<Source>> make(const Model& original, bool expands_dynamic);
+  // Weights that are stored as float16, sparse, or behind DEQUANTIZE or FAKE_QUANT become plain floats. LSTMs get their
+  // intermediate tensors.
+  static Result<std::unique_ptr<Source>> make(const Model& original, Simplify also = {});
 
   Model model;
   std::vector<FloatGraph> graphs;
