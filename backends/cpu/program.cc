@@ -10,13 +10,14 @@ namespace {
 
 class Program final : public sdk::Program {
  public:
-  Program(const Options& options, ThreadPool& pool) : options_(options), pool_(pool), lowering_(options) {}
+  Program(const Options& options, ThreadPool& pool, size_t weight_size)
+      : options_(options), pool_(pool), weights_(weight_size), lowering_(options) {}
 
   Status compile(const sdk::Partition& partition) {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
     bind_outputs(partition);
     if (options_.fuse) fuse(lowering_.steps, *options_.kernels);
-    const Setup setup{*options_.kernels, partition, pool_.size()};
+    const Setup setup{*options_.kernels, partition, weights_, pool_.size()};
     for (const auto& step : lowering_.steps) DEPUTY_TRY(step->prepare(setup));
     DEPUTY_TRY(copy_constants(partition));
     plan_memory();
@@ -28,21 +29,16 @@ class Program final : public sdk::Program {
   Status run(const sdk::Run& run) override {
     for (Value* value : boundary_) value->data = static_cast<std::byte*>(run.buffer(value->tensor).data);
     for (const auto& [value, offset] : inner_) value->data = run.scratch() + offset;
-    for (size_t s = 0; s < lowering_.steps.size(); ++s) {
+    const Workspace workspace{*options_.kernels, pool_, run.scratch(), scratch_per_thread_};
+    for (const auto& step : lowering_.steps) {
       DEPUTY_REQUIRE(!run.is_cancelled(), "cancelled");
-      const Step& step = *lowering_.steps[s];
-      DEPUTY_TRY(step.check_data());
-      const Workspace workspace{*options_.kernels, pool_, run.scratch() + step_scratch_[s], scratch_per_thread(step)};
-      run.timed(step.name(), step.nodes, [&] { step.run(workspace); });
+      DEPUTY_TRY(step->check_data());
+      run.timed(step->name(), step->nodes, [&] { step->run(workspace); });
     }
     return {};
   }
 
  private:
-  static size_t scratch_per_thread(const Step& step) {
-    return round_up(step.scratch_per_thread(), AlignedBuffer::kAlignment);
-  }
-
   // An output is computed right into the host's buffer, unless it is only another name for a value that has one.
   void bind_outputs(const sdk::Partition& partition) {
     for (const int tensor : partition.outputs()) {
@@ -69,12 +65,14 @@ class Program final : public sdk::Program {
     return {};
   }
 
+  // Each thread has the same scratch memory in every step, which so stays in its cache. The values come after.
   void plan_memory() {
     const Steps& steps = lowering_.steps;
-    std::vector<ArenaRequest> requests;  // each step's own memory, then the values
-    for (int s = 0; s < std::ssize(steps); ++s)
-      requests.push_back({scratch_per_thread(*steps[s]) * pool_.size(), s, s});
+    for (const auto& step : steps)
+      scratch_per_thread_ = std::max(scratch_per_thread_, round_up(step->scratch_per_thread(), AlignedBuffer::kAlignment));
+    const size_t first_value = scratch_per_thread_ * pool_.size();
 
+    std::vector<ArenaRequest> requests;
     std::unordered_map<Value*, size_t> request_of;
     const auto use = [&](Value* value, int step) {
       if (value == nullptr || value->tensor != kAbsent) return;
@@ -88,29 +86,40 @@ class Program final : public sdk::Program {
       use(steps[s]->side_output, s);
     }
 
-    ArenaLayout layout = plan_arena(requests, options_.reuse_memory ? MemoryReuse::on : MemoryReuse::off);
-    for (const auto& [value, request] : request_of) inner_.emplace_back(value, layout.offsets[request]);
+    const ArenaLayout layout = plan_arena(requests, options_.reuse_memory ? MemoryReuse::on : MemoryReuse::off);
+    for (const auto& [value, request] : request_of) inner_.emplace_back(value, first_value + layout.offsets[request]);
     for (Value& value : lowering_.values) {
       if (value.tensor != kAbsent && !value.is_constant) boundary_.push_back(&value);
     }
-    step_scratch_ = std::move(layout.offsets);
-    scratch_size_ = layout.size;
+    scratch_size_ = first_value + layout.size;
   }
 
   Options options_;
   ThreadPool& pool_;
+  BufferPool weights_;
   Lowering lowering_;
   std::vector<AlignedBuffer> constants_;
   std::vector<Value*> boundary_;
   std::vector<std::pair<Value*, size_t>> inner_;  // with their offsets in scratch memory
-  std::vector<size_t> step_scratch_;
+  size_t scratch_per_thread_ = 0;
   size_t scratch_size_ = 0;
 };
+
+size_t size_of_constants(const sdk::Partition& partition) {
+  const sdk::GraphView& graph = partition.graph();
+  size_t size = 0;
+  for (const int node : partition.nodes()) {
+    if (follows_indices(graph.node(node))) continue;  // a table stays where it is
+    for (const int tensor : graph.node(node).node().inputs)
+      size += tensor != kAbsent && graph.has_value(tensor) ? graph.tensor(tensor).byte_size() : 0;
+  }
+  return size;
+}
 
 }  // namespace
 
 sdk::Compiled compile_program(const sdk::Partition& partition, const Options& options, ThreadPool& pool) {
-  auto program = std::make_unique<Program>(options, pool);
+  auto program = std::make_unique<Program>(options, pool, size_of_constants(partition));
   DEPUTY_TRY(program->compile(partition));
   return program;
 }

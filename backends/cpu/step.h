@@ -46,6 +46,7 @@ struct Encoding {
 struct Setup {
   const Kernels& kernels;
   const sdk::Partition& partition;
+  BufferPool& memory;  // for what the step keeps
   int threads;
 
   // How many threads should share work that would take one of them this many cycles.

@@ -69,8 +69,7 @@ Status requantize(const Quantize&, const Call& call) {
 
 Status dequantize(const Dequantize& op, const Call& call) {
   if (call[0].type == ElementType::float16) {  // a model's weights, before it can start
-    std::ranges::transform(call.read<Float16>(0), call.write<float>().begin(),
-                           [](Float16 half) { return to_float(half); });
+    to_floats(call.read<Float16>(0), call.write<float>().data());
     return {};
   }
   if (widens_to<float>(call[0].type)) return cast<Dequantize, float>(op, call);

@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "deputy/base/math.h"
 
@@ -18,35 +20,83 @@ namespace {
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr size_t kMapFrom = SIZE_MAX;  // AddressSanitizer watches only the heap
 #else
-// Large buffers are mapped: their pages cost nothing until touched, and go back to the system when freed.
+// Large buffers are mapped: their huge pages cost nothing until touched, and all go back to the system when freed.
 constexpr size_t kMapFrom = size_t{128} << 10;
 #endif
+
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kPages = size_t{64} << 10;  // a multiple of every size of ordinary page
+
+size_t padded_size(size_t size) { return round_up(size, AlignedBuffer::kAlignment) + AlignedBuffer::kAlignment; }
+
+// Null if there is no memory. Huge pages are a hint, for fewer page faults and TLB misses.
+std::byte* map_pages(size_t size, bool is_huge) {
+  const size_t slack = is_huge ? kHugePage : 0;
+  void* const mapped = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  auto* const start = static_cast<std::byte*>(mapped);
+  if (!is_huge) return start;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(start) % kHugePage;
+  if (skipped > 0) munmap(start, skipped);
+  munmap(start + skipped + size, slack - skipped);
+  madvise(start + skipped, size, MADV_HUGEPAGE);
+  return start + skipped;
+}
+
+// One call costs a third of a fault on each page. Linux before 5.14 refuses it, which does no harm.
+void back_pages(std::byte* start, size_t size) {
+  constexpr int kPopulateForWriting = 23;
+  if (size > 0) madvise(start, size, kPopulateForWriting);
+}
 
 }  // namespace
 
 void AlignedBuffer::Free::operator()(std::byte* data) const {
   if (mapped_size > 0) {
     munmap(data, mapped_size);
-  } else {
+  } else if (!is_borrowed) {
     std::free(data);
   }
 }
 
 Result<AlignedBuffer> AlignedBuffer::allocate(size_t size) {
   DEPUTY_REQUIRE(size < SIZE_MAX / 2, "out of memory: cannot allocate {} bytes", size);
-  const size_t padded = round_up(size, kAlignment) + kAlignment;
-  const bool mapped = padded >= kMapFrom;
-  void* data = mapped ? mmap(nullptr, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                      : std::aligned_alloc(kAlignment, padded);
-  DEPUTY_REQUIRE(data != nullptr && data != MAP_FAILED, "out of memory: cannot allocate {} bytes", size);
-  if (mapped) {
-    madvise(data, padded, MADV_HUGEPAGE);  // a hint: fewer page faults and TLB misses
+  const size_t padded = padded_size(size), mapped = padded >= kMapFrom ? round_up(padded, kPages) : 0;
+  auto* const data =
+      mapped > 0 ? map_pages(mapped, mapped >= kHugePage) : static_cast<std::byte*>(std::aligned_alloc(kAlignment, padded));
+  DEPUTY_REQUIRE(data != nullptr, "out of memory: cannot allocate {} bytes", size);
+  if (mapped > 0) {
+    back_pages(data + mapped / kHugePage * kHugePage, padded - std::min(padded, mapped / kHugePage * kHugePage));
   } else {
     std::memset(data, 0, padded);
   }
   AlignedBuffer buffer;
-  buffer.data_ = {static_cast<std::byte*>(data), Free{mapped ? padded : 0}};
+  buffer.data_ = {data, Free{mapped}};
   buffer.size_ = size;
+  return buffer;
+}
+
+Result<AlignedBuffer> BufferPool::allocate(size_t size) {
+  if (expected_size_ < kPages || kMapFrom == SIZE_MAX || size >= SIZE_MAX / 4) return AlignedBuffer::allocate(size);
+  const size_t padded = padded_size(size);
+  const bool is_huge = expected_size_ >= kHugePage;  // a smaller pool would mostly waste one
+  if (blocks_.empty() || padded > blocks_.back().size() - used_) {
+    // Packing may enlarge, and pages that are never touched cost nothing.
+    const size_t block_size = round_up(std::max(padded, std::min(4 * expected_size_, 32 * kHugePage)), kHugePage);
+    std::byte* const data = map_pages(block_size, is_huge);
+    DEPUTY_REQUIRE(data != nullptr, "out of memory: cannot allocate {} bytes", size);
+    AlignedBuffer& block = blocks_.emplace_back();
+    block.data_ = {data, AlignedBuffer::Free{block_size}};
+    block.size_ = block_size;
+    used_ = backed_ = 0;
+  }
+  std::byte* const start = blocks_.back().data();
+  AlignedBuffer buffer;
+  buffer.data_ = {start + used_, AlignedBuffer::Free{.is_borrowed = true}};
+  buffer.size_ = size;
+  used_ += padded;
+  const size_t backed = std::exchange(backed_, round_up(used_, is_huge ? kHugePage : kPages));
+  back_pages(start + backed, backed_ - backed);
   return buffer;
 }
 

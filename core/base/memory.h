@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "deputy/base/result.h"
 
@@ -29,13 +30,31 @@ class AlignedBuffer {
   }
 
  private:
+  friend class BufferPool;
+
   struct Free {
     size_t mapped_size;  // 0 for memory from the heap
+    bool is_borrowed;
     void operator()(std::byte* data) const;
   };
 
   std::unique_ptr<std::byte, Free> data_;
   size_t size_ = 0;
+};
+
+// Deals out buffers that are filled at once and kept as long as the pool, such as packed weights. Side by side they
+// fill huge pages, and need a fraction of the page faults.
+class BufferPool {
+ public:
+  explicit BufferPool(size_t expected_size) : expected_size_(expected_size) {}
+
+  Result<AlignedBuffer> allocate(size_t size);
+
+ private:
+  size_t expected_size_;
+  std::vector<AlignedBuffer> blocks_;
+  size_t used_ = 0;  // of the last block
+  size_t backed_ = 0;
 };
 
 }  // namespace deputy

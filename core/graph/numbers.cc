@@ -22,11 +22,19 @@ float to_float(Float16 value) {
   const auto bits = static_cast<uint32_t>(value);
   const uint32_t magnitude = bits & 0x7fff;
   constexpr uint32_t kExponentGap = (127 - 15) << 10;  // between the two formats' biases, in a half's position
-  const uint32_t gap = magnitude >= 0x7c00 ? 2 * kExponentGap : kExponentGap;
-  const bool subnormal = magnitude < 0x400;
-  const float result =
-      subnormal ? static_cast<float>(magnitude) * 0x1p-24f : std::bit_cast<float>((magnitude + gap) << 13);
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(result) | (bits & 0x8000) << 16);
+  const uint32_t normal = (magnitude + (magnitude >= 0x7c00 ? 2 * kExponentGap : kExponentGap)) << 13;
+  const auto subnormal = std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24f);
+  const uint32_t is_subnormal = magnitude < 0x400 ? ~0u : 0;  // a mask, so that a loop can be vectorized
+  return std::bit_cast<float>((subnormal & is_subnormal) | (normal & ~is_subnormal) | (bits & 0x8000) << 16);
+}
+
+[[gnu::flatten]] void to_floats(std::span<const Float16> values, float* out) {
+  constexpr size_t kRun = 8;  // at -O2, GCC vectorizes only a loop of a known length
+  size_t i = 0;
+  for (; i + kRun <= values.size(); i += kRun) {
+    for (size_t j = 0; j < kRun; ++j) out[i + j] = to_float(values[i + j]);
+  }
+  for (; i < values.size(); ++i) out[i] = to_float(values[i]);
 }
 
 float to_float(BFloat16 value) { return std::bit_cast<float>(static_cast<uint32_t>(value) << 16); }

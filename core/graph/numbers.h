@@ -19,6 +19,7 @@ DEPUTY_ELEMENT_TYPE(Float8E5M2, float8_e5m2);
 DEPUTY_ELEMENT_TYPE(std::complex<float>, complex64);
 DEPUTY_ELEMENT_TYPE(std::complex<double>, complex128);
 
+void to_floats(std::span<const Float16> values, float* out);
 float to_float(BFloat16 value);
 float to_float(Float8E4M3 value);
 float to_float(Float8E5M2 value);

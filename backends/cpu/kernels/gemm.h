@@ -1,6 +1,7 @@
 // The matrix product behind convolutions, fully connected layers and batched products.
 #pragma once
 
+#include "deputy/cpu/kernels/bytes.h"
 #include "deputy/cpu/kernels/exact.h"
 #include "deputy/cpu/kernels/products.h"
 
@@ -10,6 +11,10 @@ inline constexpr bool kHasManyRegisters = HWY_TARGET == HWY_AVX3;
 
 template <int Vectors>
 inline constexpr int kPanels = std::max(Vectors / 2, 1);
+
+// Of a tile that is one vector wide. It takes eight sums of floats to hide the latency of an addition.
+template <class Product>
+inline constexpr int kSingleRows = std::is_same_v<Product, FloatProduct> ? 8 : kTileRows;
 
 // Fetches the next panel at an even pace while the tiles of this one run. Without it the first tile of each panel waits
 // for memory and the others leave it idle.
@@ -39,7 +44,7 @@ class Tile {
     if constexpr (std::is_same_v<Out, uint8_t>) {
       if (HWY_UNLIKELY(args.exact)) return tile.finish_exactly(args, row, column);
     }
-    if (args.columns - column >= Vectors * kLanes) {
+    if (HWY_LIKELY(args.columns - column >= Vectors * kLanes)) {
       tile.finish(args, row, column, kLanes);
     } else {
       tile.finish(args, row, column, args.columns - column - (Vectors - 1) * kLanes);
@@ -57,12 +62,15 @@ class Tile {
 
   // A panel walks down the output a cache line at a time, which the hardware does not follow.
   static HWY_INLINE void prefetch_results(const GemmArgs& args, int row, int column) {
-    ptrdiff_t at = row * args.out_stride + column;
-    DEPUTY_UNROLL for (int r = 0; r < Rows; ++r, at += args.out_stride) {
-      asm("" : "+r"(at));
-      __builtin_prefetch(static_cast<const Out*>(args.out) + at);
-      if (args.residual != nullptr) __builtin_prefetch(args.residual + at);
-    }
+    const auto fetch = [&](const void* matrix) DEPUTY_LAMBDA {
+      const float* line = static_cast<const float*>(matrix) + row * args.out_stride + column;
+      DEPUTY_UNROLL for (int r = 0; r < Rows; ++r, line += args.out_stride) {
+        asm("" : "+r"(line));
+        __builtin_prefetch(line);
+      }
+    };
+    fetch(args.out);
+    if (args.residual != nullptr) fetch(args.residual);
   }
 
   HWY_INLINE void start(const GemmArgs& args, int row, int column) {
@@ -133,6 +141,7 @@ class Tile {
           }
         }
       } while ((k += kStep) != end);
+      asm("" : "+r"(b), "+r"(lookahead.next));  // or GCC works both out again, with two multiplications
     } while (++segment < args.segments);
     if constexpr (kWide) carry();
     if constexpr (kInteger && kHasManyRegisters) {  // or GCC copies each sum before and after each of VNNI's products
@@ -168,25 +177,48 @@ class Tile {
                    static_cast<Out*>(args.out) + row * args.out_stride + column, args.out_stride});
   }
 
+  // body(r, v, the place of that vector in the output)
+  template <int Step = 1, class Body>
+  static HWY_INLINE void for_each_result(const GemmArgs& args, int row, int column, Body body) {
+    ptrdiff_t at = row * args.out_stride + column;
+    DEPUTY_UNROLL for (int r = 0; r < Rows; r += Step, at += Step * args.out_stride) {
+      asm("" : "+r"(at));  // or each row's address is worked out ahead of the products, and spilled
+      DEPUTY_UNROLL for (int v = 0; v < Vectors; v += Step) body(r, v, at + v * kLanes);
+    }
+  }
+
   // `args` is copied so that the stores, which could alias it, do not make the compiler read it again.
   HWY_INLINE void finish(const GemmArgs args, int row, int column, int last_lanes) const {
-    ptrdiff_t at = row * args.out_stride + column;
-    DEPUTY_UNROLL for (int r = 0; r < Rows; ++r, at += args.out_stride) {
-      asm("" : "+r"(at));  // or each row's address is worked out ahead of the products, and spilled
-      DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-        Out* out = static_cast<Out*>(args.out) + at + v * kLanes;
-        const int lanes = v == Vectors - 1 ? last_lanes : kLanes;
-        if constexpr (std::is_same_v<Out, int32_t>) {
-          store_lanes(kInts, as_ints(sums_[r][v]), out, lanes);
-        } else {
-          Floats value = result(args, r, v, row + r, column + v * kLanes);
-          if (!kQuantized && args.residual != nullptr) value += load(args.residual + at + v * kLanes);
-          if (!kQuantized && args.slopes != nullptr) {
-            value = hn::IfThenElse(value < splat(0), value * load(args.slopes + column + v * kLanes), value);
-          }
-          store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), out, lanes);
+    Out* const out = static_cast<Out*>(args.out);
+    const auto each = [&](auto body) DEPUTY_LAMBDA { for_each_result(args, row, column, body); };
+    const auto lanes = [&](int v) { return v == Vectors - 1 ? last_lanes : kLanes; };
+    const auto value = [&](int r, int v) DEPUTY_LAMBDA { return result(args, r, v, row + r, column + v * kLanes); };
+    const Floats min = splat(args.clamp.min), max = splat(args.clamp.max);
+    if constexpr (std::is_same_v<Out, int32_t>) {
+      each([&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA { store_lanes(kInts, as_ints(sums_[r][v]), out + at, lanes(v)); });
+    } else if constexpr (kQuantized) {
+      if constexpr (sizeof(Out) == 1 && Rows % 2 == 0 && Vectors % 2 == 0) {
+        if (last_lanes == kLanes) {
+          const ByteWriter writer(args.clamp);
+          return for_each_result<2>(args, row, column, [&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA {
+            writer.store_four({value(r, v), value(r, v + 1), value(r + 1, v), value(r + 1, v + 1)}, out + at,
+                              out + at + args.out_stride);
+          });
         }
       }
+      each([&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA { store(clamp(value(r, v), min, max), out + at, lanes(v)); });
+    } else {
+      Floats values[Rows][Vectors];
+      each([&](int r, int v, ptrdiff_t) DEPUTY_LAMBDA { values[r][v] = value(r, v); });
+      if (args.residual != nullptr)
+        each([&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA { values[r][v] += load(args.residual + at); });
+      if (HWY_UNLIKELY(args.slopes != nullptr)) {
+        each([&](int r, int v, ptrdiff_t) DEPUTY_LAMBDA {
+          Floats& x = values[r][v];
+          x = hn::IfThenElse(x < splat(0), x * load(args.slopes + column + v * kLanes), x);
+        });
+      }
+      each([&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA { store(clamp(values[r][v], min, max), out + at, lanes(v)); });
     }
   }
 
@@ -196,7 +228,7 @@ class Tile {
 
 // Rows from `row` on, of one panel: in tiles of Rows, then in a smaller one.
 template <class Product, class Out, int Rows, int Vectors>
-HWY_NOINLINE void multiply_panel(const GemmArgs& args, int row, int column) {
+HWY_NOINLINE void multiply_panel(const GemmArgs& HWY_RESTRICT args, int row, int column) {
   using B = typename Product::B;
   const B* next_panel = static_cast<const B*>(args.b) + (column / (2 * kLanes) + kPanels<Vectors>)*args.panel_stride;
   constexpr int kStepBytes = 2 * kLanes * Product::kDepthStep * sizeof(B);
@@ -228,7 +260,7 @@ void gemm(const GemmArgs& args) {
     }
     multiply_panel<Product, Out, kTileRows, 2>(args, 0, column);
   }
-  if (column < args.columns) multiply_panel<Product, Out, kTileRows, 1>(args, 0, column);
+  if (column < args.columns) multiply_panel<Product, Out, kSingleRows<Product>, 1>(args, 0, column);
 }
 
 DEPUTY_KERNELS_END

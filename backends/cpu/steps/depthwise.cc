@@ -16,7 +16,7 @@ Status Depthwise::prepare(const Setup& setup) {
   const int taps = window.y.taps * window.x.taps;
   weights_ = DEPUTY_TRY(pack_depthwise(setup, layer_.weights, taps, layer_.in, layer_.out));
   const size_t pixel_size = static_cast<size_t>(layer_.out_channels) * size_of(layer_.in.format);
-  padding_ = DEPUTY_TRY(AlignedBuffer::allocate(meets_padding(window.y) ? input_row_size() : pixel_size));
+  padding_ = DEPUTY_TRY(setup.memory.allocate(meets_padding(window.y) ? input_row_size() : pixel_size));
   std::memset(padding_.data(), layer_.in.zero_point, padding_.size());
   kernel_ =
       setup.kernels.depthwise(layer_.in.format, layer_.out.format,

@@ -21,7 +21,7 @@ struct SmallIntegers {
 class Source {
  public:
   Source(const Setup& setup, const Weights& weights)
-      : partition_(setup.partition), weights_(weights), tensor_(partition_.graph().tensor(weights.tensor)) {}
+      : partition_(setup.partition), memory_(setup.memory), weights_(weights), tensor_(partition_.graph().tensor(weights.tensor)) {}
 
   ~Source() {
     for (const int tensor : {weights_.tensor, weights_.dequantized, weights_.bias, block_scales()}) {
@@ -63,9 +63,9 @@ class Source {
     if (!is_exact()) return table;
     const size_t count = size_t{1} * groups * padded_columns;
     const bool is_real = weights_.rescaling == Rescaling::exact_real;
-    table.mantissas = DEPUTY_TRY(AlignedBuffer::allocate(count * sizeof(int32_t)));
-    table.exponents = DEPUTY_TRY(AlignedBuffer::allocate(count * sizeof(int32_t)));
-    if (is_real) table.reals = DEPUTY_TRY(AlignedBuffer::allocate(count * sizeof(double)));
+    table.mantissas = DEPUTY_TRY(memory_.allocate(count * sizeof(int32_t)));
+    table.exponents = DEPUTY_TRY(memory_.allocate(count * sizeof(int32_t)));
+    if (is_real) table.reals = DEPUTY_TRY(memory_.allocate(count * sizeof(double)));
     for (int column = 0; column < groups * columns; ++column) {
       const size_t at = static_cast<size_t>(column / columns) * padded_columns + column % columns;
       // TFLite's uint8 convolutions multiply the two scales as floats.
@@ -102,6 +102,7 @@ class Source {
   int block_scales() const { return tensor_.quantization.blocks ? tensor_.quantization.blocks->scales : kAbsent; }
 
   const sdk::Partition& partition_;
+  BufferPool& memory_;
   const Weights& weights_;
   const Tensor& tensor_;
   const void* values_ = nullptr;
@@ -118,7 +119,7 @@ void convert(const From* from, ptrdiff_t count, int zero_point, To* to) {
 // Where the weights of a matrix go.
 class Panels {
  public:
-  Panels(const Setup& setup, const MatrixLayout& layout) : layout_(layout), width_(2 * setup.kernels.lanes) {}
+  Panels(const Setup& setup, const MatrixLayout& layout) : memory_(setup.memory), layout_(layout), width_(2 * setup.kernels.lanes) {}
 
   bool has_blocks() const { return layout_.packing >= Packing::int8_blocks; }
   bool has_integer_sums() const { return layout_.packing != Packing::f32 && !has_blocks(); }
@@ -131,8 +132,8 @@ class Panels {
     packed.panel_stride = layout_.segments * segment_stride(packed);
     const size_t all_columns = static_cast<size_t>(layout_.groups) * packed.padded_columns;
     packed.panels =
-        DEPUTY_TRY(AlignedBuffer::allocate(all_columns / width_ * packed.panel_stride * size_of(layout_.packing)));
-    packed.bias = DEPUTY_TRY(AlignedBuffer::allocate(all_columns * sizeof(float)));
+        DEPUTY_TRY(memory_.allocate(all_columns / width_ * packed.panel_stride * size_of(layout_.packing)));
+    packed.bias = DEPUTY_TRY(memory_.allocate(all_columns * sizeof(float)));
     return packed;
   }
 
@@ -158,18 +159,23 @@ class Panels {
   template <class Wide, class T>
   void fill_by_transposing(const Kernels& kernels, const PackedMatrix& packed, const T* matrix, int zero_point) const {
     const ptrdiff_t length = layout_.segment_length, padded = packed.segment_length, area = width_ * padded;
+    const ptrdiff_t depth = layout_.segments * length;
     const bool is_narrow = layout_.packing == Packing::int8;
-    std::vector<Wide> rows(area + 2 * width_), turned(is_narrow ? area : 0);
+    const bool is_stored_so = std::is_same_v<Wide, T> && length == padded;  // a whole panel then needs no copy
+    std::vector<Wide> rows(is_stored_so && layout_.columns % width_ == 0 ? 0 : area + 2 * width_);
+    std::vector<Wide> turned(is_narrow ? area : 0);
     std::byte* to = packed.panels.data();
     for (ptrdiff_t group = 0; group < layout_.groups; ++group) {
       for (int first = 0; first < layout_.columns; first += width_) {
         const int columns = std::min(width_, layout_.columns - first);
-        std::fill(rows.begin() + columns * padded, rows.end(), 0);
+        if (columns < width_) std::fill(rows.begin() + columns * padded, rows.end(), 0);
         for (int segment = 0; segment < layout_.segments; ++segment, to += area * size_of(layout_.packing)) {
-          for (int c = 0; c < columns; ++c) {
-            const T* from = matrix + ((group * layout_.columns + first + c) * layout_.segments + segment) * length;
-            convert(from, length, zero_point, &rows[c * padded]);
+          const T* from = matrix + (group * layout_.columns + first) * depth + segment * length;
+          if (is_stored_so && columns == width_) {
+            kernels.transpose(from, depth * sizeof(T), to, ptrdiff_t{width_} * 4, static_cast<int>(padded / pair()), width_);
+            continue;
           }
+          for (int c = 0; c < columns; ++c) convert(from + c * depth, length, zero_point, &rows[c * padded]);
           kernels.transpose(rows.data(), padded * sizeof(Wide), is_narrow ? static_cast<void*>(turned.data()) : to,
                             ptrdiff_t{width_} * 4, static_cast<int>(padded / pair()), width_);
           if (is_narrow) convert(turned.data(), area, 0, reinterpret_cast<int8_t*>(to));
@@ -223,6 +229,7 @@ class Panels {
     }
   }
 
+  BufferPool& memory_;
   MatrixLayout layout_;
   int width_;
 };
@@ -245,8 +252,8 @@ void fill_columns(const PackedMatrix& packed, const Source& source, int groups, 
 }
 
 // An unsigned input adds its zero times these to the results. Where that is known, it comes off the bias, modulo 2^32.
-Status sum_quads(PackedMatrix& packed, Encoding in) {
-  packed.column_sums = DEPUTY_TRY(AlignedBuffer::allocate(packed.bias.size()));
+Status sum_quads(const Setup& setup, PackedMatrix& packed, Encoding in) {
+  packed.column_sums = DEPUTY_TRY(setup.memory.allocate(packed.bias.size()));
   const ptrdiff_t columns = static_cast<ptrdiff_t>(packed.bias.size() / sizeof(int32_t)),
                   width = packed.depth_stride / 4;
   auto* const sums = packed.column_sums.as<int32_t>();
@@ -294,8 +301,8 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
                                  Encoding out) {
   const Panels panels(setup, layout);
   PackedMatrix packed = DEPUTY_TRY(panels.allocate());
-  if (panels.has_integer_sums()) packed.scales = DEPUTY_TRY(AlignedBuffer::allocate(packed.bias.size()));
-  if (out.format == Format::int16) packed.high_bias = DEPUTY_TRY(AlignedBuffer::allocate(packed.bias.size()));
+  if (panels.has_integer_sums()) packed.scales = DEPUTY_TRY(setup.memory.allocate(packed.bias.size()));
+  if (out.format == Format::int16) packed.high_bias = DEPUTY_TRY(setup.memory.allocate(packed.bias.size()));
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());
@@ -320,7 +327,7 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
   if (panels.has_blocks()) panels.fill_block_scales(packed, source);
 
   fill_columns(packed, source, layout.groups, layout.columns, in, out);
-  if (layout.packing == Packing::quads) DEPUTY_TRY(sum_quads(packed, in));
+  if (layout.packing == Packing::quads) DEPUTY_TRY(sum_quads(setup, packed, in));
   packed.exact = DEPUTY_TRY(source.exact_table(layout.groups, layout.columns, packed.padded_columns, in, out));
   return packed;
 }
@@ -331,7 +338,7 @@ Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, i
   const int planes = patch_size(tile) * patch_size(tile), columns = weights.channels;
   PackedMatrix packed =
       DEPUTY_TRY(Panels(setup, {planes, columns, 1, depth, is_float ? Packing::f32 : Packing::int16}).allocate());
-  if (!is_float) packed.scales = DEPUTY_TRY(AlignedBuffer::allocate(packed.padded_columns * sizeof(float)));
+  if (!is_float) packed.scales = DEPUTY_TRY(setup.memory.allocate(packed.padded_columns * sizeof(float)));
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());
@@ -370,7 +377,7 @@ Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors
 Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out) {
   const int lanes = setup.kernels.lanes;
   const size_t block = static_cast<size_t>(taps + 2) * lanes;
-  AlignedBuffer packed = DEPUTY_TRY(AlignedBuffer::allocate(ceil_div(weights.channels, lanes) * block * sizeof(float)));
+  AlignedBuffer packed = DEPUTY_TRY(setup.memory.allocate(ceil_div(weights.channels, lanes) * block * sizeof(float)));
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());

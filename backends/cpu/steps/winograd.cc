@@ -53,7 +53,7 @@ Winograd::Winograd(Layer layer, int tile, Value* in, Value* out)
 
 Status Winograd::prepare(const Setup& setup) {
   packed_ = DEPUTY_TRY(pack_winograd(setup, layer_.weights, tile_, layer_.in_channels, layer_.in, layer_.out));
-  zeros_ = DEPUTY_TRY(AlignedBuffer::allocate(packed_.padded_columns * sizeof(float)));
+  zeros_ = DEPUTY_TRY(setup.memory.allocate(packed_.padded_columns * sizeof(float)));
   gemm_ = format_ == Format::f32 ? setup.kernels.gemm(Packing::f32, Format::f32)
                                  : setup.kernels.gemm(Packing::int16, Format::int32);
   kernels_ = setup.kernels.winograd(layer_.in.format, tile_);
