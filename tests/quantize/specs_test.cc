@@ -1,6 +1,7 @@
 // The effect of each field. Those that concern FAKE_QUANT are in trained_test.cc.
 #include "deputy/io/bytes.h"
 #include "deputy/ops/convolution.h"
+#include "deputy/ops/pooling.h"
 #include "networks.h"
 
 namespace deputy::quantize {
@@ -124,6 +125,22 @@ TEST(Specs, RangeMethodClipsAnOutlier) {
   };
   EXPECT_NEAR(input_scale(""), 0.2, 0.001);
   EXPECT_NEAR(input_scale(R"(, "range_method": "percentile", "percentile": 99.9)"), 2.0 / 255, 0.001);
+}
+
+TEST(Specs, AutoDoesNotClipWhatAPoolRanks) {
+  Builder b;
+  const int image = b.add(ops::Abs{}, {b.input(float32, {1, 64, 64, 8})});
+  ops::MaxPoolWithArgmax op;
+  op.pool.filter_h = op.pool.filter_w = op.pool.stride_h = op.pool.stride_w = 2;
+  b.output(b.add_node(ops::encode(op), {image}, {{float32}, {float32}})[0]);
+  const Model model = std::move(b).finish();
+  Feeds feeds = noise_feeds(32, 32768);
+  feeds[0][0][0] = 3;
+  const auto scale = [&](const char* specs) {
+    return make(model, specs, feeds).operand(OpCode::abs, -1).quantization.scale();
+  };
+  EXPECT_NEAR(scale(R"({"mode": "int8"})"), 3.0 / 255, 1e-4);
+  EXPECT_LT(scale(R"({"mode": "int8", "range_method": "mse"})"), 2.0 / 255);
 }
 
 TEST(Specs, Blocklists) {

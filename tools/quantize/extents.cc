@@ -2,6 +2,7 @@
 // and max, its neighbours, and the default.
 #include <cmath>
 
+#include "deputy/ops/pooling.h"
 #include "deputy/quantize/ranges.h"
 #include "job.h"
 #include "named_ranges.h"
@@ -26,7 +27,7 @@ bool must_not_clip(const FloatGraph& graph, int tensor) {
     const OpCode code = graph.node(node).code;
     const bool only_reshapes = code == OpCode::reshape || code == OpCode::squeeze;
     return code == OpCode::softmax || code == OpCode::log_softmax || code == OpCode::arg_max ||
-           code == OpCode::arg_min || code == OpCode::topk_v2 ||
+           code == OpCode::arg_min || code == OpCode::topk_v2 || ops::MaxPoolWithArgmax::id.matches(graph.node(node)) ||
            (only_reshapes && graph.is_output[graph.node(node).outputs[0]]);
   };
   return graph.is_input[tensor] || graph.is_output[tensor] || std::ranges::any_of(graph.readers[tensor], ranks);
