@@ -29,8 +29,10 @@ constexpr size_t kPages = size_t{64} << 10;  // a multiple of every size of ordi
 
 size_t padded_size(size_t size) { return round_up(size, AlignedBuffer::kAlignment) + AlignedBuffer::kAlignment; }
 
-// Null if there is no memory. Huge pages are a hint, for fewer page faults and TLB misses.
-std::byte* map_pages(size_t size, bool is_huge) {
+// Null if there is no memory. Huge pages, as far as they lie within `huge_size`, are a hint for fewer page faults and
+// TLB misses.
+std::byte* map_pages(size_t size, size_t huge_size) {
+  const bool is_huge = huge_size >= kHugePage;
   const size_t slack = is_huge ? kHugePage : 0;
   void* const mapped = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
@@ -39,7 +41,7 @@ std::byte* map_pages(size_t size, bool is_huge) {
   const size_t skipped = -reinterpret_cast<uintptr_t>(start) % kHugePage;
   if (skipped > 0) munmap(start, skipped);
   munmap(start + skipped + size, slack - skipped);
-  madvise(start + skipped, size, MADV_HUGEPAGE);
+  madvise(start + skipped, std::min(size, huge_size) / kHugePage * kHugePage, MADV_HUGEPAGE);
   return start + skipped;
 }
 
@@ -63,7 +65,7 @@ Result<AlignedBuffer> AlignedBuffer::allocate(size_t size) {
   DEPUTY_REQUIRE(size < SIZE_MAX / 2, "out of memory: cannot allocate {} bytes", size);
   const size_t padded = padded_size(size), mapped = padded >= kMapFrom ? round_up(padded, kPages) : 0;
   auto* const data =
-      mapped > 0 ? map_pages(mapped, mapped >= kHugePage) : static_cast<std::byte*>(std::aligned_alloc(kAlignment, padded));
+      mapped > 0 ? map_pages(mapped, mapped) : static_cast<std::byte*>(std::aligned_alloc(kAlignment, padded));
   DEPUTY_REQUIRE(data != nullptr, "out of memory: cannot allocate {} bytes", size);
   if (mapped > 0) {
     back_pages(data + mapped / kHugePage * kHugePage, padded - std::min(padded, mapped / kHugePage * kHugePage));
@@ -79,11 +81,12 @@ Result<AlignedBuffer> AlignedBuffer::allocate(size_t size) {
 Result<AlignedBuffer> BufferPool::allocate(size_t size) {
   if (expected_size_ < kPages || kMapFrom == SIZE_MAX || size >= SIZE_MAX / 4) return AlignedBuffer::allocate(size);
   const size_t padded = padded_size(size);
-  const bool is_huge = expected_size_ >= kHugePage;  // a smaller pool would mostly waste one
   if (blocks_.empty() || padded > blocks_.back().size() - used_) {
     // Packing may enlarge, and pages that are never touched cost nothing.
     const size_t block_size = round_up(std::max(padded, std::min(4 * expected_size_, 32 * kHugePage)), kHugePage);
-    std::byte* const data = map_pages(block_size, is_huge);
+    size_t to_come = expected_size_;  // a huge page beyond it would mostly be wasted
+    for (const AlignedBuffer& block : blocks_) to_come -= std::min(to_come, block.size());
+    std::byte* const data = map_pages(block_size, to_come);
     DEPUTY_REQUIRE(data != nullptr, "out of memory: cannot allocate {} bytes", size);
     AlignedBuffer& block = blocks_.emplace_back();
     block.data_ = {data, AlignedBuffer::Free{block_size}};
@@ -95,7 +98,7 @@ Result<AlignedBuffer> BufferPool::allocate(size_t size) {
   buffer.data_ = {start + used_, AlignedBuffer::Free{.is_borrowed = true}};
   buffer.size_ = size;
   used_ += padded;
-  const size_t backed = std::exchange(backed_, round_up(used_, is_huge ? kHugePage : kPages));
+  const size_t backed = std::exchange(backed_, round_up(used_, kPages));
   back_pages(start + backed, backed_ - backed);
   return buffer;
 }

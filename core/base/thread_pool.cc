@@ -51,8 +51,8 @@ ThreadPool::ThreadPool(int threads) : shares_(std::max(threads, 1)) {
 
 ThreadPool::~ThreadPool() {
   stopping_ = true;
-  ++round_;
-  round_.notify_all();
+  ++alarm_;
+  alarm_.notify_all();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -65,46 +65,60 @@ int ThreadPool::available_processors() {
   return std::min(allowed, quota.value_or(allowed));
 }
 
-void ThreadPool::run(int tasks, const void* body, Call call) {
-  body_ = body;
-  call_ = call;
-  unfinished_.store(tasks, std::memory_order_relaxed);
+void ThreadPool::run(int tasks, const Loop& loop) {
   const auto boundary = [&](int64_t thread) { return static_cast<int32_t>((thread * tasks + size() - 1) / size()); };
-  for (int thread = 0; thread < size(); ++thread) {
-    shares_[thread].range.store({boundary(thread), boundary(thread + 1)}, std::memory_order_release);
+  for (int thread = size() - 1; thread >= 0; --thread) {
+    Share& share = shares_[thread];
+    const Range range{boundary(thread), boundary(thread + 1)};
+    share.loop = loop;
+    share.unfinished.store(range.end - range.begin, std::memory_order_relaxed);
+    share.range.store(range, std::memory_order_release);
   }
-  ++round_;
-  round_.notify_all();
+  // A write, so that a worker which is falling asleep either is counted or sees its share.
+  if (sleepers_.fetch_add(0) > 0) {
+    ++alarm_;
+    alarm_.notify_all();
+  }
 
   work(0);
-  while (!spin_until([&] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
+  for (const Share& share : shares_) {
+    while (!spin_until([&] { return share.unfinished.load(std::memory_order_acquire) == 0; })) {
+    }
   }
 }
 
-// A thread takes from the front of its own share and from the back of the others'. It reads body_ and call_ only
-// while it holds a task, and so while the loop that they describe cannot end.
+// A thread takes from the front of its own share and from the back of the others'. It reads a share's loop only while
+// it holds one of its tasks, and so while that loop cannot end.
 void ThreadPool::work(int thread) {
-  int finished = 0;
   for (int distance = 0; distance < size(); ++distance) {
-    std::atomic<Range>& share = shares_[(thread + distance) % size()].range;
-    Range range = share.load(std::memory_order_relaxed);
+    Share& share = shares_[(thread + distance) % size()];
+    Range range = share.range.load(std::memory_order_relaxed);
+    int finished = 0;
     while (range.begin < range.end) {
       const Range rest = distance == 0 ? Range{range.begin + 1, range.end} : Range{range.begin, range.end - 1};
-      if (!share.compare_exchange_weak(range, rest, std::memory_order_acquire, std::memory_order_relaxed)) continue;
-      call_(body_, distance == 0 ? range.begin : rest.end, thread);
+      if (!share.range.compare_exchange_weak(range, rest, std::memory_order_acquire, std::memory_order_relaxed))
+        continue;
+      share.loop.call(share.loop.body, distance == 0 ? range.begin : rest.end, thread);
       ++finished;
       range = rest;
     }
+    if (finished > 0) share.unfinished.fetch_sub(finished, std::memory_order_release);
   }
-  if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
 }
 
 void ThreadPool::serve(int thread) {
   const FlushDenormals flush;
-  uint32_t seen = 0;
+  const auto is_wanted = [&] {
+    const Range range = shares_[thread].range.load(std::memory_order_relaxed);
+    return range.begin < range.end || stopping_;
+  };
   while (!stopping_) {
-    if (!spin_until([&] { return round_.load(std::memory_order_acquire) != seen; })) round_.wait(seen);
-    seen = round_;
+    if (!spin_until(is_wanted)) {
+      const uint32_t seen = alarm_;
+      ++sleepers_;
+      if (!is_wanted()) alarm_.wait(seen);
+      --sleepers_;
+    }
     work(thread);
   }
 }

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <thread>
+#include <type_traits>
 #include <vector>
 
 namespace deputy {
@@ -28,34 +31,52 @@ class ThreadPool {
       for (int task = 0; task < tasks; ++task) body(task, 0);
       return;
     }
-    run(tasks, &body, [](const void* self, int task, int thread) { (*static_cast<const Body*>(self))(task, thread); });
+    if constexpr (sizeof(Body) <= sizeof(Loop::body) && std::is_trivially_copyable_v<Body>) {
+      run(tasks, Loop::of(body));
+    } else {
+      run(tasks, Loop::of([&body](int task, int thread) { body(task, thread); }));
+    }
   }
 
   // The processors that this process may run on.
   static int available_processors();
 
  private:
-  using Call = void (*)(const void* body, int task, int thread);
+  // A copy of a body, and the way to call it.
+  struct Loop {
+    void (*call)(const void* body, int task, int thread);
+    alignas(void*) std::byte body[5 * sizeof(void*)];
+
+    template <class Body>
+    static Loop of(const Body& body) {
+      static_assert(alignof(Body) <= alignof(void*));
+      Loop loop{[](const void* self, int task, int thread) { (*static_cast<const Body*>(self))(task, thread); }, {}};
+      std::memcpy(loop.body, &body, sizeof body);
+      return loop;
+    }
+  };
 
   struct alignas(8) Range {
     int32_t begin;
     int32_t end;
   };
+
+  // All that passes between the caller and a thread is in one cache line. Moving a line takes up to 250 ns.
   struct alignas(64) Share {
     std::atomic<Range> range;
+    std::atomic<int> unfinished;
+    Loop loop;
   };
 
-  void run(int tasks, const void* body, Call call);
+  void run(int tasks, const Loop& loop);
   void work(int thread);
   void serve(int thread);
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
-  alignas(64) std::atomic<uint32_t> round_ = 0;
-  const void* body_ = nullptr;
-  Call call_ = nullptr;
   std::atomic<bool> stopping_ = false;
-  alignas(64) std::atomic<int> unfinished_ = 0;
+  alignas(64) std::atomic<int> sleepers_ = 0;
+  std::atomic<uint32_t> alarm_ = 0;
 };
 
 }  // namespace deputy

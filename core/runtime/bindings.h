@@ -19,6 +19,8 @@ class Bindings {
 
   Status bind(int tensor, bool is_input, const std::optional<DeviceBuffer>& buffer);
 
+  bool empty() const { return bindings_.empty(); }
+
   Status begin_invoke(const Execution& execution);
   Status end_invoke(const Overlay& overlay);
 

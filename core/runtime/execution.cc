@@ -154,20 +154,30 @@ Status Execution::run_stages(Bindings& bindings, Profile* profile) {
   if (profile != nullptr || session_.setup.observer != nullptr)
     profiler.emplace(overlay_.abi().index, profile, session_.setup.observer);
   DEPUTY_TRY(bindings.begin_invoke(*this));
+  const bool is_unwatched = !profiler && bindings.empty();
   for (int s = 0; !session_.cancelled;) {
     if (s == std::ssize(stages_)) return bindings.end_invoke(overlay_);
-    if (DEPUTY_TRY(attempt(s, bindings, profiler ? &*profiler : nullptr))) ++s;
+    // A streaming model has dozens of intrinsics, each far quicker than an attempt.
+    Intrinsic* const intrinsic = stages_[s].step.intrinsic;
+    if (intrinsic != nullptr && is_unwatched && !stages_[s].is_dynamic) {
+      if (const Status status = intrinsic->run(); !status.ok() && !session_.cancelled) return blame(s, status.error());
+      ++s;
+    } else if (DEPUTY_TRY(attempt(s, bindings, profiler ? &*profiler : nullptr))) {
+      ++s;
+    }
   }
   return cancellation();
+}
+
+Error Execution::blame(int index, const Error& cause) const {
+  return cause.within(
+      format("{} on {}", label_of(overlay_.graph(), stages_[index].step.partition), plan_.partitions[index].backend));
 }
 
 // Says whether the stage is done. If not, its nodes have gone to another backend, or the invoke was cancelled.
 Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profiler) {
   Stage& stage = stages_[index];
   const PartitionSummary& summary = plan_.partitions[index];
-  const auto explain = [&](const Error& cause) {
-    return cause.within(format("{} on {}", label_of(overlay_.graph(), stage.step.partition), summary.backend));
-  };
   // A failure here is the model's or the application's, so no other backend would do better. Shapes may follow from
   // values, which the host must then have, as it must for a check.
   const bool is_on_host = stage.is_dynamic || is_check_due(stage.step.backend, stage.runs);
@@ -175,7 +185,7 @@ Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profile
   if (ready.ok()) ready = size_outputs(stage);
   if (!ready.ok()) {
     bindings.leave(overlay_, stage.step.partition, false);
-    return explain(ready.error());
+    return blame(index, ready.error());
   }
 
   LatePrograms::Variant* late = nullptr;
@@ -204,7 +214,7 @@ Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profile
   }
   if (status.ok() || session_.cancelled) return status.ok();
 
-  if (!(is_late ? session_.may_fall_back(*backend) : stage.step.may_fall_back)) return explain(status.error());
+  if (!(is_late ? session_.may_fall_back(*backend) : stage.step.may_fall_back)) return blame(index, status.error());
   if (is_late) {
     Event event = failure_of(index, status.error());
     stage.late->give_up_on(*backend, status.error());

@@ -44,6 +44,7 @@ class Execution {
   Status bind_arena();
   Status run_stages(Bindings& bindings, Profile* profile);
   Result<bool> attempt(int index, Bindings& bindings, Profiler* profiler);
+  Error blame(int index, const Error& cause) const;
   Status run_program(Stage& stage, Program& program, void* scratch, Profiler* profiler);
   void note_placement(int index, const NodePlacement& latest);
   Status size_outputs(const Stage& stage);

@@ -1,6 +1,8 @@
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <fstream>
+#include <numeric>
 #include <random>
 
 #include "deputy/base/arena_planner.h"
@@ -8,6 +10,7 @@
 #include "deputy/base/output_file.h"
 #include "deputy/base/quota.h"
 #include "deputy/base/thread_pool.h"
+#include "deputy/graph/numbers.h"
 #include "deputy/testing/support.h"
 
 namespace deputy::test {
@@ -59,6 +62,29 @@ TEST(ThreadPool, RunsEveryTaskOnceAndNeverTwoOnOneThreadNumber) {
   EXPECT_EQ(clashes, 0);
 }
 
+TEST(ThreadPool, TakesABodyOfAnySize) {
+  ThreadPool pool(2);
+  std::array<int, 40> values{}, copies{};
+  std::iota(values.begin(), values.end(), 1);
+  pool.parallel_for(40, [values, &copies](int task, int) { copies.at(task) = values.at(task); });
+  EXPECT_EQ(copies, values);
+}
+
+TEST(BufferPool, DealsZeroedBuffersThatDoNotOverlap) {
+  for (const size_t expected : {0, 100'000, 3'000'000}) {
+    BufferPool pool(expected);
+    std::vector<AlignedBuffer> buffers;
+    for (const size_t size : {0, 1, 64, 70'000, 13'000'000, 5}) {
+      const AlignedBuffer& buffer = buffers.emplace_back(pool.allocate(size).value());
+      EXPECT_EQ(reinterpret_cast<uintptr_t>(buffer.data()) % AlignedBuffer::kAlignment, 0);
+      const std::span with_spare(buffer.data(), size + AlignedBuffer::kAlignment);
+      EXPECT_EQ(std::ranges::count(with_spare, std::byte{0}), with_spare.size());
+      std::ranges::fill(with_spare, std::byte{1});
+    }
+    EXPECT_FALSE(pool.allocate(SIZE_MAX - 100).ok());
+  }
+}
+
 TEST(ThreadPool, WakesAWorkerThatFellAsleep) {
   ThreadPool pool(2);
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -80,6 +106,15 @@ TEST(Float16, KnownValuesAndTies) {
   EXPECT_EQ(to_float16(2049.f), to_float16(2048.f));
   EXPECT_EQ(to_float16(2051.f), to_float16(2052.f));
   EXPECT_EQ(to_float16(65520.f), Float16{0x7c00});
+}
+
+TEST(Float16, ARunConvertsAsEachNumberDoes) {
+  std::vector<Float16> halves;
+  for (int bits = 1; bits < 1 << 16; ++bits) halves.push_back(static_cast<Float16>(bits));
+  std::vector<float> floats(halves.size());
+  to_floats(halves, floats.data());
+  for (size_t i = 0; i < halves.size(); ++i)
+    ASSERT_EQ(std::bit_cast<uint32_t>(floats[i]), std::bit_cast<uint32_t>(to_float(halves[i])));
 }
 
 TEST(Float16, EveryNumberSurvivesARoundTrip) {
