@@ -3,8 +3,9 @@ find_package(hwy REQUIRED)
 deputy_add_library(cpu
   SOURCES
     backend.cc fusion.cc isa.cc program.cc step.cc
-    lowering/convolution.cc lowering/elementwise.cc lowering/exact.cc lowering/indexing.cc lowering/layer.cc
-    lowering/lowering.cc lowering/matmul.cc lowering/movement.cc lowering/recurrent.cc lowering/reduction.cc
+    lowering/convolution.cc lowering/elementwise.cc lowering/exact.cc lowering/indexing.cc lowering/joined.cc
+    lowering/layer.cc lowering/lowering.cc lowering/matmul.cc lowering/movement.cc lowering/recurrent.cc
+    lowering/reduction.cc
     steps/block.cc steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/fixed_factor.cc
     steps/image.cc steps/indexing.cc steps/lstm.cc steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc
     steps/svdf.cc steps/top_k.cc steps/weights.cc steps/winograd.cc
@@ -27,7 +28,7 @@ function(deputy_add_kernels isa highway_target)
     HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C)
   set_target_properties(deputy_cpu_${isa} PROPERTIES UNITY_BUILD OFF)  # they include little, and are tuned one by one
   # A multiply and an add fuse only where the source says so.
-  target_compile_options(deputy_cpu_${isa} PRIVATE -O2 -ffp-contract=off)
+  target_compile_options(deputy_cpu_${isa} PRIVATE -O2 -ffp-contract=off -falign-loops=32)
   if(DEPUTY_SANITIZE)  # unrolled with a check on each access, one file takes minutes to compile
     target_compile_options(deputy_cpu_${isa} PRIVATE -O1 -DDEPUTY_UNROLL=)
   endif()

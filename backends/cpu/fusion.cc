@@ -2,10 +2,12 @@
 
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "deputy/cpu/steps/block.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/epilogue.h"
+#include "deputy/cpu/steps/image.h"
 #include "deputy/cpu/steps/rows.h"
 
 namespace deputy::cpu {
@@ -97,7 +99,7 @@ class Fuser {
       WindowedStep* step = private_source<WindowedStep>(map->inputs[slot]);
       if (step == nullptr || !step->epilogue.absorb(*map, slot, kernels_)) continue;
       if (map->inputs.size() == 2) step->inputs.push_back(map->inputs[1 - slot]);
-      step->nodes.insert(step->nodes.end(), map->nodes.begin(), map->nodes.end());
+      if (step->nodes != map->nodes) step->nodes.insert(step->nodes.end(), map->nodes.begin(), map->nodes.end());
       std::unique_ptr<Step>& old_place = *writer_[step->output];
       step->output = map->output;
       place = std::move(old_place);
@@ -160,9 +162,25 @@ class Fuser {
   std::unordered_map<const Value*, std::unique_ptr<Step>*> writer_;  // null where there are several
 };
 
+// A layer may have looked through these to their inputs.
+void drop_unread_moves(Steps& steps) {
+  std::unordered_set<const Value*> read;
+  for (auto place = steps.rbegin(); place != steps.rend(); ++place) {
+    const Step& step = **place;
+    const bool moves = dynamic_cast<const Copy*>(&step) != nullptr || dynamic_cast<const Resize*>(&step) != nullptr;
+    if (moves && step.output->tensor == kAbsent && !read.contains(step.output)) {
+      place->reset();
+    } else {
+      read.insert(step.inputs.begin(), step.inputs.end());
+    }
+  }
+  std::erase(steps, nullptr);
+}
+
 }  // namespace
 
 void fuse(Steps& steps, const Kernels& kernels) {
+  drop_unread_moves(steps);
   Fuser fuser(steps, kernels);
   for (const auto pattern : {&Fuser::fold_padding, &Fuser::make_swish, &Fuser::merge_tables, &Fuser::extend_epilogue,
                              &Fuser::scale_in_softmax, &Fuser::join_projection, &Fuser::join_expansion}) {

@@ -11,7 +11,7 @@ namespace {
 class Program final : public sdk::Program {
  public:
   Program(const Options& options, ThreadPool& pool, size_t weight_size)
-      : options_(options), pool_(pool), weights_(weight_size), lowering_(options) {}
+      : options_(options), pool_(pool), weights_(weight_size), lowering_(options), leftovers_(pool.size()) {}
 
   Status compile(const sdk::Partition& partition) {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
@@ -27,13 +27,20 @@ class Program final : public sdk::Program {
   size_t scratch_size() const override { return scratch_size_; }
 
   Status run(const sdk::Run& run) override {
-    for (Value* value : boundary_) value->data = static_cast<std::byte*>(run.buffer(value->tensor).data);
-    for (const auto& [value, offset] : inner_) value->data = run.scratch() + offset;
-    const Workspace workspace{*options_.kernels, pool_, run.scratch(), scratch_per_thread_};
+    // Writing an address again would take its cache line from the other threads.
+    for (Value* value : boundary_) {
+      auto* const data = static_cast<std::byte*>(run.buffer(value->tensor).data);
+      if (value->data != data) value->data = data;
+    }
+    if (workspace_.scratch != run.scratch()) {
+      workspace_.scratch = run.scratch();
+      for (const auto& [value, offset] : inner_) value->data = run.scratch() + offset;
+    }
+    ++workspace_.run;
     for (const auto& step : lowering_.steps) {
       DEPUTY_REQUIRE(!run.is_cancelled(), "cancelled");
       DEPUTY_TRY(step->check_data());
-      run.timed(step->name(), step->nodes, [&] { step->run(workspace); });
+      run.timed(run.is_timed() ? step->name() : nullptr, step->nodes, [&] { step->run(workspace_); });
     }
     return {};
   }
@@ -68,9 +75,10 @@ class Program final : public sdk::Program {
   // Each thread has the same scratch memory in every step, which so stays in its cache. The values come after.
   void plan_memory() {
     const Steps& steps = lowering_.steps;
+    size_t& per_thread = workspace_.scratch_per_thread;
     for (const auto& step : steps)
-      scratch_per_thread_ = std::max(scratch_per_thread_, round_up(step->scratch_per_thread(), AlignedBuffer::kAlignment));
-    const size_t first_value = scratch_per_thread_ * pool_.size();
+      per_thread = std::max(per_thread, round_up(step->scratch_per_thread(), AlignedBuffer::kAlignment));
+    const size_t first_value = per_thread * pool_.size();
 
     std::vector<ArenaRequest> requests;
     std::unordered_map<Value*, size_t> request_of;
@@ -98,10 +106,11 @@ class Program final : public sdk::Program {
   ThreadPool& pool_;
   BufferPool weights_;
   Lowering lowering_;
+  std::vector<Leftover> leftovers_;
+  Workspace workspace_{*options_.kernels, pool_, leftovers_.data()};
   std::vector<AlignedBuffer> constants_;
   std::vector<Value*> boundary_;
   std::vector<std::pair<Value*, size_t>> inner_;  // with their offsets in scratch memory
-  size_t scratch_per_thread_ = 0;
   size_t scratch_size_ = 0;
 };
 

@@ -53,13 +53,57 @@ struct Setup {
   int threads_for(double cycles) const;
 };
 
+// [begin, end) of part `part`, when `count` items are dealt into `parts` as evenly as can be.
+struct Share {
+  int begin;
+  int end;
+
+  Share(int64_t count, int parts, int part)
+      : begin(static_cast<int>(count * part / parts)), end(static_cast<int>(count * (part + 1) / parts)) {}
+  // At most `most` from `first` on, of `count` items.
+  static Share from(int first, int most, int count) {
+    Share share(0, 1, 0);
+    share.begin = first;
+    share.end = first + std::min(most, count - first);
+    return share;
+  }
+
+  // The same as the constructor gives, in whole units but for the last.
+  static Share in_units(int unit, int count, int parts, int part) {
+    const Share units(ceil_div(count, unit), parts, part);
+    return from(units.begin * unit, static_cast<int>(std::min<int64_t>(int64_t{units.size()} * unit, count)), count);
+  }
+
+  int size() const { return end - begin; }
+};
+
+// What a thread's last task left in its scratch memory. Tasks can so be small, which evens out the threads' loads, and
+// still share what they stage.
+struct alignas(AlignedBuffer::kAlignment) Leftover {
+  const void* step = nullptr;
+  uint64_t run = 0;
+  Share items{0, 1, 0};
+};
+
 struct Workspace {
   const Kernels& kernels;
   ThreadPool& pool;
-  std::byte* scratch;
-  size_t scratch_per_thread;
+  Leftover* leftovers;  // by thread
+  std::byte* scratch = nullptr;
+  size_t scratch_per_thread = 0;
+  alignas(AlignedBuffer::kAlignment) uint64_t run = 0;  // counts them
 
   std::byte* scratch_of(int thread) const { return scratch + thread * scratch_per_thread; }
+
+  // Notes that the thread's scratch memory is about to hold these items, and returns those that it holds now.
+  Share replace_leftover(int thread, const void* step, Share items) const {
+    const Leftover old = std::exchange(leftovers[thread], {step, run, items});
+    return old.step == step && old.run == run ? old.items : Share(0, 1, 0);
+  }
+  bool already_holds(int thread, const void* step, int item) const {
+    const Share old = replace_leftover(thread, step, Share::from(item, 1, item + 1));
+    return old.size() > 0 && old.begin == item;
+  }
 };
 
 // Deals out the parts of a step's scratch memory.
@@ -91,23 +135,5 @@ class Step {
 };
 
 using Steps = std::vector<std::unique_ptr<Step>>;
-
-// [begin, end) of part `part`, when `count` items are dealt into `parts` as evenly as can be.
-struct Share {
-  int begin;
-  int end;
-
-  Share(int64_t count, int parts, int part)
-      : begin(static_cast<int>(count * part / parts)), end(static_cast<int>(count * (part + 1) / parts)) {}
-  // At most `most` from `first` on, of `count` items.
-  static Share from(int first, int most, int count) {
-    Share share(0, 1, 0);
-    share.begin = first;
-    share.end = first + std::min(most, count - first);
-    return share;
-  }
-
-  int size() const { return end - begin; }
-};
 
 }  // namespace deputy::cpu

@@ -75,15 +75,29 @@ TEST(Convolution, Depthwise) {
   });
 }
 
-// The windows that have kernels of their own, over rows that take several runs, and with dilations wider than the row.
+// The windows that have kernels of their own, over rows that take several runs, rows in pairs and alone, and dilations
+// wider than the row.
 TEST(Convolution, SlidingDepthwise) {
   sweep(kDepthwiseKinds, 40, [](Case& c) {
     const int taps = c.one_of({3, 5}), stride = c.between(1, 2), dilation = stride == 1 ? c.one_of({1, 2, 5}) : 1;
-    const ops::DepthwiseConv2D op{
-        .padding = ops::Padding::same, .stride_w = stride, .dilation_h = dilation, .dilation_w = dilation};
+    const ops::DepthwiseConv2D op{.padding = ops::Padding::same,
+                                  .stride_h = c.one_of({1, stride, stride}),
+                                  .stride_w = stride,
+                                  .dilation_h = dilation,
+                                  .dilation_w = dilation};
     const int channels = c.awkward_size();
-    const int image = c.data({1, c.between(1, 6), c.one_of({3, 4, 31, 32, 33, 65, 170}), channels});
+    const int image = c.data({1, c.between(1, 13), c.one_of({3, 4, 31, 32, 33, 65, 170}), channels});
     const auto [weights, bias] = c.weighted(image, {1, c.one_of({1, taps, taps}), taps, channels}, 3);
+    c.expect_like_reference(c.add(op, {image, weights, bias}, c.result()));
+  });
+}
+
+// Threads take these in pieces that share a staged band, which the next run must not find again.
+TEST(Convolution, FewPixelsAndManyChannels) {
+  sweep(kPlainKinds, 4, [](Case& c) {
+    const int side = c.one_of({1, 3}), image = c.data({c.between(1, 2), 5, 7, 64});
+    const auto [weights, bias] = c.weighted(image, {c.one_of({256, 300}), side, side, 64}, 0);
+    const ops::Conv2D op{.padding = ops::Padding::same, .dilation_h = 2};
     c.expect_like_reference(c.add(op, {image, weights, bias}, c.result()));
   });
 }

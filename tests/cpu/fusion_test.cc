@@ -6,6 +6,7 @@
 #include "deputy/ops/matmul.h"
 #include "deputy/ops/reduction.h"
 #include "deputy/ops/reshape.h"
+#include "deputy/ops/resize.h"
 #include "deputy/ops/unary.h"
 
 namespace deputy::test {
@@ -55,6 +56,22 @@ TEST(Fusion, SoftmaxTakesAPlainProductWithOneNumber) {
     const int result = c.add(Softmax{8}, {scaled});
     Case(c).expect_like_reference(result);
     c.expect_fused(result, is_number && activation == Activation::none ? 1 : 2);
+  });
+}
+
+TEST(Fusion, APixelThatIsSpreadAndJoinedIsMultipliedOnce) {
+  sweep(std::array{Kind::float32}, 24, [](Case& c) {
+    const int images = c.between(1, 3), depth = c.awkward_size();
+    std::vector<int32_t> parts;
+    for (int i = 0; i < images; ++i) parts.push_back(c.data({1, 5, 6, depth}));
+    const int spread = c.add(ResizeBilinear{}, {c.data({1, 1, 1, 11}), c.integers({5, 6})});
+    parts.insert(parts.begin() + c.between(0, images), spread);
+    const int joined = c.add(Concatenation{.axis = 3}, parts);
+    const auto [weights, bias] = c.weighted(joined, {c.awkward_size(), 1, 1, images * depth + 11}, 0);
+    const int mixed = c.add(Conv2D{.activation = c.activation()}, {joined, weights, bias});
+    c.expect_kernels(mixed, std::vector<std::string>(images + 1, "gemm"));
+    if (c.between(0, 1) == 1) c.output(joined);
+    c.expect_like_reference(mixed);
   });
 }
 

@@ -1,49 +1,70 @@
-// From floats to the bytes of a quantized tensor: clamped, then rounded to the nearest.
+// To the bytes of a quantized tensor: clamped, and from floats rounded to the nearest.
 #pragma once
 
 #include "deputy/cpu/kernels/simd.h"
 
 DEPUTY_KERNELS_BEGIN
 
-// Narrowing is cheaper four vectors at a time, where no instruction narrows one.
+// AVX2 has no instruction that narrows one vector, and does several for little more.
 class ByteWriter {
  public:
-  explicit HWY_INLINE ByteWriter(Clamp limits) : min_(splat(limits.min)), max_(splat(limits.max)) {
-#if HWY_TARGET == HWY_AVX2
-    const __m256i least = _mm256_cvtps_epi32(min_.raw);
-    least_ = _mm256_packs_epi32(least, least);
-    least_bytes_ = _mm256_shuffle_epi8(least, _mm256_setzero_si256());
-#endif
-  }
+  explicit HWY_INLINE ByteWriter(Clamp limits) : min_(splat(limits.min)), max_(splat(limits.max)) {}
 
   HWY_INLINE void store_one(Floats value, uint8_t* to, int lanes) const { store(clamp(value, min_, max_), to, lanes); }
+  HWY_INLINE void store_one(Ints value, uint8_t* to, int lanes) const {
+    store_low_bits(hn::Min(whole(max_), hn::Max(whole(min_), value)), to, lanes);
+  }
+
+  template <class Vector>
+  HWY_INLINE void store_two(Vector first, Vector second, uint8_t* upper, uint8_t* lower, int lanes) const {
+#if HWY_TARGET == HWY_AVX2
+    if (HWY_LIKELY(lanes >= kLanes)) {
+      const __m256i steps = above_least(first, second);
+      const __m128i mixed = _mm_packus_epi16(_mm256_castsi256_si128(steps), _mm256_extracti128_si256(steps, 1));
+      const __m128i bytes = _mm_add_epi8(_mm_shuffle_epi32(mixed, 0xd8), _mm256_castsi256_si128(least_bytes()));
+      _mm_storel_pi(reinterpret_cast<__m64*>(upper), _mm_castsi128_ps(bytes));
+      return _mm_storeh_pi(reinterpret_cast<__m64*>(lower), _mm_castsi128_ps(bytes));
+    }
+#endif
+    store_one(first, upper, lanes);
+    store_one(second, lower, lanes);
+  }
 
   // The first two go to `upper`, and the others to `lower`.
-  HWY_INLINE void store_four(const Floats (&values)[4], uint8_t* upper, uint8_t* lower) const {
+  template <class Vector>
+  HWY_INLINE void store_four(const Vector (&values)[4], uint8_t* upper, uint8_t* lower) const {
 #if HWY_TARGET == HWY_AVX2
-    // Measured from the lower limit, a value is clamped by the saturation of the packs.
-    __m256i halves[2];
-    DEPUTY_UNROLL for (ptrdiff_t i = 0; i < 2; ++i) {
-      const __m256i first = _mm256_cvtps_epi32(hn::Min(max_, values[2 * i]).raw);
-      const __m256i second = _mm256_cvtps_epi32(hn::Min(max_, values[2 * i + 1]).raw);
-      halves[i] = _mm256_subs_epi16(_mm256_packs_epi32(first, second), least_);
-    }
-    const __m256i mixed = _mm256_add_epi8(_mm256_packus_epi16(halves[0], halves[1]), least_bytes_);
+    const __m256i steps = _mm256_packus_epi16(above_least(values[0], values[1]), above_least(values[2], values[3]));
+    const __m256i mixed = _mm256_add_epi8(steps, least_bytes());
     const __m128i fronts = _mm256_castsi256_si128(mixed), backs = _mm256_extracti128_si256(mixed, 1);
     _mm_storeu_si128(reinterpret_cast<__m128i*>(upper), _mm_unpacklo_epi32(fronts, backs));
     _mm_storeu_si128(reinterpret_cast<__m128i*>(lower), _mm_unpackhi_epi32(fronts, backs));
 #else
-    DEPUTY_UNROLL for (int v = 0; v < 4; ++v) store_one(values[v], (v < 2 ? upper : lower) + v % 2 * kLanes, kLanes);
+    DEPUTY_UNROLL for (ptrdiff_t v = 0; v < 4; ++v)
+        store_one(values[v], (v < 2 ? upper : lower) + v % 2 * kLanes, kLanes);
 #endif
   }
 
  private:
+#if HWY_TARGET == HWY_AVX2
+  static HWY_INLINE Ints whole(Floats value) { return Ints{_mm256_cvtps_epi32(value.raw)}; }
+
+  HWY_INLINE __m256i capped(Floats value) const { return whole(hn::Min(max_, value)).raw; }
+  HWY_INLINE __m256i capped(Ints value) const { return hn::Min(whole(max_), value).raw; }
+  HWY_INLINE __m256i least_bytes() const { return _mm256_shuffle_epi8(whole(min_).raw, _mm256_setzero_si256()); }
+
+  // In 16 bits. Measured so, they are clamped from below by the saturation of the next pack.
+  template <class Vector>
+  HWY_INLINE __m256i above_least(Vector first, Vector second) const {
+    const __m256i least = _mm256_packs_epi32(whole(min_).raw, whole(min_).raw);
+    return _mm256_subs_epi16(_mm256_packs_epi32(capped(first), capped(second)), least);
+  }
+#else
+  static HWY_INLINE Ints whole(Floats value) { return hn::ConvertTo(kInts, value); }
+#endif
+
   Floats min_;
   Floats max_;
-#if HWY_TARGET == HWY_AVX2
-  __m256i least_;
-  __m256i least_bytes_;
-#endif
 };
 
 DEPUTY_KERNELS_END

@@ -2,6 +2,7 @@
 // and a fused multiply-add does in one instruction what takes integers two. Only int16 results need integer sums.
 #include <utility>
 
+#include "deputy/cpu/kernels/bytes.h"
 #include "deputy/cpu/kernels/exact.h"
 
 DEPUTY_KERNELS_BEGIN
@@ -49,13 +50,22 @@ class Slice {
         offset_(load(weights_)),
         scale_(load(weights_ + kLanes) * splat(args.input_scale)),
         min_(splat(args.clamp.min)),
-        max_(splat(args.clamp.max)) {}
+        max_(splat(args.clamp.max)),
+        writer_(args.clamp) {}
 
   HWY_INLINE Floats tap(int index) const { return load(weights_ + (2 + index) * kLanes); }
   HWY_INLINE Sum start() const { return Arithmetic::start(offset_); }
 
-  HWY_INLINE void finish(Sum sum, Out* out, int lanes) const {
-    store(clamp(Arithmetic::finish(sum, scale_, offset_), min_, max_), out, lanes);
+  // A pixel of each row. The second row's is `below` from the first's.
+  template <int Rows>
+  HWY_INLINE void finish(const Sum (&sums)[Rows], Out* out, ptrdiff_t below, int lanes) const {
+    const auto value = [&](int r) DEPUTY_LAMBDA { return Arithmetic::finish(sums[r], scale_, offset_); };
+    if constexpr (Rows == 2 && sizeof(Out) == 1) {
+      auto* const bytes = reinterpret_cast<uint8_t*>(out);
+      writer_.store_two(value(0), value(1), bytes, bytes + below, lanes);
+    } else {
+      DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) store(clamp(value(r), min_, max_), out + r * below, lanes);
+    }
   }
 
   // For store_exactly().
@@ -69,6 +79,7 @@ class Slice {
   Floats scale_;
   Floats min_;
   Floats max_;
+  ByteWriter writer_;
 };
 
 // Pixels of the output, `step` apart.
@@ -78,55 +89,65 @@ struct Run {
   int step;
 };
 
-// `sum_up(take)` calls take(sum) for each pixel of the run, which has at most kLongestRun.
-template <class In, class Out, class SumUp>
+// `sum_up(take)` calls take(a sum for each row) for each pixel of the run, which has at most kLongestRun.
+template <int Rows, class In, class Out, class SumUp>
 HWY_INLINE void store_run(const DepthwiseArgs& args, const Slice<In, Out>& slice, int channel, Run run, SumUp sum_up) {
-  const ptrdiff_t stride = ptrdiff_t{run.step} * args.channels;
+  const ptrdiff_t stride = ptrdiff_t{run.step} * args.channels, below = args.second_row;
   const int lanes = std::min(kLanes, args.channels - channel);
   Out* out = static_cast<Out*>(args.out) + ptrdiff_t{run.first} * args.channels + channel;
   if constexpr (sizeof(Out) == 1) {
     if (HWY_UNLIKELY(args.exact)) {
-      int32_t totals[kLongestRun][kLanes];
-      auto* next = totals;
-      sum_up([&](auto sum) DEPUTY_LAMBDA { slice.total(sum, *next++); });
-      return store_exactly(
-          {totals[0], kLanes, run.count, lanes, args.exact.from(channel), args.zero_point, args.clamp, out, stride});
+      int32_t totals[Rows][kLongestRun][kLanes];
+      ptrdiff_t pixel = 0;
+      sum_up([&](const auto& sums) DEPUTY_LAMBDA {
+        DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) slice.total(sums[r], totals[r][pixel]);
+        ++pixel;
+      });
+      for (int r = 0; r < Rows; ++r) {
+        store_exactly({totals[r][0], kLanes, run.count, lanes, args.exact.from(channel), args.zero_point, args.clamp,
+                       out + r * below, stride});
+      }
+      return;
     }
   }
-  sum_up([&](auto sum) DEPUTY_LAMBDA { slice.finish(sum, std::exchange(out, out + stride), lanes); });
+  sum_up([&](const auto& sums) DEPUTY_LAMBDA { slice.finish(sums, std::exchange(out, out + stride), below, lanes); });
 }
 
 // The taps stay in registers while the window slides along a run. Each column of the input is loaded once, and goes to
 // the sums of all the windows that hold it.
-template <class In, class Out, int Lines, int Taps, int Stride>
+template <class In, class Out, int Rows, int Lines, int Taps, int Stride>
 HWY_INLINE void slide(const DepthwiseArgs& args, int channel, Run run) {
   using Arithmetic = typename Slice<In, Out>::Arithmetic;
-  constexpr int kOpen = (Taps + Stride - 1) / Stride;
+  constexpr int kOpen = (Taps + Stride - 1) / Stride, kAllLines = Lines + (Rows - 1) * Stride;
   const Slice<In, Out> slice(args, channel);
-  store_run(args, slice, channel, run, [&](auto take) DEPUTY_LAMBDA {
+  store_run<Rows>(args, slice, channel, run, [&](auto take) DEPUTY_LAMBDA {
+    const In* lines[kAllLines];
+    typename Arithmetic::Sum sums[kOpen][Rows];
+    const auto open = [&](int w) DEPUTY_LAMBDA { DEPUTY_UNROLL for (auto& sum : sums[w]) sum = slice.start(); };
     Floats taps[Lines * Taps];
-    const In* lines[Lines];
-    typename Arithmetic::Sum sums[kOpen];
     DEPUTY_UNROLL for (int t = 0; t < Lines * Taps; ++t) taps[t] = slice.tap(t);
-    DEPUTY_UNROLL for (int y = 0; y < Lines; ++y) lines[y] = static_cast<const In*>(args.rows[y]) + channel;
-    DEPUTY_UNROLL for (auto& sum : sums) sum = slice.start();
+    DEPUTY_UNROLL for (int y = 0; y < kAllLines; ++y) lines[y] = static_cast<const In*>(args.rows[y]) + channel;
+    DEPUTY_UNROLL for (int w = 0; w < kOpen; ++w) open(w);
 
     const In* const padding = static_cast<const In*>(args.padding);
     const ptrdiff_t step = ptrdiff_t{run.step} * args.channels;
     const size_t end = size_t{1} * args.in_width * args.channels;
     ptrdiff_t at = (ptrdiff_t{run.first} * Stride - args.before) * args.channels;
-    // The next column, which is tap `t` of the oldest window.
-    const auto add_column = [&](int t) DEPUTY_LAMBDA {
-      decltype(Arithmetic::load_input(padding)) values[Lines];
-      if (HWY_LIKELY(static_cast<size_t>(at) < end)) {
-        DEPUTY_UNROLL for (int y = 0; y < Lines; ++y) values[y] = Arithmetic::load_input(lines[y] + at);
-      } else {
-        DEPUTY_UNROLL for (auto& value : values) value = Arithmetic::load_input(padding);
-      }
-      DEPUTY_UNROLL for (int y = 0; y < Lines; ++y) {
-        DEPUTY_UNROLL for (int w = 0; w < kOpen; ++w) {
-          if (w * Stride <= t) sums[w] = Arithmetic::accumulate(sums[w], values[y], taps[y * Taps + t - w * Stride]);
+    // The next column, which is tap `t` of the oldest windows.
+    const auto add_lines = [&](int t, auto address) DEPUTY_LAMBDA {
+      DEPUTY_UNROLL for (int line = 0; line < kAllLines; ++line) {
+        const auto value = Arithmetic::load_input(address(line));
+        DEPUTY_UNROLL for (int i = 0; i < kOpen * Rows; ++i) {
+          const int w = i / Rows, r = i % Rows, y = line - r * Stride, x = t - w * Stride;
+          if (x >= 0 && y >= 0 && y < Lines) sums[w][r] = Arithmetic::accumulate(sums[w][r], value, taps[y * Taps + x]);
         }
+      }
+    };
+    const auto add_column = [&](int t) DEPUTY_LAMBDA {
+      if (HWY_LIKELY(static_cast<size_t>(at) < end)) {
+        add_lines(t, [&](int line) { return lines[line] + at; });
+      } else {
+        add_lines(t, [&](int) { return padding; });
       }
       at += step;
     };
@@ -134,14 +155,14 @@ HWY_INLINE void slide(const DepthwiseArgs& args, int channel, Run run) {
     for (int left = run.count; left > 0; --left) {
       DEPUTY_UNROLL for (int t = Taps - Stride; t < Taps; ++t) add_column(t);
       take(sums[0]);
-      DEPUTY_UNROLL for (int w = 1; w < kOpen; ++w) sums[w - 1] = sums[w];
-      sums[kOpen - 1] = slice.start();
+      DEPUTY_UNROLL for (int i = Rows; i < kOpen * Rows; ++i) sums[i / Rows - 1][i % Rows] = sums[i / Rows][i % Rows];
+      open(kOpen - 1);
     }
   });
 }
 
 // With a dilation d and a stride of 1, every d-th pixel makes a row without dilation.
-template <class In, class Out, int Lines, int Taps, int Stride>
+template <class In, class Out, int Rows, int Lines, int Taps, int Stride>
 void sliding_row(const DepthwiseArgs& given) {
   const DepthwiseArgs args = given;  // which the stores cannot alias
   for (int phase = 0; phase < std::min(args.dilation, args.out_width); ++phase) {
@@ -150,7 +171,7 @@ void sliding_row(const DepthwiseArgs& given) {
     for (int done = 0; done < pixels; done += most) {
       const Run run{phase + done * args.dilation, std::min(most, pixels - done), args.dilation};
       for (int channel = 0; channel < args.channels; channel += kLanes)
-        slide<In, Out, Lines, Taps, Stride>(args, channel, run);
+        slide<In, Out, Rows, Lines, Taps, Stride>(args, channel, run);
     }
   }
 }
@@ -162,10 +183,32 @@ HWY_INLINE const In* address(const DepthwiseArgs& args, int row, ptrdiff_t colum
                 : static_cast<const In*>(args.padding);
 }
 
+// These vectors of channels, of each pixel of the run.
+template <class Out, int Vectors, class In, int Pixels>
+HWY_INLINE void sum_taps(const DepthwiseArgs& args, const In* const (*addresses)[Pixels], int channel, Run run) {
+  using Arithmetic = typename Slice<In, Out>::Arithmetic;
+  const auto slice = [&](int v) DEPUTY_LAMBDA { return Slice<In, Out>(args, channel + v * kLanes); };
+  typename Arithmetic::Sum sums[Vectors][Pixels][1];
+  DEPUTY_UNROLL for (int i = 0; i < Vectors * Pixels; ++i) sums[i / Pixels][i % Pixels][0] = slice(i / Pixels).start();
+  for (int t = 0; t < args.taps_y * args.taps_x; ++t) {
+    DEPUTY_UNROLL for (int i = 0; i < Vectors * Pixels; ++i) {
+      const int v = i / Pixels, p = i % Pixels;
+      sums[v][p][0] = Arithmetic::accumulate(
+          sums[v][p][0], Arithmetic::load_input(addresses[t][p] + channel + v * kLanes), slice(v).tap(t));
+    }
+  }
+  DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
+    store_run<1>(args, slice(v), channel + v * kLanes, run, [&](auto take) DEPUTY_LAMBDA {
+      DEPUTY_UNROLL for (int p = 0; p < Pixels; ++p) {
+        if (p < run.count) take(sums[v][p]);
+      }
+    });
+  }
+}
+
 // Any window at all, from a list of where each tap of some pixels is.
 template <class In, class Out, int Pixels>
 void general_row(const DepthwiseArgs& given) {
-  using Arithmetic = typename Slice<In, Out>::Arithmetic;
   const DepthwiseArgs args = given;
   for (int x = 0; x < args.out_width; x += Pixels) {
     const In* addresses[kMaxDepthwiseTaps][Pixels];
@@ -177,37 +220,35 @@ void general_row(const DepthwiseArgs& given) {
       }
     }
     const Run run{x, std::min(Pixels, args.out_width - x), 1};
-    for (int channel = 0; channel < args.channels; channel += kLanes) {
-      const Slice<In, Out> slice(args, channel);
-      typename Arithmetic::Sum sums[Pixels];
-      DEPUTY_UNROLL for (auto& sum : sums) sum = slice.start();
-      for (int t = 0; t < taps; ++t) {
-        DEPUTY_UNROLL for (int p = 0; p < Pixels; ++p) sums[p] =
-            Arithmetic::accumulate(sums[p], Arithmetic::load_input(addresses[t][p] + channel), slice.tap(t));
-      }
-      store_run(args, slice, channel, run, [&](auto take) DEPUTY_LAMBDA {
-        DEPUTY_UNROLL for (int p = 0; p < Pixels; ++p) {
-          if (p < run.count) take(sums[p]);
-        }
-      });
+    int channel = 0;
+    if constexpr (Pixels == 1) {  // one sum could not hide the latency of an addition
+      for (; channel + 3 * kLanes < args.channels; channel += 4 * kLanes)
+        sum_taps<Out, 4>(args, addresses, channel, run);
     }
+    for (; channel < args.channels; channel += kLanes) sum_taps<Out, 1>(args, addresses, channel, run);
   }
+}
+
+template <class In, class Out, int Rows, int Lines, int Taps>
+DepthwiseKernel select_stride(int stride) {
+  return stride == 1 ? sliding_row<In, Out, Rows, Lines, Taps, 1> : sliding_row<In, Out, Rows, Lines, Taps, 2>;
 }
 
 template <class In, class Out, int Taps>
 DepthwiseKernel select_sliding(DepthwiseWindow window) {
-  if (window.taps_y == 1)
-    return window.stride == 1 ? sliding_row<In, Out, 1, Taps, 1> : sliding_row<In, Out, 1, Taps, 2>;
-  return window.stride == 1 ? sliding_row<In, Out, Taps, Taps, 1> : sliding_row<In, Out, Taps, Taps, 2>;
+  if (window.taps_y == 1) return select_stride<In, Out, 1, 1, Taps>(window.stride);
+  return (window.has_second_row ? select_stride<In, Out, 2, Taps, Taps>
+                                : select_stride<In, Out, 1, Taps, Taps>)(window.stride);
 }
 
 template <class In, class Out>
 DepthwiseKernel select_window(DepthwiseWindow window) {
-  const auto [lines, taps, stride, dilation, out_width] = window;
+  const auto [lines, taps, stride, dilation, out_width, has_second_row] = window;
+  const bool slides = (lines == 1 || lines == taps) && (stride == 1 || (stride == 2 && dilation == 1)) &&
+                      (taps == 3 || taps == 5) && out_width > 2;
+  if (has_second_row && (!slides || lines == 1)) return nullptr;
+  if (slides) return taps == 3 ? select_sliding<In, Out, 3>(window) : select_sliding<In, Out, 5>(window);
   if (out_width <= 2) return general_row<In, Out, 1>;  // as in a model that streams its input
-  const bool slides = (lines == 1 || lines == taps) && (stride == 1 || (stride == 2 && dilation == 1));
-  if (slides && taps == 3) return select_sliding<In, Out, 3>(window);
-  if (slides && taps == 5) return select_sliding<In, Out, 5>(window);
   return out_width <= 4 ? general_row<In, Out, 4> : general_row<In, Out, 8>;
 }
 
@@ -215,7 +256,9 @@ DepthwiseKernel select_window(DepthwiseWindow window) {
 
 DepthwiseKernel select_depthwise(Format in, Format out, DepthwiseWindow window) {
   switch (out) {
-    case Format::f32: return in == out ? select_window<float, float>(window) : general_row<int16_t, float, 8>;
+    case Format::f32:
+      if (in == out) return select_window<float, float>(window);
+      return window.has_second_row ? nullptr : general_row<int16_t, float, 8>;
     case Format::int8: return select_window<int8_t, int8_t>(window);
     case Format::uint8: return select_window<uint8_t, uint8_t>(window);
     case Format::int16: return select_window<int16_t, int16_t>(window);

@@ -1,42 +1,38 @@
 // From integer sums, with their bias, to the very bytes that the reference gives.
 #pragma once
 
+#include "deputy/cpu/kernels/bytes.h"
 #include "deputy/cpu/kernels/fixed_point.h"
 
 DEPUTY_KERNELS_BEGIN
 
-// The fixed-point factors of one vector of columns, and the limits of their results.
+// The fixed-point factors of one vector of columns.
 class ExactRescale {
  public:
-  HWY_INLINE ExactRescale(ExactFactors factors, float zero_point, Clamp limits)
+  HWY_INLINE ExactRescale(ExactFactors factors, float zero_point)
       : mantissa_(load_ints(factors.mantissas)),
-        left_(hn::Max(load_ints(factors.exponents), ints(0))),
-        right_(left_ - load_ints(factors.exponents)),
-        zero_point_(ints(static_cast<int32_t>(zero_point))),
-        min_(ints(static_cast<int32_t>(limits.min - zero_point))),
-        max_(ints(static_cast<int32_t>(limits.max - zero_point))),
-        enlarges_(!hn::AllTrue(kInts, left_ == ints(0))) {}
+        exponent_(load_ints(factors.exponents)),
+        zero_point_(hn::ConvertTo(kInts, splat(zero_point))) {}
 
-  HWY_INLINE void store(Ints sum, uint8_t* out, int lanes) const {
-    if (HWY_UNLIKELY(enlarges_)) {
-      const Ints most = ints(INT32_MAX) >> left_;
-      sum = hn::Min(most, hn::Max(hn::Neg(most), sum)) << left_;
-    }
-    store_steps(rounding_shift(high_product(sum, mantissa_), right_), out, lanes);
+  // Whether all are under a half, as they nearly always are.
+  HWY_INLINE bool are_small() const { return hn::AllTrue(kInts, exponent_ < ints(0)); }
+
+  // These give stored values, yet to be clamped. A tie below zero goes down, as the product there is 1 less.
+  HWY_INLINE Ints by_small(Ints sum) const {
+    const Ints product = high_product(sum, mantissa_) + hn::BroadcastSignBit(sum);
+    return hn::ShiftRight<1>((product >> hn::Not(exponent_)) + (zero_point_ + zero_point_ + ints(1)));
   }
 
-  HWY_INLINE void store_steps(Ints steps, uint8_t* out, int lanes) const {
-    store_low_bits(hn::Min(max_, hn::Max(min_, steps)) + zero_point_, out, lanes);
+  HWY_INLINE Ints by_any(Ints sum) const {
+    const Ints left = hn::Max(exponent_, ints(0)), most = ints(INT32_MAX) >> left;
+    const Ints product = high_product(hn::Min(most, hn::Max(hn::Neg(most), sum)) << left, mantissa_);
+    return clamp(rounding_shift(product, left - exponent_), {-0x1p16f, 0x1p16f}) + zero_point_;
   }
 
  private:
   Ints mantissa_;
-  Ints left_;
-  Ints right_;
+  Ints exponent_;
   Ints zero_point_;
-  Ints min_;
-  Ints max_;
-  bool enlarges_;
 };
 
 struct ExactBlock {

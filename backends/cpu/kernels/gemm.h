@@ -195,14 +195,15 @@ class Tile {
     const auto value = [&](int r, int v) DEPUTY_LAMBDA { return result(args, r, v, row + r, column + v * kLanes); };
     const Floats min = splat(args.clamp.min), max = splat(args.clamp.max);
     if constexpr (std::is_same_v<Out, int32_t>) {
-      each([&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA { store_lanes(kInts, as_ints(sums_[r][v]), out + at, lanes(v)); });
+      each([&](int r, int v, ptrdiff_t at)
+               DEPUTY_LAMBDA { store_lanes(kInts, as_ints(sums_[r][v]), out + at, lanes(v)); });
     } else if constexpr (kQuantized) {
       if constexpr (sizeof(Out) == 1 && Rows % 2 == 0 && Vectors % 2 == 0) {
         if (last_lanes == kLanes) {
           const ByteWriter writer(args.clamp);
           return for_each_result<2>(args, row, column, [&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA {
-            writer.store_four({value(r, v), value(r, v + 1), value(r + 1, v), value(r + 1, v + 1)}, out + at,
-                              out + at + args.out_stride);
+            writer.store_four<Floats>({value(r, v), value(r, v + 1), value(r + 1, v), value(r + 1, v + 1)}, out + at,
+                                      out + at + args.out_stride);
           });
         }
       }

@@ -118,6 +118,31 @@ void resize(const ResizeArgs& args) {
   }
 }
 
+// When it enlarges, several pixels lie between the same two columns, which are blended down only once.
+void resize_floats(const ResizeArgs& args) {
+  constexpr int kMostVectors = 32;
+  const int channels = args.channels, width = args.width;
+  if (channels > kMostVectors * kLanes) return resize<float>(args);
+  const float* upper = static_cast<const float*>(args.in) + args.y.first;
+  const float* lower = static_cast<const float*>(args.in) + args.y.second;
+  const Floats down = splat(args.y.weight);
+  float* out = static_cast<float*>(args.out);
+  Floats left[kMostVectors], rise[kMostVectors];
+  Blend last{-1, -1, 0};
+  for (int x = 0; x < width; ++x, out += channels) {
+    const Blend across = args.x[x];
+    for (int c = 0; c < channels && (across.first != last.first || across.second != last.second); c += kLanes) {
+      left[c / kLanes] = blend(load(upper + across.first + c), load(lower + across.first + c), down);
+      rise[c / kLanes] =
+          blend(load(upper + across.second + c), load(lower + across.second + c), down) - left[c / kLanes];
+    }
+    last = across;
+    const int room = (width - x) * channels;
+    for (int c = 0, v = 0; c < channels; c += kLanes, ++v)
+      store(hn::MulAdd(rise[v], splat(across.weight), left[v]), out + c, room - c);
+  }
+}
+
 }  // namespace
 
 PoolKernel select_pool(Pooling pooling, Format format) {
@@ -127,7 +152,7 @@ PoolKernel select_pool(Pooling pooling, Format format) {
 }
 
 ResizeKernel select_resize(Format format) {
-  if (format == Format::f32) return resize<float>;
+  if (format == Format::f32) return resize_floats;
   if (format == Format::int16) return resize<int16_t>;
   return format == Format::int8 ? resize<int8_t> : resize<uint8_t>;
 }

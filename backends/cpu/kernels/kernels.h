@@ -71,12 +71,12 @@ struct GemmArgs {
 
 using GemmKernel = void (*)(const GemmArgs&);
 
-// ---- Depthwise convolution: one row of the output ----
+// ---- Depthwise convolution: one row of the output, or two ----
 
 inline constexpr int kMaxDepthwiseTaps = 256;
 
 struct DepthwiseArgs {
-  const void* const* rows;  // one for each vertical tap; `padding` where it falls outside
+  const void* const* rows;  // one for each vertical tap of the rows; `padding` where it falls outside
   const void* padding;      // a row that stands for zero
   int taps_y;
   int taps_x;
@@ -94,6 +94,7 @@ struct DepthwiseArgs {
   float zero_point;    // is added only with those
   Clamp clamp;
   void* out;
+  ptrdiff_t second_row;  // from the first
 };
 
 struct DepthwiseWindow {
@@ -102,6 +103,7 @@ struct DepthwiseWindow {
   int stride;
   int dilation;
   int out_width;
+  bool has_second_row;  // whose window is `stride` taps lower
 };
 
 using DepthwiseKernel = void (*)(const DepthwiseArgs&);

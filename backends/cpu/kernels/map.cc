@@ -1,6 +1,7 @@
 // Elementwise functions. Integers are decoded to floats and encoded again, so one loop serves every type.
 #include <array>
 
+#include "deputy/cpu/kernels/bytes.h"
 #include "deputy/cpu/kernels/fixed_point.h"
 #include "deputy/cpu/kernels/functions.h"
 
@@ -101,32 +102,44 @@ void map(const MapArgs& args) {
       } else {
         value = apply<F>(x.next(count), kBinary ? y.next(count) : alpha);
       }
-      return clamp(std::is_integral_v<Out> ? hn::MulAdd(value, scale, offset) : value, min, max);
+      return std::is_integral_v<Out> ? hn::MulAdd(value, scale, offset) : value;
     };
     Out* out = static_cast<Out*>(args.out) + row * args.out_stride;
     int left = args.columns;
-    for (; left >= kLanes; left -= kLanes, out += kLanes) store(next(kLanes), out);
-    if (left > 0) store(next(left), out, left);
+    if constexpr (sizeof(Out) == 1) {
+      const ByteWriter writer(params.clamp);
+      for (; left >= 4 * kLanes; left -= 4 * kLanes, out += 4 * kLanes)
+        writer.store_four<Floats>({next(kLanes), next(kLanes), next(kLanes), next(kLanes)}, out, out + 2 * kLanes);
+    }
+    for (; left >= kLanes; left -= kLanes, out += kLanes) store(clamp(next(kLanes), min, max), out);
+    if (left > 0) store(clamp(next(left), min, max), out, left);
   }
 }
 
-// A byte shuffle looks up 16 entries, and gives 0 for an index with its top bit set. Adding 0x70 with saturation sets
-// that bit in every index that is not below 16.
+// A byte shuffle looks up 16 entries, so the table goes in parts, and the index falls by 16 from each to the next. Arm
+// gives 0 for any index outside a part. x86 does so only for a negative one, so there each part also undoes the one
+// before. The table's two halves share the indices, and the top bit picks between them.
 void lookup(const MapArgs& args) {
-  constexpr int kCount = static_cast<int>(hn::MaxLanes(kBytes));
+  constexpr int kCount = static_cast<int>(hn::MaxLanes(kBytes)), kParts = 8;
+  constexpr hn::ScalableTag<int8_t> kSigned;
+  hn::Vec<decltype(kBytes)> parts[2 * kParts];
+  DEPUTY_UNROLL for (ptrdiff_t p = 0; p < ptrdiff_t{2} * kParts; ++p) {
+    parts[p] = hn::LoadDup128(kBytes, args.params->table + 16 * p);
+    if (HWY_ARCH_X86 && p % kParts > 0) parts[p] ^= hn::LoadDup128(kBytes, args.params->table + 16 * (p - 1));
+  }
   for (int row = 0; row < args.rows; ++row) {
     const uint8_t* in = static_cast<const uint8_t*>(args.in[0].data) + row * args.in[0].row_stride;
     uint8_t* out = static_cast<uint8_t*>(args.out) + row * args.out_stride;
-    const uint8_t* table = args.params->table;
     for (int left = args.columns; left > 0; left -= kCount, in += kCount, out += kCount) {
-      auto index = load_lanes(kBytes, in, left);
-      auto result = hn::Zero(kBytes);
-      DEPUTY_UNROLL for (int part = 0; part < 256; part += 16) {
-        const auto within_part = HWY_ARCH_X86 ? hn::SaturatedAdd(index, hn::Set(kBytes, 0x70)) : index;
-        result |= hn::TableLookupBytesOr0(hn::LoadDup128(kBytes, table + part), within_part);
-        index -= hn::Set(kBytes, 16);
+      const auto bytes = load_lanes(kBytes, in, left);
+      auto index = bytes & hn::Set(kBytes, 0x7f), low = hn::Zero(kBytes), high = low;
+      DEPUTY_UNROLL for (int p = 0; p < kParts; ++p, index -= hn::Set(kBytes, 16)) {
+        pin(index.raw);  // or each part gets a constant of its own, in a register that a part could have had
+        low ^= hn::TableLookupBytesOr0(parts[p], index);
+        high ^= hn::TableLookupBytesOr0(parts[kParts + p], index);
       }
-      store_lanes(kBytes, result, out, left);
+      const auto is_high = hn::RebindMask(kBytes, hn::BitCast(kSigned, bytes) < hn::Zero(kSigned));
+      store_lanes(kBytes, hn::IfThenElse(is_high, high, low), out, left);
     }
   }
 }

@@ -53,7 +53,7 @@ struct IntegerProduct {
   using Sum = Sums;
   static constexpr int kDepthStep = 2;
   static constexpr bool kHasBlocks = false;
-  static constexpr bool kLooksAhead = false;
+  static constexpr bool kLooksAhead = Bits == 8 && HWY_TARGET == HWY_AVX2;  // these are the weights that stream
 
   static HWY_INLINE Shorts load_a(const A* a) { return hn::BitCast(kShorts, splat_four_bytes(a)); }
 

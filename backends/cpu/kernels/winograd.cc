@@ -87,8 +87,10 @@ HWY_INLINE void finish(const TileArgs& args, V sum, int channel, ptrdiff_t at) {
   } else {
     const Ints total = hn::ShiftRight<2>(sum) + load_ints(static_cast<const int32_t*>(args.bias) + channel);
     if (HWY_UNLIKELY(args.exact)) {
-      const ExactRescale rescale(args.exact.from(channel), args.zero_point, args.clamp);
-      return rescale.store(total, static_cast<Out*>(args.out) + at, args.channels - channel);
+      const ExactRescale rescale(args.exact.from(channel), args.zero_point);
+      return ByteWriter(args.clamp)
+          .store_one(rescale.are_small() ? rescale.by_small(total) : rescale.by_any(total),
+                     static_cast<Out*>(args.out) + at, args.channels - channel);
     }
     value = hn::MulAdd(hn::ConvertTo(kFloats, total), load(args.scales + channel), splat(args.zero_point));
   }

@@ -2,7 +2,7 @@
 #include "deputy/ops/convolution.h"
 
 #include "deputy/common/phases.h"
-#include "deputy/cpu/lowering/layer.h"
+#include "deputy/cpu/lowering/joined.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/depthwise.h"
 #include "deputy/cpu/steps/winograd.h"
@@ -33,6 +33,7 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   layer.groups = ops::Conv2D::groups(node);
   layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
   DEPUTY_TRY(expect_modest_padding(layer.window));
+  if (lower_over_joined_parts(to, layer, node, ops::bounds_of(op.activation))) return {};
   const std::vector<float>& scales = node[1].quantization.scales;
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
   Value* input =

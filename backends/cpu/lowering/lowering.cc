@@ -55,6 +55,11 @@ Value* Lowering::borrowed(const NodeView& node, int index) {
   return &values.emplace_back(Value{node[index].byte_size(), node.node().inputs[index]});
 }
 
+Value* Lowering::known_input(const NodeView& node, int index) const {
+  const auto found = value_of_.find(node.node().inputs[index]);
+  return found != value_of_.end() && !node[index].is_variable ? found->second : nullptr;
+}
+
 Value* Lowering::output(const NodeView& node, int index) {
   Value*& value = value_of_[node.node().outputs[index]];
   if (value == nullptr) value = temporary(node.output(index).byte_size());

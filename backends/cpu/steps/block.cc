@@ -6,11 +6,20 @@ namespace {
 // A smaller tensor stays in the L2 cache anyway. The rows and the weights must, as those are read for each group.
 constexpr size_t kWideTensor = 256 << 10;
 constexpr size_t kLargestRing = 320 << 10;
+constexpr size_t kRingForPairs = 160 << 10;
 constexpr size_t kLargestWeights = 160 << 10;
 constexpr int kFewestPixels = 8 * kTileRows;  // for one matrix product
 
-int group_for(const ops::Window& window) { return std::min(ceil_div(kFewestPixels, window.x.output), window.y.output); }
-int ring_for(const ops::Window& window) { return (group_for(window) - 1) * window.y.stride + window.y.span(); }
+int ring_for(const ops::Window& window, int group) { return (group - 1) * window.y.stride + window.y.span(); }
+
+// Whole pairs of rows, if there is room for them.
+int group_for(const Depthwise& depthwise) {
+  const ops::Window& window = depthwise.window;
+  const int least = std::min(ceil_div(kFewestPixels, window.x.output), window.y.output);
+  const int pairs =
+      std::min(round_up(least, 2 * std::min(Depthwise::pair_distance(window), window.y.output)), window.y.output);
+  return ring_for(window, pairs) * depthwise.input_row_size() <= kRingForPairs ? pairs : least;
+}
 
 bool can_join(const Convolution& pointwise, const Depthwise& depthwise, const Value& between) {
   const Layer& layer = pointwise.layer();
@@ -26,7 +35,7 @@ bool Block::wants_expansion(const Convolution& expansion, const Depthwise& depth
   const bool reads_every_row = depthwise.window.y.stride <= depthwise.window.y.span();
   return can_join(expansion, depthwise, *expansion.output) && reads_every_row &&
          expansion.layer().out_channels == depthwise.layer().out_channels &&
-         ring_for(depthwise.window) * depthwise.input_row_size() <= kLargestRing;
+         ring_for(depthwise.window, group_for(depthwise)) * depthwise.input_row_size() <= kLargestRing;
 }
 
 bool Block::wants_projection(const Depthwise& depthwise, const Convolution& projection) {
@@ -58,51 +67,55 @@ Status Block::prepare(const Setup& setup) {
     staging = std::max(staging, pointwise->scratch_per_thread());
   }
   const ops::Window& window = depthwise_->window;
-  group_ = group_for(window);
-  ring_ = ring_for(window);
+  group_ = group_for(*depthwise_);
+  ring_ = ring_for(window, group_);
   ring_at_ = scratch_.add(expansion_ ? ring_ * depthwise_->input_row_size() + DEPUTY_BUFFER_ALIGNMENT : 0);
   filtered_at_ = scratch_.add(projection_ ? group_ * depthwise_->output_row_size() + DEPUTY_BUFFER_ALIGNMENT : 0);
   staging_at_ = scratch_.add(staging);
-
-  // Each band expands again the rows that it shares with the one above, so bands are long.
-  const int shared = expansion_ ? window.y.span() - window.y.stride : 0;
-  const int per_thread = std::clamp(window.y.input / (setup.threads * std::max(16 * shared, 4)), 1, 4);
-  if (setup.threads > 1)
-    bands_ = std::min(ceil_div(setup.threads * per_thread, depthwise_->layer().batch), window.y.output);
+  bands_ = std::min(ceil_div(setup.threads, depthwise_->layer().batch), window.y.output);
   return {};
 }
 
-void Block::run_rows(const Kernels& kernels, int image, Share rows, std::byte* scratch) const {
+// These rows are counted through the batch.
+void Block::expand(const Kernels& kernels, int first, int end, std::byte* scratch) const {
   const ops::Slide &y = depthwise_->window.y, &x = depthwise_->window.x;
-  const size_t in_row = depthwise_->input_row_size(), out_row = depthwise_->output_row_size();
-  const ptrdiff_t first_in = ptrdiff_t{image} * y.input, first_out = ptrdiff_t{image} * y.output;
-  const Depthwise::Rows source = expansion_ ? Depthwise::Rows{scratch + ring_at_, ring_}
-                                            : Depthwise::Rows{inputs[0]->data + first_in * in_row, y.input};
-  int expanded = std::max(y.at(rows.begin, 0), 0);  // the first row that is not yet
-  for (int row = rows.begin; row < rows.end; row += group_) {
-    const int count = std::min(group_, rows.end - row);
-    const int needed = expansion_ ? std::min(y.at(row + count - 1, y.taps - 1) + 1, y.input) : 0;
-    while (expanded < needed) {
-      const int run = std::min(needed - expanded, ring_ - expanded % ring_);
-      const ptrdiff_t pixel = (first_in + expanded) * x.input;
-      expansion_->run_pixels(kernels, inputs[0]->data + pixel * expansion_->input_pixel_size(), pixel, run * x.input,
-                             scratch + ring_at_ + expanded % ring_ * in_row, scratch + staging_at_);
-      expanded += run;
-    }
-    std::byte* filtered = projection_ ? scratch + filtered_at_ : output->data + (first_out + row) * out_row;
-    for (int r = 0; r < count; ++r)
-      depthwise_->run_row(source, image, row + r, Share(x.output, 1, 0), filtered + r * out_row);
-    if (!projection_) continue;
-    const ptrdiff_t pixel = (first_out + row) * x.output;
-    projection_->run_pixels(kernels, filtered, pixel, count * x.output,
-                            output->data + pixel * projection_->output_pixel_size(), scratch + staging_at_);
+  while (first < end) {
+    const int slot = first % y.input % ring_, run = std::min(end - first, ring_ - slot);
+    const ptrdiff_t pixel = ptrdiff_t{first} * x.input;
+    expansion_->run_pixels(kernels, inputs[0]->data + pixel * expansion_->input_pixel_size(), pixel, run * x.input,
+                           scratch + ring_at_ + slot * depthwise_->input_row_size(), scratch + staging_at_);
+    first += run;
   }
 }
 
+void Block::run_group(const Workspace& workspace, int image, Share rows, int thread) const {
+  const ops::Slide &y = depthwise_->window.y, &x = depthwise_->window.x;
+  std::byte* const scratch = workspace.scratch_of(thread);
+  const int top = image * y.input;
+  Depthwise::Rows source{inputs[0]->data + top * depthwise_->input_row_size(), y.input};
+  if (expansion_) {  // the ring has some of the rows if this thread has just made a neighbouring group
+    const int first = top + std::clamp(y.at(rows.begin, 0), 0, y.input);
+    const int end = top + std::clamp(y.at(rows.end - 1, y.taps - 1) + 1, 0, y.input);
+    const Share kept = workspace.replace_leftover(thread, this, Share::from(first, end - first, end));
+    expand(workspace.kernels, first, std::min(end, kept.begin), scratch);
+    expand(workspace.kernels, std::max(first, kept.end), end, scratch);
+    source = {scratch + ring_at_, ring_};
+  }
+  const ptrdiff_t row = ptrdiff_t{image} * y.output + rows.begin, pixel = row * x.output;
+  std::byte* filtered = projection_ ? scratch + filtered_at_ : output->data + row * depthwise_->output_row_size();
+  depthwise_->run_rows(source, image, rows, Share(x.output, 1, 0), filtered);
+  if (!projection_) return;
+  projection_->run_pixels(workspace.kernels, filtered, pixel, rows.size() * x.output,
+                          output->data + pixel * projection_->output_pixel_size(), scratch + staging_at_);
+}
+
 void Block::run(const Workspace& workspace) const {
-  workspace.pool.parallel_for(depthwise_->layer().batch * bands_, [&](int task, int thread) {
-    run_rows(workspace.kernels, task / bands_, Share(depthwise_->window.y.output, bands_, task % bands_),
-             workspace.scratch_of(thread));
+  const int height = depthwise_->window.y.output, groups = ceil_div(ceil_div(height, bands_), group_);
+  workspace.pool.parallel_for(depthwise_->layer().batch * bands_ * groups, [&, height, groups](int task, int thread) {
+    const int band = task / groups;
+    const Share rows(height, bands_, band % bands_);
+    const Share group = Share::from(rows.begin + task % groups * group_, group_, rows.end);
+    if (group.size() > 0) run_group(workspace, band / bands_, group, thread);
   });
 }
 

@@ -22,7 +22,8 @@ class Block final : public Step {
   void run(const Workspace& workspace) const override;
 
  private:
-  void run_rows(const Kernels& kernels, int image, Share rows, std::byte* scratch) const;
+  void expand(const Kernels& kernels, int first, int end, std::byte* scratch) const;
+  void run_group(const Workspace& workspace, int image, Share rows, int thread) const;
 
   std::unique_ptr<Convolution> expansion_;
   std::unique_ptr<Depthwise> depthwise_;
@@ -30,7 +31,7 @@ class Block final : public Step {
 
   int group_ = 1;  // output rows that are made together
   int ring_ = 0;   // expanded rows that are kept; row y is at y % ring_
-  int bands_ = 1;  // of each image
+  int bands_ = 1;  // of each image, one for a thread to start on
   ScratchLayout scratch_;
   size_t ring_at_ = 0;
   size_t filtered_at_ = 0;

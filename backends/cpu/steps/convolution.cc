@@ -15,9 +15,10 @@ constexpr double kSmallBand = 24 << 10;
 constexpr double kLargeBand = 256 << 10;
 constexpr double kBandOutput = 64 << 10;  // so that the epilogue finds it in the cache
 constexpr int kLeastBandPixels = 4 * kTileRows;
-constexpr int kTasksPerThread = 4;  // so that a thread which falls behind can be helped
-
-bool is_identity(const ops::Slide& slide) { return slide.taps == 1 && slide.stride == 1 && !meets_padding(slide); }
+constexpr int kTasksPerThread = 4;    // so that a thread which falls behind can be helped
+constexpr int kPiecesPerThread = 16;  // likewise, where each piece still has this many cycles and panels
+constexpr double kLeastPieceCycles = 20000;
+constexpr int kLeastPiecePanels = 2;
 
 // A weight with a zero point needs nine bits.
 bool fits_a_byte(const Tensor& weights) {
@@ -34,7 +35,9 @@ bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& wei
 Convolution::Convolution(Layer layer, Value* in, Value* out)
     : WindowedStep(in, out, layer.window, layer.in, Epilogue(layer.out.format, layer.clamp, layer.out_channels, true)),
       layer_(std::move(layer)),
-      format_(layer_.in.format == Format::f32 ? Format::f32 : Format::int16) {
+      format_(layer_.in.format == Format::f32 ? Format::f32 : Format::int16),
+      group_depth_(layer_.in_channels / layer_.groups),
+      group_columns_(layer_.out_channels / layer_.groups) {
   if (layer_.input_scales != nullptr) inputs.push_back(layer_.input_scales);
 }
 
@@ -70,33 +73,47 @@ void Convolution::plan_staging() {
 void Convolution::plan_tasks(const Setup& setup) {
   const int height = window.y.output;
   const int width = window.x.output;
-  const double depth = double{1} * window.y.taps * window.x.taps * layer_.in_channels / layer_.groups;
+  const int unit = width == 1 ? kTileRows : 1;  // rows, of which a band has a whole number
+  const double depth = double{1} * window.y.taps * window.x.taps * group_depth_;
   const double pixels = double{1} * layer_.batch * height * width;
   const double weight_bytes = depth * layer_.out_channels * (layer_.weights.block_size > 0 ? 1 : size_of(format_));
   const double row_bytes = double{1} * std::min(window.y.stride, window.y.taps) * pitch_ * size_of(format_);
-  const int threads =
-      setup.threads_for(std::max<double>(pixels, 3) * (depth + 4) * layer_.out_channels / (2 * setup.kernels.lanes));
+  const double cycles = std::max<double>(pixels, 3) * (depth + 4) * layer_.out_channels / (2 * setup.kernels.lanes);
+  const int threads = setup.threads_for(cycles);
   is_parallel_ = threads > 1;
 
   const bool streams_weights = weight_bytes > kCachedWeights;
   double rows = (streams_weights ? kLargeBand : kSmallBand) / row_bytes;
   if (!streams_weights) rows = std::min(rows, kBandOutput / width / layer_.out_channels / size_of(layer_.out.format));
   rows = std::max({rows, double{kLeastBandPixels} / width, window.y.span() - 1.0, 1.0});
-  bands_ = ceil_div(height, static_cast<int>(std::min<double>(rows, height)));
+  int bands = ceil_div(height, static_cast<int>(std::min<double>(rows, height)));
 
   // Threads take bands, unless the weights are the larger operand: then each reads only its share of those.
-  const int panels = ceil_div(layer_.out_channels / layer_.groups, 2 * setup.kernels.lanes);
-  const bool has_few_bands = layer_.batch * bands_ < kTasksPerThread * threads;
-  const bool slices_pay = weight_bytes > height * row_bytes || height < threads;
+  panels_ = ceil_div(group_columns_, 2 * setup.kernels.lanes);
+  const bool has_few_bands = layer_.batch * bands < kTasksPerThread * threads;
+  const bool slices_pay = weight_bytes > height * row_bytes || height <= (threads - 1) * unit;
+  int slices = 1;
   if (is_parallel_ && has_few_bands && slices_pay) {
-    slices_ = std::min(is_staged_ ? threads : kTasksPerThread * threads, panels);  // each slice stages for itself
+    slices = std::min(threads, panels_);  // each slice stages for itself
   } else if (layer_.batch % threads != 0) {
     const int wanted = is_parallel_ ? std::min(kTasksPerThread * threads, height * width / kLeastBandPixels) : 1;
-    bands_ = std::min(round_up(std::max(bands_, wanted), threads), height);
+    bands = std::min(round_up(std::max(bands, wanted), threads), height);
   }
-  band_rows_ = ceil_div(height, bands_);
-  if (width == 1) band_rows_ = std::min(round_up(band_rows_, kTileRows), height);
-  bands_ = ceil_div(height, band_rows_);
+  const int units = ceil_div(height, unit);
+  bands = std::min(bands, units);
+  band_rows_ = static_cast<int>(std::min<int64_t>(int64_t{ceil_div(units, bands)} * unit, height));
+
+  // The pieces of a slice follow each other, and so find their band staged.
+  const auto wanted = static_cast<int>(std::min<double>(kPiecesPerThread * threads, cycles / kLeastPieceCycles));
+  const int most = std::min(wanted / (layer_.batch * bands), panels_ / kLeastPiecePanels);
+  const int pieces = is_parallel_ ? std::max(most / slices, 1) : 1;
+  for (int slice = 0; slice < slices; ++slice) {
+    for (int band = 0; band < layer_.batch * bands; ++band) {
+      const Share its_rows = Share::in_units(unit, height, bands, band % bands);
+      for (int piece = slice * pieces; piece < (slice + 1) * pieces; ++piece)
+        tasks_.push_back({band / bands, its_rows, Share(panels_, slices * pieces, piece), band});
+    }
+  }
 }
 
 Packing Convolution::choose_packing(const Tensor& weights) const {
@@ -106,14 +123,14 @@ Packing Convolution::choose_packing(const Tensor& weights) const {
   if (format_ == Format::uint8) return Packing::quads;
   if (has_few_bits) return Packing::int4;
   if (layer_.out.format == Format::int16) return Packing::int8;
-  // With few pixels, fetching a weight costs more than widening it.
-  constexpr int kFewPixels = 64;
-  return fits_a_byte(weights) && window.y.output * window.x.output <= kFewPixels ? Packing::int8 : Packing::int16;
+  // With few pixels, fetching a weight costs more than widening it; the more so from beyond the cache.
+  const int few_pixels = 2.0 * static_cast<double>(weights.byte_size()) > kCachedWeights ? 256 : 64;
+  return fits_a_byte(weights) && window.y.output * window.x.output <= few_pixels ? Packing::int8 : Packing::int16;
 }
 
 Status Convolution::pack(const Setup& setup) {
   const int taps_in_segment = window.x.dilation == 1 && layer_.groups == 1 ? window.x.taps : 1;
-  const int run = taps_in_segment * (layer_.in_channels / layer_.groups);
+  const int run = taps_in_segment * group_depth_;
   const int segment_length = layer_.weights.block_size > 0 ? layer_.weights.block_size : run;
   for (int y = 0; y < window.y.taps; ++y) {
     for (int x = 0; x < window.x.taps; x += taps_in_segment) {
@@ -123,8 +140,8 @@ Status Convolution::pack(const Setup& setup) {
   }
 
   packing_ = choose_packing(setup.partition.graph().tensor(layer_.weights.tensor));
-  const MatrixLayout layout{layer_.groups, layer_.out_channels / layer_.groups,
-                            static_cast<int>(segment_offsets_.size()), segment_length, packing_};
+  const MatrixLayout layout{layer_.groups, group_columns_, static_cast<int>(segment_offsets_.size()), segment_length,
+                            packing_};
   packed_ = DEPUTY_TRY(pack_matrix(setup, layer_.weights, layout, layer_.in, layer_.out));
   kernel_ = setup.kernels.gemm(packing_, layer_.out.format);
   return {};
@@ -173,25 +190,24 @@ void Convolution::stage(const Kernels& kernels, const std::byte* image, const Ru
   }
 }
 
-void Convolution::run_task(const Workspace& workspace, int task, int thread) const {
-  const int tasks_per_slice = layer_.batch * bands_;
-  const int image = task % tasks_per_slice / bands_;
-  const int first_row = task % bands_ * band_rows_;
-  const int rows = std::min(band_rows_, window.y.output - first_row);
+void Convolution::run_task(const Workspace& workspace, const Task& task, int thread) const {
+  const int image = task.image, first_row = task.rows.begin, rows = task.rows.size();
   const ptrdiff_t first_pixel = (ptrdiff_t{image} * window.y.output + first_row) * window.x.output;
 
   const ptrdiff_t image_pitch = ptrdiff_t{window.x.input} * layer_.in_channels * size_of(layer_.in.format);
   const std::byte* input = inputs[0]->data + image * image_pitch * window.y.input;
   if (is_staged_) {
-    stage(workspace.kernels, input, runs_from(image, first_pixel), window.y.at(first_row, 0), input_rows(rows),
-          workspace.scratch_of(thread));
+    if (!workspace.already_holds(thread, this, task.band)) {
+      stage(workspace.kernels, input, runs_from(image, first_pixel), window.y.at(first_row, 0), input_rows(rows),
+            workspace.scratch_of(thread));
+    }
     input = workspace.scratch_of(thread);
   } else {
     input += window.y.at(first_row, 0) * image_pitch;
   }
 
   const Band band{input, image, first_pixel, rows * window.x.output, output->data + first_pixel * output_pixel_size()};
-  multiply(workspace.kernels, band, task / tasks_per_slice);
+  multiply(workspace.kernels, band, task.panels);
 }
 
 void Convolution::run_pixels(const Kernels& kernels, const std::byte* in, ptrdiff_t first, int pixels, std::byte* out,
@@ -201,14 +217,12 @@ void Convolution::run_pixels(const Kernels& kernels, const std::byte* in, ptrdif
     const int count = std::min(most, pixels - done);
     if (is_staged_) stage(kernels, in, nullptr, done, count, staging);
     const std::byte* from = is_staged_ ? staging : in + done * input_pixel_size();
-    multiply(kernels, {from, 0, first + done, count, out + done * output_pixel_size()}, 0);
+    multiply(kernels, {from, 0, first + done, count, out + done * output_pixel_size()}, Share(panels_, 1, 0));
   }
 }
 
-void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) const {
+void Convolution::multiply(const Kernels& kernels, const Band& band, Share panels) const {
   const int width = 2 * kernels.lanes;
-  const int group_columns = layer_.out_channels / layer_.groups;
-  const Share panels(packed_.padded_columns / width, slices_, slice);
   GemmArgs args{.row_offsets = row_offsets_.data(),
                 .rows = band.pixels,
                 .segment_offsets = segment_offsets_.data(),
@@ -216,7 +230,7 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) 
                 .segment_length = packed_.segment_length,
                 .panel_stride = packed_.panel_stride,
                 .depth_stride = packed_.depth_stride,
-                .columns = std::min(panels.end * width, group_columns) - panels.begin * width,
+                .columns = std::min(panels.end * width, group_columns_) - panels.begin * width,
                 .largest_sum = layer_.weights.rescaling == Rescaling::narrow_sum ? 0x1p31f : 0x1p47f,
                 .runs = runs_from(band.image, band.first_pixel),
                 .run_stride = layer_.scale_per_row ? 1 : 0,
@@ -226,10 +240,10 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) 
 
   for (ptrdiff_t group = 0; group < layer_.groups; ++group) {
     const ptrdiff_t packed_column = group * packed_.padded_columns + panels.begin * width;
-    const int column = static_cast<int>(group * group_columns) + panels.begin * width;
+    const int column = static_cast<int>(group * group_columns_) + panels.begin * width;
     const ptrdiff_t at = band.first_pixel * layer_.out_channels + column;
-    args.a = band.in + group * (layer_.in_channels / layer_.groups) * size_of(format_);
-    args.b = packed_.panels.data() + packed_column / width * packed_.panel_stride * size_of(packing_);
+    args.a = band.in + group * group_depth_ * size_of(format_);
+    args.b = packed_.panels.data() + (group * panels_ + panels.begin) * packed_.panel_stride * size_of(packing_);
     args.bias = packed_.bias.as<float>() + packed_column;
     if (layer_.out.format == Format::int16) args.high_bias = packed_.high_bias.as<int32_t>() + packed_column;
     if (format_ != Format::f32) args.scales = packed_.scales.as<float>() + packed_column;
@@ -244,8 +258,8 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, int slice) 
 }
 
 void Convolution::run(const Workspace& workspace) const {
-  const auto body = [&](int task, int thread) { run_task(workspace, task, thread); };
-  workspace.pool.parallel_for(layer_.batch * bands_ * slices_, body, is_parallel_);
+  const auto body = [&](int task, int thread) { run_task(workspace, tasks_[task], thread); };
+  workspace.pool.parallel_for(static_cast<int>(tasks_.size()), body, is_parallel_);
 }
 
 }  // namespace deputy::cpu

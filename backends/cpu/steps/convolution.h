@@ -26,6 +26,9 @@ bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& wei
 
 inline int reach(const ops::Slide& slide) { return (slide.output - 1) * slide.stride + slide.span(); }
 inline bool meets_padding(const ops::Slide& slide) { return slide.before > 0 || reach(slide) > slide.input; }
+inline bool is_identity(const ops::Slide& slide) {
+  return slide.taps == 1 && slide.stride == 1 && !meets_padding(slide);
+}
 
 // A dense convolution, or a fully connected layer seen as one over an image of one column.
 //
@@ -59,6 +62,13 @@ class Convolution final : public WindowedStep {
     std::byte* out;
   };
 
+  struct Task {
+    int image;
+    Share rows;    // of the output
+    Share panels;  // of each group
+    int band;      // counted through the batch
+  };
+
   void plan_staging();
   void plan_tasks(const Setup& setup);
   Packing choose_packing(const Tensor& weights) const;
@@ -67,19 +77,21 @@ class Convolution final : public WindowedStep {
   void stage(const Kernels& kernels, const std::byte* image, const RunEncoding* runs, int first_row, int rows,
              std::byte* to) const;
   const RunEncoding* runs_from(int image, ptrdiff_t pixel) const;
-  void multiply(const Kernels& kernels, const Band& band, int slice) const;
-  void run_task(const Workspace& workspace, int task, int thread) const;
+  void multiply(const Kernels& kernels, const Band& band, Share panels) const;
+  void run_task(const Workspace& workspace, const Task& task, int thread) const;
 
   Layer layer_;
   Format format_;  // in which the product reads its input
+  int group_depth_;
+  int group_columns_;
   bool is_pointwise_ = false;
   bool is_staged_ = false;
   int pitch_ = 0;  // elements from one input row to the next, where the product reads them
   size_t staged_size_ = 0;
 
-  int band_rows_ = 0;
-  int bands_ = 0;   // of each image
-  int slices_ = 1;  // of each band's columns
+  int band_rows_ = 0;  // at most
+  int panels_ = 0;
+  std::vector<Task> tasks_;
   bool is_parallel_ = false;
 
   PackedMatrix packed_;

@@ -19,8 +19,11 @@ class Depthwise final : public WindowedStep {
     int count;
   };
 
-  // `out` is where the row begins.
-  void run_row(Rows in, int image, int row, Share pixels, std::byte* out) const;
+  // `out` is where the first of the rows begins.
+  void run_rows(Rows in, int image, Share rows, Share pixels, std::byte* out) const;
+
+  // Rows this far apart read the same lines, and are best made together.
+  static int pair_distance(const ops::Window& window) { return window.y.dilation; }
 
   const Layer& layer() const { return layer_; }
   size_t input_row_size() const { return size_t{1} * window.x.input * layer_.out_channels * size_of(layer_.in.format); }
@@ -29,11 +32,15 @@ class Depthwise final : public WindowedStep {
   }
 
  private:
+  void run_row(Rows in, int image, int row, bool with_pair, Share pixels, std::byte* out) const;
+
   Layer layer_;
   PackedMatrix weights_;
   AlignedBuffer padding_;
   DepthwiseKernel kernel_ = nullptr;
-  int pieces_ = 1;  // of each row
+  DepthwiseKernel pair_kernel_ = nullptr;
+  int band_rows_ = 1;
+  int pieces_ = 1;  // of each band
   bool is_parallel_ = false;
 };
 

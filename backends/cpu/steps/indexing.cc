@@ -19,6 +19,19 @@ Status Gather::check(const Spec& spec, ops::Integers indices) {
   return {};
 }
 
+// Nearly always all is well, which one pass without branches can tell.
+Status Gather::check_data() const {
+  if (inputs[1]->is_constant) return {};
+  if (spec_.axes > 1 || spec_.has_wide_indices) return check(spec_, indices());
+  const int32_t* const values = inputs[1]->as<int32_t>();
+  const int32_t last = spec_.table[spec_.first_axis] - 1;
+  const size_t count = inputs[1]->size / sizeof(int32_t);
+  uint32_t signs = 0;
+#pragma omp simd reduction(| : signs)
+  for (size_t i = 0; i < count; ++i) signs |= values[i] | (static_cast<uint32_t>(last) - values[i]);
+  return signs <= INT32_MAX ? Status() : check(spec_, indices());
+}
+
 ops::Integers Gather::indices() const {
   return {inputs[1]->data, static_cast<int>(inputs[1]->size / (spec_.has_wide_indices ? 8 : 4)),
           spec_.has_wide_indices};
@@ -43,6 +56,10 @@ void Gather::copy_slices(const Index* indices) const {
     for (int line = 0; line < lines_; ++line) {
       const std::byte* from = inputs[0]->data + line * line_size;
       const Index* next = indices + ptrdiff_t{line / lines_per_batch_} * positions_ * axes;
+      if (axes == 1) {
+        for (int left = positions_; left > 0; --left, to += size) std::memcpy(to, from + *next++ * size, size);
+        continue;
+      }
       for (int left = positions_; left > 0; --left, to += size) {
         int64_t slice = *next++;
         for (int a = 1; a < axes; ++a) slice = slice * sizes[a] + *next++;

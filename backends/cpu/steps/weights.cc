@@ -21,7 +21,10 @@ struct SmallIntegers {
 class Source {
  public:
   Source(const Setup& setup, const Weights& weights)
-      : partition_(setup.partition), memory_(setup.memory), weights_(weights), tensor_(partition_.graph().tensor(weights.tensor)) {}
+      : partition_(setup.partition),
+        memory_(setup.memory),
+        weights_(weights),
+        tensor_(partition_.graph().tensor(weights.tensor)) {}
 
   ~Source() {
     for (const int tensor : {weights_.tensor, weights_.dequantized, weights_.bias, block_scales()}) {
@@ -66,6 +69,7 @@ class Source {
     table.mantissas = DEPUTY_TRY(memory_.allocate(count * sizeof(int32_t)));
     table.exponents = DEPUTY_TRY(memory_.allocate(count * sizeof(int32_t)));
     if (is_real) table.reals = DEPUTY_TRY(memory_.allocate(count * sizeof(double)));
+    std::fill_n(table.exponents.as<int32_t>(), count, -1);  // small factors are the quick ones, and 0 is one
     for (int column = 0; column < groups * columns; ++column) {
       const size_t at = static_cast<size_t>(column / columns) * padded_columns + column % columns;
       // TFLite's uint8 convolutions multiply the two scales as floats.
@@ -74,7 +78,7 @@ class Source {
           !is_real && in.format == Format::uint8 ? double{in.scale * weight} / out.scale : scale(column, in, out);
       const FixedFactor factor = FixedFactor::of(real);
       table.mantissas.as<int32_t>()[at] = factor.mantissa;
-      table.exponents.as<int32_t>()[at] = factor.exponent;
+      if (factor.mantissa != 0) table.exponents.as<int32_t>()[at] = factor.exponent;
       if (is_real) table.reals.as<double>()[at] = real;
     }
     return table;
@@ -119,7 +123,8 @@ void convert(const From* from, ptrdiff_t count, int zero_point, To* to) {
 // Where the weights of a matrix go.
 class Panels {
  public:
-  Panels(const Setup& setup, const MatrixLayout& layout) : memory_(setup.memory), layout_(layout), width_(2 * setup.kernels.lanes) {}
+  Panels(const Setup& setup, const MatrixLayout& layout)
+      : memory_(setup.memory), layout_(layout), width_(2 * setup.kernels.lanes) {}
 
   bool has_blocks() const { return layout_.packing >= Packing::int8_blocks; }
   bool has_integer_sums() const { return layout_.packing != Packing::f32 && !has_blocks(); }
@@ -131,8 +136,7 @@ class Panels {
                         .depth_stride = width_ * pair() / (has_nibbles() ? 2 : 1)};
     packed.panel_stride = layout_.segments * segment_stride(packed);
     const size_t all_columns = static_cast<size_t>(layout_.groups) * packed.padded_columns;
-    packed.panels =
-        DEPUTY_TRY(memory_.allocate(all_columns / width_ * packed.panel_stride * size_of(layout_.packing)));
+    packed.panels = DEPUTY_TRY(memory_.allocate(all_columns / width_ * packed.panel_stride * size_of(layout_.packing)));
     packed.bias = DEPUTY_TRY(memory_.allocate(all_columns * sizeof(float)));
     return packed;
   }
@@ -172,7 +176,8 @@ class Panels {
         for (int segment = 0; segment < layout_.segments; ++segment, to += area * size_of(layout_.packing)) {
           const T* from = matrix + (group * layout_.columns + first) * depth + segment * length;
           if (is_stored_so && columns == width_) {
-            kernels.transpose(from, depth * sizeof(T), to, ptrdiff_t{width_} * 4, static_cast<int>(padded / pair()), width_);
+            kernels.transpose(from, depth * sizeof(T), to, ptrdiff_t{width_} * 4, static_cast<int>(padded / pair()),
+                              width_);
             continue;
           }
           for (int c = 0; c < columns; ++c) convert(from + c * depth, length, zero_point, &rows[c * padded]);

@@ -92,7 +92,9 @@ void Winograd::plan_tasks(const Setup& setup) {
   } else {
     blocks = round_up(blocks, threads);
   }
-  block_ = std::min(round_up(ceil_div(tiles_, blocks), kTileRows), tiles_);
+  const int units = ceil_div(tiles_, kTileRows);
+  blocks_ = std::min(blocks, units);
+  block_ = std::min(ceil_div(units, blocks_) * kTileRows, tiles_);
 }
 
 Winograd::Corner Winograd::corner_of(int tile) const {
@@ -155,8 +157,7 @@ void Winograd::gather(Share tiles, const std::byte* planes, int column, int colu
 }
 
 void Winograd::run_task(int task, std::byte* scratch) const {
-  const int blocks = ceil_div(tiles_, block_);
-  const Share tiles = Share::from(task % blocks * block_, block_, tiles_);
+  const Share tiles = Share::in_units(kTileRows, tiles_, blocks_, task % blocks_);
   const int size = size_of(format_);
   for (int tile = 0; tile < tiles.size(); ++tile)
     spread(corner_of(tiles.begin + tile), scratch + spread_at_ + ptrdiff_t{row_offsets_[tile]} * size,
@@ -164,7 +165,7 @@ void Winograd::run_task(int task, std::byte* scratch) const {
 
   constexpr int32_t kOneSegment = 0;
   const int all_panels = packed_.padded_columns / panel_width_;
-  const Share panels(all_panels, slices_, task / blocks);
+  const Share panels(all_panels, slices_, task / blocks_);
   const int column = panels.begin * panel_width_;
   GemmArgs args{.row_offsets = row_offsets_.data(),
                 .rows = tiles.size(),
@@ -188,7 +189,7 @@ void Winograd::run_task(int task, std::byte* scratch) const {
 
 void Winograd::run(const Workspace& workspace) const {
   const auto body = [&](int task, int thread) { run_task(task, workspace.scratch_of(thread)); };
-  workspace.pool.parallel_for(ceil_div(tiles_, block_) * slices_, body, is_parallel_);
+  workspace.pool.parallel_for(blocks_ * slices_, body, is_parallel_);
 }
 
 }  // namespace deputy::cpu

@@ -39,7 +39,8 @@ class Winograd final : public WindowedStep {
   int tiles_y_ = 0;
   int tiles_x_ = 0;
   int tiles_ = 0;
-  int block_ = 0;   // tiles
+  int blocks_ = 0;
+  int block_ = 0;   // tiles, at most
   int slices_ = 1;  // of each block's columns
   bool is_parallel_ = false;
 
