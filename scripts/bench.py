@@ -23,6 +23,7 @@ from runtimes import ROOT, Array, Deputy, LiteRT, Runtime, deputy_library, liter
 
 DEMO_MODEL = ROOT / "demo/digits.tflite"
 ROUNDS = 9
+COLD_ROUNDS = 5
 BURST_SECONDS = 0.06
 PAUSE_SECONDS = 0.03  # for the other runtime's threads to stop spinning
 
@@ -121,8 +122,9 @@ def measure_speed(case: Case) -> Outcome:
 
 def measure_memory(case: Case) -> Outcome:
     inputs, events = in_fresh_process(try_out, case)
-    ours = in_fresh_process(cold_start, case.start_deputy, inputs)
-    theirs = in_fresh_process(cold_start, case.start_litert, inputs)
+    starts = (case.start_deputy, case.start_litert)
+    rounds = [[in_fresh_process(cold_start, start, inputs) for start in starts] for _ in range(COLD_ROUNDS)]
+    ours, theirs = (map(median, zip(*side, strict=True)) for side in zip(*rounds, strict=True))
     return Outcome([Comparison(a, b, b / a) for a, b in zip(ours, theirs, strict=True)], events)
 
 

@@ -181,9 +181,11 @@ class Deputy:
         return [self._read(tensor) for tensor in self._outputs]
 
     def _read(self, tensor: int) -> Array:
-        data = ctypes.create_string_buffer(self._c.TfLiteTensorByteSize(tensor))
-        self._require(self._c.TfLiteTensorCopyToBuffer(tensor, data, len(data)) == 0)
-        return from_bytes(data.raw, self._spec(tensor))
+        spec, data = self._spec(tensor), np.empty(self._c.TfLiteTensorByteSize(tensor), np.uint8)
+        self._require(self._c.TfLiteTensorCopyToBuffer(tensor, data.ctypes.data, data.size) == 0)
+        if spec.dtype == object or spec.dtype.name in _PACKED_BITS:
+            return from_bytes(data.tobytes(), spec)
+        return data.view(spec.dtype).reshape(spec.shape)  # one copy, as LiteRT makes
 
     def _spec(self, tensor: int) -> TensorSpec:
         c = self._c
