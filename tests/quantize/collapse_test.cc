@@ -137,6 +137,18 @@ TEST(Collapse, RankingOfCloseScores) {
   EXPECT_THAT(repaired.run(feeds[0]), testing::ElementsAre(3, 2, 1));
 }
 
+TEST(Collapse, PoolThatNamesTheLargestOfClosePixels) {
+  Builder b;
+  const int image = b.add(ops::Abs{}, {b.input(float32, {1, 1, 2, 1})});
+  ops::MaxPoolWithArgmax op;
+  op.pool.filter_w = op.pool.stride_w = 2;
+  b.output(b.add_node(ops::encode(op), {image}, {{float32}, {float32}})[1]);
+  const Feeds feeds{{{1, 1.001F}}};
+  const auto [broken, repaired] = with_and_without_repair(std::move(b).finish(), feeds, "ranking");
+  EXPECT_EQ(std::trunc(broken.run(feeds[0])[0]), 0);
+  EXPECT_EQ(std::trunc(repaired.run(feeds[0])[0]), 1);
+}
+
 TEST(Collapse, AMaskDoesNotRoundAgain) {
   Builder b;
   const int x = b.input(float32, {3});

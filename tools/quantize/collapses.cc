@@ -23,6 +23,7 @@ class CollapseFinder {
       case OpCode::softmax: return check_mask(n);
       case OpCode::logistic: return check_probability(n);
       case OpCode::topk_v2: return check_ranking(n);
+      case OpCode::custom: return check_argmax_pool(n);
       case OpCode::log:
       case OpCode::rsqrt: return check_pole(n, graph_.node(n).inputs[0]);
       case OpCode::div: return check_pole(n, graph_.node(n).inputs[1]);
@@ -133,6 +134,14 @@ class CollapseFinder {
     if (ranks < 2 || !is_read || levels >= kLeastLevelsToARank * ranks) return;
     raise(n, with_maker_of_input(n), "ranking",
           format("its {} best scores would share {:.0f} levels, and tie", ranks, levels));
+  }
+
+  // Neighbouring pixels are alike, so rounded they often tie, and the pool then names the wrong one.
+  void check_argmax_pool(int n) {
+    const Node& node = graph_.node(n);
+    if (!ops::MaxPoolWithArgmax::id.matches(node) || job_.specs.inference_type == ElementType::int16) return;
+    if (graph_.is_output[node.outputs[1]] || !graph_.readers[node.outputs[1]].empty())
+      raise(n, with_maker_of_input(n), "ranking", "the pixels that it compares would tie");
   }
 
   // A node, and those from the last that computes its first input.
