@@ -45,7 +45,7 @@ std::byte* map_pages(size_t size, size_t huge_size) {
   return start + skipped;
 }
 
-// One call costs a third of a fault on each page. Linux before 5.14 refuses it, which does no harm.
+// One call in place of a fault on each page. Linux before 5.14 refuses it, which does no harm.
 void back_pages(std::byte* start, size_t size) {
   constexpr int kPopulateForWriting = 23;
   if (size > 0) madvise(start, size, kPopulateForWriting);
