@@ -68,6 +68,14 @@ TEST(Exact, BilinearInt8) {
   });
 }
 
+TEST(Exact, Softmax) {
+  sweep(kBytes, 100, [](Case& c) {
+    const int x = c.data({c.one_of({1, 40}), c.one_of({1, 2, 3, 10, 91, 5000})});
+    const OutputType out{c.type(), Quantization::per_tensor(1.f / 256, c.type() == ElementType::int8 ? -128 : 0)};
+    c.expect_exactly_like_reference(c.add(Softmax{c.one_of({1e-4f, 0.03f, 0.5f, 1.f, 8.f, 300.f, 1e6f})}, {x}, out));
+  });
+}
+
 TEST(Exact, DeclinesTheRest) {
   Case c(Kind::int8, 0);
   c.output(c.add(Elu{}, {c.data({8})}, c.result()));

@@ -2,6 +2,7 @@
 #include "deputy/ops/reduction.h"
 
 #include "deputy/cpu/lowering/lowering.h"
+#include "deputy/cpu/steps/exact_softmax.h"
 #include "deputy/cpu/steps/image.h"
 #include "deputy/cpu/steps/rows.h"
 #include "deputy/ops/pooling.h"
@@ -83,10 +84,15 @@ Status lower_softmax(Lowering& to, const ops::Softmax& op, const NodeView& node)
   DEPUTY_REQUIRE(op.beta > 0, "beta is not positive");
   const Encoding in = DEPUTY_TRY(encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(encoding_of(node.output()));
+  const int columns = node[0].shape.back();
+  const double scale = double{op.beta} * in.scale;
+  if (to.options().exact && is_byte(out.format) && ExactSoftmax::can_take(scale)) {
+    to.add<ExactSoftmax>(to.input(node, 0), to.output(node), in.format, columns, scale);
+    return {};
+  }
   DEPUTY_TRY(to.allow_rounding(out));
   // TFLite interpolates in tables for int16, and so is many steps from the true result.
   DEPUTY_REQUIRE(out.format != Format::int16, "no kernel for an int16 output");
-  const int columns = node[0].shape.back();
   if (in.format == Format::f32) {
     to.add<Softmax>(to.input(node, 0), to.output(node), columns, op.beta);
     return {};
