@@ -53,7 +53,7 @@ class Program final : public sdk::Program {
       if (value->tensor != kAbsent) {
         Value* copy = lowering_.temporary(value->size);
         lowering_.add<Copy>(value, copy, value->size, Axes{}).nodes = {
-            partition.graph().raw().tensors[tensor]->producer};
+            partition.graph().producer(tensor)->index()};
         value = copy;
       }
       value->tensor = tensor;

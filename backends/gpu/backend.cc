@@ -19,7 +19,7 @@ class Gpu final : public sdk::Backend {
   // along. Indices that the model computes itself are not worth a round trip.
   int group(const NodeView& node) override {
     const bool gathers = (node.is<ops::Gather>() || node.is<ops::GatherNd>()) && !node.has_value(1);
-    return DEPUTY_GROUP_DEFAULT + (gathers && node.graph().raw().tensors[node.node().inputs[1]]->producer < 0 ? 1 : 0);
+    return DEPUTY_GROUP_DEFAULT + (gathers && !node.graph().producer(node.node().inputs[1]) ? 1 : 0);
   }
 
   sdk::Compiled compile(const sdk::Partition& partition) override {

@@ -89,7 +89,7 @@ class Program final : public sdk::Program {
       Value* value = lowering_.value_of(tensor);
       if (value->tensor != kAbsent || value->contents) {
         value = DEPUTY_TRY(collect(lowering_, value, {{static_cast<int>(value->count / value->parts), {1}}}));
-        lowering_.steps.back().nodes = {partition.graph().raw().tensors[tensor]->producer};
+        lowering_.steps.back().nodes = {partition.graph().producer(tensor)->index()};
       }
       value->tensor = tensor;
       value->escapes = true;

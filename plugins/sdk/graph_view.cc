@@ -60,6 +60,11 @@ NodeView GraphView::node(int index) const {
   return {index, entry->second, *this};
 }
 
+std::optional<NodeView> GraphView::producer(int tensor) const {
+  const int index = graph_.tensors[tensor]->producer;
+  return index >= 0 ? std::optional(node(index)) : std::nullopt;
+}
+
 const Tensor& GraphView::tensor(int index) const {
   const auto [entry, added] = tensors_.try_emplace(index);
   if (added) entry->second = convert(*graph_.tensors[index]);

@@ -16,6 +16,7 @@ class GraphView final : public ops::TensorSource {
   explicit GraphView(const DeputyGraph& graph) : graph_(graph) {}
 
   NodeView node(int index) const;
+  std::optional<NodeView> producer(int tensor) const;  // none for an input or a stored constant
   const Tensor& tensor(int index) const override;
 
   bool has_static_shape(int tensor) const { return graph_.tensors[tensor]->shape.rank >= 0; }

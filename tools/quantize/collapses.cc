@@ -130,8 +130,7 @@ class CollapseFinder {
     if (!is_quantized(n) || graph_.tensor(node.outputs[0]).shape.rank() == 0) return;
     const int ranks = graph_.tensor(node.outputs[0]).shape.back(), indices = node.outputs[1];
     const double levels = extent(node.outputs[0]).seen.width() / step(node.inputs[0]);
-    const bool is_read = graph_.is_output[indices] || !graph_.readers[indices].empty();
-    if (ranks < 2 || !is_read || levels >= kLeastLevelsToARank * ranks) return;
+    if (ranks < 2 || !graph_.is_used(indices) || levels >= kLeastLevelsToARank * ranks) return;
     raise(n, with_maker_of_input(n), "ranking",
           format("its {} best scores would share {:.0f} levels, and tie", ranks, levels));
   }
@@ -140,7 +139,7 @@ class CollapseFinder {
   void check_argmax_pool(int n) {
     const Node& node = graph_.node(n);
     if (!ops::MaxPoolWithArgmax::id.matches(node) || job_.specs.inference_type == ElementType::int16) return;
-    if (graph_.is_output[node.outputs[1]] || !graph_.readers[node.outputs[1]].empty())
+    if (graph_.is_used(node.outputs[1]))
       raise(n, with_maker_of_input(n), "ranking", "the pixels that it compares would tie");
   }
 

@@ -126,7 +126,7 @@ Result<LstmLayer> integer_lstm_layer(const FloatGraph& graph, int index) {
     DEPUTY_REQUIRE(graph.is_float(tensor), "its weights are already {}", in[i].type);
     DEPUTY_REQUIRE(in[i].is_variable || in.has_value(i), "its weights are computed at run time");
     DEPUTY_REQUIRE(!in[i].is_variable ||
-                       (graph.readers[tensor].size() == 1 && !graph.is_output[tensor] && !graph.is_input[tensor]),
+                       (graph.has_one_use(tensor) && !graph.is_input[tensor]),
                    "others read its state");
   }
   return layer;

@@ -73,9 +73,9 @@ int Rewrite::convert(int from, int to) {
 bool Rewrite::drops(int n) const {
   const Node& node = source.node(n);
   const auto custom = job.specs.custom_map.find(node.custom_name);
-  const auto is_unread = [&](int t) { return source.readers[t].empty() && !source.is_output[t]; };
+  const auto is_used = [&](int t) { return source.is_used(t); };
   return source.is_spent(n) || (custom != job.specs.custom_map.end() && custom->second.no_side_effect &&
-                                std::ranges::all_of(node.outputs, is_unread));
+                                std::ranges::none_of(node.outputs, is_used));
 }
 
 // Applications find an output by its name, so the name goes with the place.

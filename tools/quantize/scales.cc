@@ -85,7 +85,7 @@ void Scales::share(int n, ElementType type) {
   const double width = group(output, type).range.with_zero().width();
   for (const int t : inputs) {
     const Group& part = group(t, type);
-    const bool is_private = part.is_alone && graph_.readers[t].size() == 1 && !graph_.is_output[t];
+    const bool is_private = part.is_alone && graph_.has_one_use(t);
     const double own = part.range.with_zero().width();
     if (!graph_.has_value(t) && !part.pinned && own <= 2 * width && (is_private || width <= 2 * own))
       tie(t, output, type);
@@ -111,7 +111,7 @@ void Scales::pin_trained(int n, ElementType type) {
   group(node.outputs[0], type).pinned = type == ElementType::int16 ? encoding_for(grid.range, type) : bytes;
   const int input = node.inputs[0];
   const Group& before = group(input, type);
-  if (before.is_alone && !before.pinned && graph_.readers[input].size() == 1 && !graph_.is_output[input])
+  if (before.is_alone && !before.pinned && graph_.has_one_use(input))
     tie(input, node.outputs[0], type);
 }
 

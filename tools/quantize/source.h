@@ -23,6 +23,9 @@ class FloatGraph : public ops::TensorSource {
   ops::Operands operands(int n) const { return {node(n), *this}; }
   std::string label(int n) const;  // "node 3 (ADD)", with any subgraph but the first
 
+  bool is_used(int t) const { return is_output[t] || !readers[t].empty(); }
+  bool has_one_use(int t) const { return !is_output[t] && readers[t].size() == 1; }  // by a node
+
   bool is_float(int t) const { return t != kAbsent && tensor(t).type == ElementType::float32; }
   bool is_float_constant(int t) const { return is_float(t) && has_value(t); }
   Reals reals(int t) const { return floats_in(tensor(t).data->first(tensor(t).byte_size())); }

@@ -34,8 +34,8 @@ class NoisyOracle final : public sdk::Backend {
     for (int i = 0; i < node.size(); ++i) {
       const int tensor = node.node().inputs[i];
       if (!node.has(i) || graph.has_value(tensor) || !arrays::is_numeric(node[i].type)) continue;
-      const int producer = graph.raw().tensors[tensor]->producer;
-      const int64_t before = producer >= 0 ? terms(graph.node(producer)) : node[i].is_variable ? 1 : 0;
+      const std::optional<sdk::NodeView> producer = graph.producer(tensor);
+      const int64_t before = producer ? terms(*producer) : node[i].is_variable ? 1 : 0;
       amounts.emplace_back(i, noise_.amount_for(node, terms(node), before));
     }
     return amounts;

@@ -13,21 +13,16 @@ struct Part {
   bool is_one_pixel;
 };
 
-std::optional<NodeView> producer_of(const NodeView& node, int input) {
-  const int producer = node.graph().raw().tensors[node.node().inputs[input]]->producer;
-  return producer >= 0 ? std::optional(node.graph().node(producer)) : std::nullopt;
-}
-
 // None, unless all are at hand in this partition.
 std::vector<Part> parts_of_input(const Lowering& to, const NodeView& node) {
-  const std::optional<NodeView> join = producer_of(node, 0);
+  const std::optional<NodeView> join = node.graph().producer(node.node().inputs[0]);
   if (!join || !join->is<ops::Concatenation>()) return {};
   std::vector<Part> parts;
   for (int i = 0, first = 0; i < join->size(); first += parts.back().channels, ++i) {
     const Shape& shape = (*join)[i].shape;
     Value* value = to.known_input(*join, i);
     if (value == nullptr || shape.elements(0, 3) != node[0].shape.elements(0, 3)) return {};
-    const std::optional<NodeView> resize = producer_of(*join, i);
+    const std::optional<NodeView> resize = node.graph().producer(join->node().inputs[i]);
     const bool spreads = resize && (resize->is<ops::ResizeBilinear>() || resize->is<ops::ResizeNearestNeighbor>()) &&
                          (*resize)[0].shape.elements() == shape[3];
     Value* pixel = spreads ? to.known_input(*resize, 0) : nullptr;

@@ -36,9 +36,9 @@ int block_size_of(const sdk::GraphView& graph, const Tensor& matrix) {
 
 // Weight-only quantization puts a DEQUANTIZE before the layer. Folding it would make int4 weights eight times as large.
 void look_through_dequantize(const sdk::GraphView& graph, Weights& weights) {
-  const int producer = graph.raw().tensors[weights.tensor]->producer;
-  if (producer < 0 || !graph.node(producer).is<ops::Dequantize>()) return;
-  const NodeView source = graph.node(producer);
+  const std::optional<NodeView> producer = graph.producer(weights.tensor);
+  if (!producer || !producer->is<ops::Dequantize>()) return;
+  const NodeView& source = *producer;
   if (source[0].type != ElementType::int4 && source[0].type != ElementType::int2) return;
   weights.block_size = block_size_of(graph, source[0]);
   if (weights.block_size > 0) weights.dequantized = std::exchange(weights.tensor, source.node().inputs[0]);

@@ -16,8 +16,7 @@ int ring_for(const ops::Window& window, int group) { return (group - 1) * window
 int group_for(const Depthwise& depthwise) {
   const ops::Window& window = depthwise.window;
   const int least = std::min(ceil_div(kFewestPixels, window.x.output), window.y.output);
-  const int pairs =
-      std::min(round_up(least, 2 * std::min(Depthwise::pair_distance(window), window.y.output)), window.y.output);
+  const int pairs = std::min(round_up(least, Depthwise::paired_band(window)), window.y.output);
   return ring_for(window, pairs) * depthwise.input_row_size() <= kRingForPairs ? pairs : least;
 }
 

@@ -26,8 +26,8 @@ Status Depthwise::prepare(const Setup& setup) {
   const double outputs = static_cast<double>(output->size) / size_of(layer_.out.format);
   const int threads = setup.threads_for(outputs * taps / setup.kernels.lanes);
   is_parallel_ = threads > 1;
-  const int pairs_rows = 2 * std::min(pair_distance(window), window.y.output);
-  if (pair_kernel_ != nullptr && layer_.batch * window.y.output >= threads * pairs_rows) band_rows_ = pairs_rows;
+  if (pair_kernel_ != nullptr && layer_.batch * window.y.output >= threads * paired_band(window))
+    band_rows_ = paired_band(window);
   if (layer_.batch * window.y.output < threads) pieces_ = std::min(threads, window.x.output);
   return {};
 }

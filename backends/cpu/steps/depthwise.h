@@ -24,6 +24,8 @@ class Depthwise final : public WindowedStep {
 
   // Rows this far apart read the same lines, and are best made together.
   static int pair_distance(const ops::Window& window) { return window.y.dilation; }
+  // In a band of this many, or a multiple, each row has its partner.
+  static int paired_band(const ops::Window& window) { return 2 * std::min(pair_distance(window), window.y.output); }
 
   const Layer& layer() const { return layer_; }
   size_t input_row_size() const { return size_t{1} * window.x.input * layer_.out_channels * size_of(layer_.in.format); }
