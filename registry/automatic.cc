@@ -103,7 +103,7 @@ class Lineup {
   void finish(const std::string& cache) && {
     if (field_.contestants.empty()) return;
     circumstances_ += format("{} {} {} {}", DEPUTY_VERSION, field_.contestants.size(),
-                             std::min(launcher_.threads, ThreadPool::available_processors()), processor());
+                             ThreadPool::fitting_size(launcher_.threads), processor());
     setup_.selector = referee::make_selector(std::move(field_), std::move(circumstances_), cache);
   }
 

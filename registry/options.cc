@@ -233,7 +233,7 @@ Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const
                  "the options isolate, via and verify work in Deputy's list of backends, not in a delegate");
   const PointerList values(DEPUTY_TRY(option_values(backend, options.for_backend)));
   const DeputyConfig config{.struct_size = sizeof(DeputyConfig),
-                            .threads = std::clamp(threads, 1, ThreadPool::available_processors()),
+                            .threads = ThreadPool::fitting_size(threads),
                             .flags = reuse_memory ? 0 : uint32_t{DEPUTY_CONFIG_NO_MEMORY_REUSE},
                             .option_count = values.size(),
                             .options = values.pointers()};

@@ -53,9 +53,13 @@ MappedFile::~MappedFile() {
   if (mapped_) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
 }
 
+bool MappedFile::holds(Bytes range) const {
+  return reinterpret_cast<uintptr_t>(range.data()) - reinterpret_cast<uintptr_t>(bytes_.data()) < bytes_.size();
+}
+
 void MappedFile::drop_pages(Bytes range) const {
-  const size_t begin = reinterpret_cast<uintptr_t>(range.data()) - reinterpret_cast<uintptr_t>(bytes_.data());
-  if (!mapped_ || begin >= bytes_.size()) return;
+  if (!mapped_ || !holds(range)) return;
+  const size_t begin = range.data() - bytes_.data();
   const size_t first = begin - begin % static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t end = std::min(begin + range.size(), bytes_.size());
   madvise(const_cast<std::byte*>(bytes_.data()) + first, end - first, MADV_DONTNEED);

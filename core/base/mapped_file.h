@@ -18,6 +18,7 @@ class MappedFile {
   ~MappedFile();
 
   Bytes bytes() const { return bytes_; }
+  bool holds(Bytes range) const;  // by where it starts
 
   // Lets the system take back the pages of `range`, if it lies in this file. They return when next read.
   void drop_pages(Bytes range) const;

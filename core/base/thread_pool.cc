@@ -65,6 +65,9 @@ int ThreadPool::available_processors() {
   return std::min(allowed, quota.value_or(allowed));
 }
 
+// Finding the quota takes several files, and a tenth of a small model's start.
+int ThreadPool::fitting_size(int wanted) { return wanted <= 1 ? 1 : std::min(wanted, available_processors()); }
+
 void ThreadPool::run(int tasks, const Loop& loop) {
   const auto boundary = [&](int64_t thread) { return static_cast<int32_t>((thread * tasks + size() - 1) / size()); };
   for (int thread = size() - 1; thread >= 0; --thread) {

@@ -40,6 +40,8 @@ class ThreadPool {
 
   // The processors that this process may run on.
   static int available_processors();
+  // As many of the wanted threads as those can run, and at least one.
+  static int fitting_size(int wanted);
 
  private:
   // A copy of a body, and the way to call it.

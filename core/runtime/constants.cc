@@ -1,6 +1,7 @@
 #include "deputy/runtime/constants.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "deputy/base/mapped_file.h"
 #include "deputy/graph/sparsity.h"
@@ -92,14 +93,26 @@ Status Constants::evaluate(int node) {
 
 void Constants::release(int tensor) {
   if (!overlay_.contains(tensor) || !overlay_.is_constant(tensor) || is_pending(tensor)) return;
-  const auto drop_pages = [&](int t) {
-    if (t != kAbsent && model_.file && overlay_.tensor(t).data) model_.file->drop_pages(*overlay_.tensor(t).data);
-  };
-  drop_pages(tensor);
+  spend_pages_of(tensor);
   if (const int node = overlay_.producer(tensor); node >= 0) {
-    std::ranges::for_each(overlay_.graph().nodes[node].inputs, drop_pages);
+    for (const int input : overlay_.graph().nodes[node].inputs) spend_pages_of(input);
   }
   overlay_.release(tensor);
+}
+
+void Constants::spend_pages_of(int tensor) {
+  constexpr size_t kBatch = 64 << 10;  // as much as Linux maps on one fault
+  if (tensor == kAbsent || !model_.file) return;
+  const Bytes data = overlay_.tensor(tensor).data.value_or(Bytes());
+  if (data.empty() || !model_.file->holds(data)) return;
+  const Bytes old = spent_.empty() ? data : spent_;
+  spent_ = {std::min(old.data(), data.data()), std::max(old.data() + old.size(), data.data() + data.size())};
+  spent_size_ += data.size();
+  if (spent_size_ >= kBatch) drop_spent_pages();
+}
+
+void Constants::drop_spent_pages() {
+  if (std::exchange(spent_size_, 0) > 0) model_.file->drop_pages(std::exchange(spent_, {}));
 }
 
 }  // namespace deputy

@@ -21,19 +21,24 @@ class Constants {
   // Also binds the tensor's buffer.
   Result<const void*> value(int tensor);
 
-  // Gives the memory back until the value is next asked for.
+  // Gives the memory back until the value is next asked for. The file's pages go in batches, since small constants
+  // share them; drop_spent_pages() lets the last ones go.
   void release(int tensor);
+  void drop_spent_pages();
 
  private:
   void mark_folded(int node);
   bool is_pending(int tensor) const;
   Status bind_stored(int tensor);
   Status evaluate(int node);
+  void spend_pages_of(int tensor);
 
   const Model& model_;
   Overlay& overlay_;
   Backend& evaluator_;
   std::vector<bool> folded_;
+  Bytes spent_;            // holds every stored constant that was released since pages were last dropped
+  size_t spent_size_ = 0;  // of those constants
 };
 
 }  // namespace deputy

@@ -102,6 +102,7 @@ Status Execution::bind_constants() {
   for (int tensor = 0; tensor < overlay_.tensor_count(); ++tensor) {
     if (!needed[tensor]) constants_.release(tensor);
   }
+  constants_.drop_spent_pages();
   return {};
 }
 
@@ -143,9 +144,9 @@ Status Execution::bind_arena() {
 }
 
 Status Execution::run(Bindings& bindings, Profile* profile) {
-  DEPUTY_TRY(heed_demotions());
+  if (!session_.demotions.empty()) DEPUTY_TRY(heed_demotions());
   Status status = run_stages(bindings, profile);
-  DEPUTY_TRY(heed_demotions());
+  if (!session_.demotions.empty()) DEPUTY_TRY(heed_demotions());
   return status;
 }
 

@@ -11,19 +11,14 @@ namespace deputy {
 
 int32_t Resources::handle_for(const std::string& name) {
   const auto [entry, is_new] = handles_.try_emplace(name, static_cast<int32_t>(resources_.size()));
-  if (is_new) resources_.push_back({.value = Memory(budget_)});
+  if (is_new) resources_.push_back(std::make_unique<Resource>(Resource{.value = Memory(budget_)}));
   return entry->second;
 }
 
-Result<Resource*> Resources::at(int32_t handle) {
-  DEPUTY_REQUIRE(handle >= 0 && handle < std::ssize(resources_), "there is no resource {}", handle);
-  return &resources_[handle];
-}
-
 void Resources::clear() {
-  for (Resource& resource : resources_) {
-    resource.type.reset();
-    resource.entries.reset();
+  for (const std::unique_ptr<Resource>& resource : resources_) {
+    resource->type.reset();
+    resource->entries.reset();
   }
 }
 
@@ -101,7 +96,8 @@ class Handle final : public ResourceOperator {
   }
 
   Status run() override {
-    return overlay_.assign(node_.outputs[0], output().shape, std::as_bytes(std::span(&handle_, 1)));
+    std::memcpy(overlay_.buffer(node_.outputs[0]).data, &handle_, sizeof handle_);
+    return {};
   }
 
  private:

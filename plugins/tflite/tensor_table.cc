@@ -118,8 +118,8 @@ void TensorTable::set_shape(int index, const Shape& shape) {
 
 void TensorTable::set_dynamic(int index, bool is_dynamic) {
   TfLiteTensor& tensor = (*this)[index];
-  const bool is_plain = tensor.allocation_type == kTfLiteArenaRw || tensor.allocation_type == kTfLiteDynamic;
-  if (!is_plain || has_own_memory(index) || !size_for(tensor.type, {})) return;
+  const TfLiteAllocationType stale = is_dynamic ? kTfLiteArenaRw : kTfLiteDynamic;
+  if (tensor.allocation_type != stale || has_own_memory(index) || !size_for(tensor.type, {})) return;
   tensor.allocation_type = is_dynamic ? kTfLiteDynamic : kTfLiteArenaRw;
 }
 

@@ -42,7 +42,7 @@ std::optional<Ceilings> measure_ceilings(int threads) {
   const auto set = std::ranges::find_if(sets, &cpu::InstructionSet::supported);
   if (set == sets.end()) return std::nullopt;
   const cpu::Kernels& kernels = *set->kernels;
-  ThreadPool pool(std::clamp(threads, 1, ThreadPool::available_processors()));
+  ThreadPool pool(ThreadPool::fitting_size(threads));
   const auto products = [&](cpu::Format format) {
     return best_rate(pool, 30, [&](int) { return kernels.multiply_in_vain(format, 500'000); });
   };

@@ -35,7 +35,7 @@ size_t channels_read(const FloatGraph& graph, int tensor) {
 }  // namespace
 
 Recorder::Recorder(const Source& source, Statistics& statistics, int threads)
-    : source_(source), statistics_(statistics), pool_(std::clamp(threads, 1, ThreadPool::available_processors())) {
+    : source_(source), statistics_(statistics), pool_(ThreadPool::fitting_size(threads)) {
   for (const FloatGraph& graph : source.graphs) {
     std::vector<LstmTrace>& traces = traces_.emplace_back();
     for (int n = 0; n < graph.node_count(); ++n) {

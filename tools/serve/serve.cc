@@ -70,7 +70,7 @@ class Guest {
   Status create(const Create& request, std::vector<BackendOption> options) {
     file_ = DEPUTY_TRY(AlignedBuffer::copy_of(request.model));
     model_ = DEPUTY_TRY(read_model(file_.bytes()));
-    const int threads = std::clamp(request.threads, 1, ThreadPool::available_processors());
+    const int threads = ThreadPool::fitting_size(request.threads);
     host_ = std::make_shared<tflite::Host>(model_, threads);
     if (tflite::needs_host(table_)) options.push_back({.name = std::string(tflite::kHostOption), .handle = &host_});
     const PointerList values(DEPUTY_TRY(option_values(table_, options)));

@@ -227,41 +227,53 @@ class Tile {
   volatile Sums (*highs_)[Vectors];  // volatile keeps them from competing for the registers
 };
 
-// Rows from `row` on, of one panel: in tiles of Rows, then in a smaller one.
+// Rows from `row` on, of one panel, as far as they fill tiles.
 template <class Product, class Out, int Rows, int Vectors>
-HWY_NOINLINE void multiply_panel(const GemmArgs& HWY_RESTRICT args, int row, int column) {
+HWY_NOINLINE void multiply_tiles(const GemmArgs& HWY_RESTRICT args, int row, int column) {
   using B = typename Product::B;
   const B* next_panel = static_cast<const B*>(args.b) + (column / (2 * kLanes) + kPanels<Vectors>)*args.panel_stride;
   constexpr int kStepBytes = 2 * kLanes * Product::kDepthStep * sizeof(B);
   Lookahead lookahead{reinterpret_cast<const char*>(next_panel), kStepBytes / std::max(args.rows / Rows, 1)};
   for (; row + Rows <= args.rows; row += Rows) Tile<Product, Out, Rows, Vectors>::run(args, row, column, lookahead);
+}
+
+// The last rows, if they are fewer than Rows, in one tile of their own size.
+template <class Product, class Out, int Rows, int Vectors>
+HWY_INLINE void multiply_rest(const GemmArgs& args, int rest, int column) {
   if constexpr (Rows > 1) {
-    if (row < args.rows) multiply_panel<Product, Out, Rows - 1, Vectors>(args, row, column);
+    if (rest == Rows - 1) return multiply_tiles<Product, Out, Rows - 1, Vectors>(args, args.rows - rest, column);
+    multiply_rest<Product, Out, Rows - 1, Vectors>(args, rest, column);
   }
+}
+
+template <class Product, class Out, int Rows, int Vectors>
+HWY_INLINE void multiply_panel(const GemmArgs& args, int column) {
+  if (args.rows >= Rows) multiply_tiles<Product, Out, Rows, Vectors>(args, 0, column);
+  multiply_rest<Product, Out, Rows, Vectors>(args, args.rows % Rows, column);
 }
 
 template <class Product, class Out>
 void gemm(const GemmArgs& args) {
   int column = 0;
   if (args.rows == 1) {  // two sums could not hide the latency of an addition, so take several panels at once
-    for (; column + 8 * kLanes <= args.columns; column += 8 * kLanes)
-      multiply_panel<Product, Out, 1, 8>(args, 0, column);
+    for (; column + 7 * kLanes < args.columns; column += 8 * kLanes)
+      multiply_panel<Product, Out, 1, 8>(args, column);
     for (; column + 3 * kLanes < args.columns; column += 4 * kLanes)
-      multiply_panel<Product, Out, 1, 4>(args, 0, column);
+      multiply_panel<Product, Out, 1, 4>(args, column);
   }
   if constexpr (kHasManyRegisters && Product::kLooksAhead) {  // a row that is loaded serves two panels
     for (; column + 3 * kLanes < args.columns; column += 4 * kLanes)
-      multiply_panel<Product, Out, kTileRows, 4>(args, 0, column);
+      multiply_panel<Product, Out, kTileRows, 4>(args, column);
   }
   for (; column + kLanes < args.columns; column += 2 * kLanes) {
     // Six sums could not either, so a last single vector joins the panel before it.
     if constexpr (std::is_same_v<Product, FloatProduct>) {
       const int left = args.columns - column;
-      if (left > 2 * kLanes && left <= 3 * kLanes) return multiply_panel<Product, Out, 4, 3>(args, 0, column);
+      if (left > 2 * kLanes && left <= 3 * kLanes) return multiply_panel<Product, Out, 4, 3>(args, column);
     }
-    multiply_panel<Product, Out, kTileRows, 2>(args, 0, column);
+    multiply_panel<Product, Out, kTileRows, 2>(args, column);
   }
-  if (column < args.columns) multiply_panel<Product, Out, kSingleRows<Product>, 1>(args, 0, column);
+  if (column < args.columns) multiply_panel<Product, Out, kSingleRows<Product>, 1>(args, column);
 }
 
 DEPUTY_KERNELS_END

@@ -26,7 +26,15 @@ HWY_INLINE void pool_channels(const PoolArgs& args, const T* in, T* out, int cou
   }
   for (int y = 0; y < args.rows; ++y) {
     const T* pixel = in + y * args.row_stride;
-    for (int x = 0; x < args.columns; ++x, pixel += args.column_stride) {
+    int x = 0;
+    // Four pixels are first added to each other, so that few channels need not wait for their sums.
+    for (; P == Pooling::sum && x + 4 <= args.columns; x += 4, pixel += 4 * args.column_stride) {
+      DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
+        const auto at = [&](int p) DEPUTY_LAMBDA { return load_for_pooling(pixel + p * args.column_stride + v * kLanes); };
+        pooled[v] += (at(0) + at(1)) + (at(2) + at(3));
+      }
+    }
+    for (; x < args.columns; ++x, pixel += args.column_stride) {
       DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
         const Pooled value = load_for_pooling(pixel + v * kLanes);
         pooled[v] = P == Pooling::sum ? pooled[v] + value : hn::Max(value, pooled[v]);
