@@ -1,5 +1,7 @@
 #include "deputy/cpu/program.h"
 
+#include <unordered_set>
+
 #include "deputy/base/arena_planner.h"
 #include "deputy/base/math.h"
 #include "deputy/cpu/fusion.h"
@@ -8,16 +10,31 @@
 namespace deputy::cpu {
 namespace {
 
+size_t size_of_constants(const sdk::Partition& partition) {
+  const sdk::GraphView& graph = partition.graph();
+  std::unordered_set<int> counted;
+  size_t size = 0;
+  for (const int node : partition.nodes()) {
+    if (follows_indices(graph.node(node))) continue;  // a table stays where it is
+    for (const int tensor : graph.node(node).node().inputs) {
+      if (tensor != kAbsent && graph.has_value(tensor) && counted.insert(tensor).second)
+        size += graph.tensor(tensor).byte_size();
+    }
+  }
+  return size;
+}
+
 class Program final : public sdk::Program {
  public:
-  Program(const Options& options, ThreadPool& pool, size_t weight_size)
-      : options_(options), pool_(pool), weights_(weight_size), lowering_(options), leftovers_(pool.size()) {}
+  Program(const Options& options, ThreadPool& pool)
+      : options_(options), pool_(pool), lowering_(options), leftovers_(pool.size()) {}
 
   Status compile(const sdk::Partition& partition) {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
     bind_outputs(partition);
     if (options_.fuse) fuse(lowering_.steps, *options_.kernels);
-    const Setup setup{*options_.kernels, partition, weights_, pool_.size()};
+    const Setup setup{*options_.kernels, partition, std::make_shared<BufferPool>(size_of_constants(partition)),
+                      pool_.size()};
     for (const auto& step : lowering_.steps) DEPUTY_TRY(step->prepare(setup));
     DEPUTY_TRY(copy_constants(partition));
     plan_memory();
@@ -52,8 +69,7 @@ class Program final : public sdk::Program {
       Value* value = lowering_.value_of(tensor);
       if (value->tensor != kAbsent) {
         Value* copy = lowering_.temporary(value->size);
-        lowering_.add<Copy>(value, copy, value->size, Axes{}).nodes = {
-            partition.graph().producer(tensor)->index()};
+        lowering_.add<Copy>(value, copy, value->size, Axes{}).nodes = {partition.graph().producer(tensor)->index()};
         value = copy;
       }
       value->tensor = tensor;
@@ -104,7 +120,6 @@ class Program final : public sdk::Program {
 
   Options options_;
   ThreadPool& pool_;
-  BufferPool weights_;
   Lowering lowering_;
   std::vector<Leftover> leftovers_;
   Workspace workspace_{*options_.kernels, pool_, leftovers_.data()};
@@ -114,21 +129,10 @@ class Program final : public sdk::Program {
   size_t scratch_size_ = 0;
 };
 
-size_t size_of_constants(const sdk::Partition& partition) {
-  const sdk::GraphView& graph = partition.graph();
-  size_t size = 0;
-  for (const int node : partition.nodes()) {
-    if (follows_indices(graph.node(node))) continue;  // a table stays where it is
-    for (const int tensor : graph.node(node).node().inputs)
-      size += tensor != kAbsent && graph.has_value(tensor) ? graph.tensor(tensor).byte_size() : 0;
-  }
-  return size;
-}
-
 }  // namespace
 
 sdk::Compiled compile_program(const sdk::Partition& partition, const Options& options, ThreadPool& pool) {
-  auto program = std::make_unique<Program>(options, pool, size_of_constants(partition));
+  auto program = std::make_unique<Program>(options, pool);
   DEPUTY_TRY(program->compile(partition));
   return program;
 }

@@ -46,7 +46,7 @@ struct Encoding {
 struct Setup {
   const Kernels& kernels;
   const sdk::Partition& partition;
-  BufferPool& memory;  // for what the step keeps
+  std::shared_ptr<BufferPool> memory;  // for packed weights, which other programs may come to share
   int threads;
 
   // How many threads should share work that would take one of them this many cycles.

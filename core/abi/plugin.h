@@ -72,6 +72,10 @@ typedef struct DeputyTensor {
   size_t block_axis_count;
   const int32_t* block_axes;
   int32_t producer; /* the node that writes it, or -1. Leads from a folded constant to its compact form. */
+  /* Lets programs share what they make of a constant. It is the same in every plan and interpreter of one loaded model,
+   * and names no other value while a program that was compiled with it exists. Null if the value may differ between
+   * plans. It points to nothing that a plugin can read. */
+  const void* identity;
 } DeputyTensor;
 
 enum {

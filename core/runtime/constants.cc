@@ -13,7 +13,8 @@ Constants::Constants(const Model& model, Overlay& overlay, Backend& evaluator)
   std::vector<bool> is_input(overlay.tensor_count());
   for (const int tensor : overlay.graph().inputs) is_input[tensor] = true;
   for (int t = 0; t < overlay.tensor_count(); ++t) {
-    if (overlay.producer(t) < 0 && !is_input[t] && !overlay.tensor(t).is_variable) overlay.mark_constant(t);
+    if (overlay.producer(t) < 0 && !is_input[t] && !overlay.tensor(t).is_variable)
+      overlay.mark_constant(t, /*follows_from_model=*/true);
   }
   overlay.abi().evaluate_constant = [this](int tensor) { return value(tensor); };
 }
@@ -31,7 +32,10 @@ void Constants::fold_as(const Constants& other) {
 
 void Constants::mark_folded(int node) {
   folded_[node] = true;
-  for (const int tensor : overlay_.graph().nodes[node].outputs) overlay_.mark_constant(tensor);
+  const Node& folded = overlay_.graph().nodes[node];
+  const bool follows_from_model = std::ranges::all_of(
+      folded.inputs, [&](int tensor) { return tensor == kAbsent || overlay_.follows_from_model(tensor); });
+  for (const int tensor : folded.outputs) overlay_.mark_constant(tensor, follows_from_model);
 }
 
 bool Constants::is_pending(int tensor) const {

@@ -34,6 +34,12 @@ void Overlay::forget_shape(int tensor) {
   bind(tensor, nullptr, 0);
 }
 
+// The model outlives every program, so its addresses are not used again while one exists.
+void Overlay::mark_constant(int tensor, bool follows_from_model) {
+  abi_.tensor(tensor).flags |= DEPUTY_TENSOR_CONSTANT;
+  abi_.tensor(tensor).identity = follows_from_model ? &graph_.tensors[tensor] : nullptr;
+}
+
 void Overlay::bind(int tensor, const void* data, size_t size) {
   buffers_[tensor].data = const_cast<void*>(data);
   buffers_[tensor].size = size;

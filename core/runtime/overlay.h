@@ -30,7 +30,8 @@ class Overlay {
   void forget_shape(int tensor);
 
   bool is_constant(int tensor) const { return (abi_.tensor(tensor).flags & DEPUTY_TENSOR_CONSTANT) != 0; }
-  void mark_constant(int tensor) { abi_.tensor(tensor).flags |= DEPUTY_TENSOR_CONSTANT; }
+  bool follows_from_model(int tensor) const { return abi_.tensor(tensor).identity != nullptr; }  // whatever the shapes
+  void mark_constant(int tensor, bool follows_from_model);
 
   const DeputyBuffer& buffer(int tensor) const { return buffers_[tensor]; }
   const DeputyBuffer* const* buffers() const { return buffers_.pointers(); }

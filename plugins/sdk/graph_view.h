@@ -22,6 +22,7 @@ class GraphView final : public ops::TensorSource {
   bool has_static_shape(int tensor) const { return graph_.tensors[tensor]->shape.rank >= 0; }
   bool has_value(int tensor) const override { return (graph_.tensors[tensor]->flags & DEPUTY_TENSOR_CONSTANT) != 0; }
   Result<const void*> value(int tensor) const override;
+  const void* identity(int tensor) const { return graph_.tensors[tensor]->identity; }  // see DeputyTensor
 
   // Null if there is none. Wrap it in a GraphView of its own.
   const DeputyGraph* subgraph(int index) const { return graph_.subgraph(&graph_, index); }

@@ -125,8 +125,7 @@ Result<LstmLayer> integer_lstm_layer(const FloatGraph& graph, int index) {
     const int tensor = node.inputs[i];
     DEPUTY_REQUIRE(graph.is_float(tensor), "its weights are already {}", in[i].type);
     DEPUTY_REQUIRE(in[i].is_variable || in.has_value(i), "its weights are computed at run time");
-    DEPUTY_REQUIRE(!in[i].is_variable ||
-                       (graph.has_one_use(tensor) && !graph.is_input[tensor]),
+    DEPUTY_REQUIRE(!in[i].is_variable || (graph.has_one_use(tensor) && !graph.is_input[tensor]),
                    "others read its state");
   }
   return layer;

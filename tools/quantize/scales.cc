@@ -111,8 +111,7 @@ void Scales::pin_trained(int n, ElementType type) {
   group(node.outputs[0], type).pinned = type == ElementType::int16 ? encoding_for(grid.range, type) : bytes;
   const int input = node.inputs[0];
   const Group& before = group(input, type);
-  if (before.is_alone && !before.pinned && graph_.has_one_use(input))
-    tie(input, node.outputs[0], type);
+  if (before.is_alone && !before.pinned && graph_.has_one_use(input)) tie(input, node.outputs[0], type);
 }
 
 double Scales::least_output_scale(int n, ElementType type) const {

@@ -256,10 +256,8 @@ template <class Product, class Out>
 void gemm(const GemmArgs& args) {
   int column = 0;
   if (args.rows == 1) {  // two sums could not hide the latency of an addition, so take several panels at once
-    for (; column + 7 * kLanes < args.columns; column += 8 * kLanes)
-      multiply_panel<Product, Out, 1, 8>(args, column);
-    for (; column + 3 * kLanes < args.columns; column += 4 * kLanes)
-      multiply_panel<Product, Out, 1, 4>(args, column);
+    for (; column + 7 * kLanes < args.columns; column += 8 * kLanes) multiply_panel<Product, Out, 1, 8>(args, column);
+    for (; column + 3 * kLanes < args.columns; column += 4 * kLanes) multiply_panel<Product, Out, 1, 4>(args, column);
   }
   if constexpr (kHasManyRegisters && Product::kLooksAhead) {  // a row that is loaded serves two panels
     for (; column + 3 * kLanes < args.columns; column += 4 * kLanes)

@@ -142,7 +142,7 @@ Status Convolution::pack(const Setup& setup) {
   packing_ = choose_packing(setup.partition.graph().tensor(layer_.weights.tensor));
   const MatrixLayout layout{layer_.groups, group_columns_, static_cast<int>(segment_offsets_.size()), segment_length,
                             packing_};
-  packed_ = DEPUTY_TRY(pack_matrix(setup, layer_.weights, layout, layer_.in, layer_.out));
+  packed_ = DEPUTY_TRY(pack_once(pack_matrix, setup, layer_.weights, layout, layer_.in, layer_.out));
   kernel_ = setup.kernels.gemm(packing_, layer_.out.format);
   return {};
 }
@@ -227,9 +227,9 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, Share panel
                 .rows = band.pixels,
                 .segment_offsets = segment_offsets_.data(),
                 .segments = static_cast<int>(segment_offsets_.size()),
-                .segment_length = packed_.segment_length,
-                .panel_stride = packed_.panel_stride,
-                .depth_stride = packed_.depth_stride,
+                .segment_length = packed_->segment_length,
+                .panel_stride = packed_->panel_stride,
+                .depth_stride = packed_->depth_stride,
                 .columns = std::min(panels.end * width, group_columns_) - panels.begin * width,
                 .largest_sum = layer_.weights.rescaling == Rescaling::narrow_sum ? 0x1p31f : 0x1p47f,
                 .runs = runs_from(band.image, band.first_pixel),
@@ -239,16 +239,16 @@ void Convolution::multiply(const Kernels& kernels, const Band& band, Share panel
                 .out_stride = layer_.out_channels};
 
   for (ptrdiff_t group = 0; group < layer_.groups; ++group) {
-    const ptrdiff_t packed_column = group * packed_.padded_columns + panels.begin * width;
+    const ptrdiff_t packed_column = group * packed_->padded_columns + panels.begin * width;
     const int column = static_cast<int>(group * group_columns_) + panels.begin * width;
     const ptrdiff_t at = band.first_pixel * layer_.out_channels + column;
     args.a = band.in + group * group_depth_ * size_of(format_);
-    args.b = packed_.panels.data() + (group * panels_ + panels.begin) * packed_.panel_stride * size_of(packing_);
-    args.bias = packed_.bias.as<float>() + packed_column;
-    if (layer_.out.format == Format::int16) args.high_bias = packed_.high_bias.as<int32_t>() + packed_column;
-    if (format_ != Format::f32) args.scales = packed_.scales.as<float>() + packed_column;
-    if (packing_ == Packing::quads) args.column_sums = packed_.column_sums.as<int32_t>() + packed_column;
-    args.exact = packed_.exact.from(packed_column);
+    args.b = packed_->panels.data() + (group * panels_ + panels.begin) * packed_->panel_stride * size_of(packing_);
+    args.bias = packed_->bias.as<float>() + packed_column;
+    if (layer_.out.format == Format::int16) args.high_bias = packed_->high_bias.as<int32_t>() + packed_column;
+    if (format_ != Format::f32) args.scales = packed_->scales.as<float>() + packed_column;
+    if (packing_ == Packing::quads) args.column_sums = packed_->column_sums.as<int32_t>() + packed_column;
+    args.exact = packed_->exact.from(packed_column);
     if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
     if (epilogue.slopes() != nullptr) args.slopes = epilogue.slopes()->as<float>() + column;
     args.out = band.out + ptrdiff_t{column} * size_of(layer_.out.format);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "deputy/cpu/steps/epilogue.h"
-#include "deputy/cpu/steps/weights.h"
+#include "deputy/cpu/steps/shared_weights.h"
 
 namespace deputy::cpu {
 
@@ -94,7 +94,7 @@ class Convolution final : public WindowedStep {
   std::vector<Task> tasks_;
   bool is_parallel_ = false;
 
-  PackedMatrix packed_;
+  SharedMatrix packed_;
   Packing packing_ = Packing::f32;
   std::vector<int32_t> row_offsets_;
   std::vector<int32_t> segment_offsets_;

@@ -14,9 +14,9 @@ Status Depthwise::prepare(const Setup& setup) {
   // The kernel works along rows, so an image of one column is better seen as one row.
   if (window.x.input == 1 && window.x.taps == 1 && window.x.output == 1) std::swap(window.x, window.y);
   const int taps = window.y.taps * window.x.taps;
-  weights_ = DEPUTY_TRY(pack_depthwise(setup, layer_.weights, taps, layer_.in, layer_.out));
+  weights_ = DEPUTY_TRY(pack_once(pack_depthwise, setup, layer_.weights, taps, layer_.in, layer_.out));
   const size_t pixel_size = static_cast<size_t>(layer_.out_channels) * size_of(layer_.in.format);
-  padding_ = DEPUTY_TRY(setup.memory.allocate(meets_padding(window.y) ? input_row_size() : pixel_size));
+  padding_ = DEPUTY_TRY(AlignedBuffer::allocate(meets_padding(window.y) ? input_row_size() : pixel_size));
   std::memset(padding_.data(), layer_.in.zero_point, padding_.size());
   DepthwiseWindow shape{window.y.taps, window.x.taps, window.x.stride, window.x.dilation, window.x.output};
   kernel_ = setup.kernels.depthwise(layer_.in.format, layer_.out.format, shape);
@@ -52,9 +52,9 @@ void Depthwise::run_row(Rows in, int image, int row, bool with_pair, Share pixel
           .in_width = window.x.input,
           .out_width = pixels.size(),
           .channels = layer_.out_channels,
-          .weights = weights_.panels.as<float>(),
+          .weights = weights_->panels.as<float>(),
           .input_scale = layer_.input_scales != nullptr ? layer_.input_scales->as<RunEncoding>()[image].scale : 1,
-          .exact = weights_.exact.from(0),
+          .exact = weights_->exact.from(0),
           .zero_point = static_cast<float>(layer_.out.zero_point),
           .clamp = epilogue.clamp(),
           .out = out,

@@ -37,7 +37,7 @@ class Depthwise final : public WindowedStep {
   void run_row(Rows in, int image, int row, bool with_pair, Share pixels, std::byte* out) const;
 
   Layer layer_;
-  PackedMatrix weights_;
+  SharedMatrix weights_;
   AlignedBuffer padding_;
   DepthwiseKernel kernel_ = nullptr;
   DepthwiseKernel pair_kernel_ = nullptr;

@@ -14,7 +14,11 @@ class ExactSoftmax final : public Step {
   static bool can_take(double scale) { return scale >= 0x1p-26; }
 
   ExactSoftmax(Value* in, Value* out, Format format, int columns, double scale)
-      : Step({in}, out), format_(format), columns_(columns), rows_(static_cast<int>(in->size / columns)), scale_(scale) {}
+      : Step({in}, out),
+        format_(format),
+        columns_(columns),
+        rows_(static_cast<int>(in->size / columns)),
+        scale_(scale) {}
 
   const char* name() const override { return "softmax"; }
   Status prepare(const Setup& setup) override;

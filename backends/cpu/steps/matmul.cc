@@ -11,7 +11,7 @@ constexpr int kBandRows = 8 * kTileRows;
 
 Status MatMul::prepare(const Setup& setup) {
   for (int row = 0; row < std::min(kBandRows, rows_); ++row) row_offsets_.push_back(row * depth_);
-  no_bias_ = DEPUTY_TRY(setup.memory.allocate(columns_ * sizeof(float)));
+  no_bias_ = DEPUTY_TRY(AlignedBuffer::allocate(columns_ * sizeof(float)));
   scales_.resize(scales_.size() + setup.kernels.lanes);  // for the kernel to read past the end
   kernel_ = setup.kernels.gemm(is_byte(out_.format) ? Packing::int16 : Packing::f32, out_.format);
   const double products = static_cast<double>(iterations(batch_)) * rows_ * depth_ * columns_;

@@ -8,7 +8,7 @@ Status Matrix::pack(const Setup& setup) {
   is_integer_ = first.type == ElementType::int8;
   columns_ = first.shape[0] * static_cast<int>(tensors_.size());
   depth_ = first.shape[1];
-  packed_ = DEPUTY_TRY(pack_stack(setup, tensors_));
+  packed_ = DEPUTY_TRY(share_packed(setup, tensors_, Recipe(&pack_stack), [&] { return pack_stack(setup, tensors_); }));
   kernel_ =
       is_integer_ ? setup.kernels.gemm(Packing::int8, Format::int32) : setup.kernels.gemm(Packing::f32, Format::f32);
   return {};
@@ -33,12 +33,12 @@ void Matrix::multiply(const Kernels& kernels, const Product& product, std::byte*
            .rows = product.rows,
            .segment_offsets = &kOneSegment,
            .segments = 1,
-           .segment_length = packed_.segment_length,
-           .b = packed_.panels.data(),
-           .panel_stride = packed_.panel_stride,
-           .depth_stride = packed_.depth_stride,
+           .segment_length = packed_->segment_length,
+           .b = packed_->panels.data(),
+           .panel_stride = packed_->panel_stride,
+           .depth_stride = packed_->depth_stride,
            .columns = columns_,
-           .bias = product.bias != nullptr ? product.bias : packed_.bias.data(),
+           .bias = product.bias != nullptr ? product.bias : packed_->bias.data(),
            .residual = product.residual,
            .clamp = product.clamp,
            .out = product.out,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deputy/cpu/steps/weights.h"
+#include "deputy/cpu/steps/shared_weights.h"
 
 namespace deputy::cpu {
 
@@ -41,7 +41,7 @@ class Matrix {
   bool is_integer_ = false;
   int columns_ = 0;
   int depth_ = 0;
-  PackedMatrix packed_;
+  SharedMatrix packed_;
   GemmKernel kernel_ = nullptr;
 };
 

@@ -22,15 +22,9 @@ class Source {
  public:
   Source(const Setup& setup, const Weights& weights)
       : partition_(setup.partition),
-        memory_(setup.memory),
+        memory_(*setup.memory),
         weights_(weights),
         tensor_(partition_.graph().tensor(weights.tensor)) {}
-
-  ~Source() {
-    for (const int tensor : {weights_.tensor, weights_.dequantized, weights_.bias, block_scales()}) {
-      if (tensor != kAbsent) partition_.release_constant(tensor);
-    }
-  }
 
   Status load() {
     values_ = DEPUTY_TRY(partition_.graph().value(weights_.tensor));
@@ -124,7 +118,7 @@ void convert(const From* from, ptrdiff_t count, int zero_point, To* to) {
 class Panels {
  public:
   Panels(const Setup& setup, const MatrixLayout& layout)
-      : memory_(setup.memory), layout_(layout), width_(2 * setup.kernels.lanes) {}
+      : memory_(*setup.memory), layout_(layout), width_(2 * setup.kernels.lanes) {}
 
   bool has_blocks() const { return layout_.packing >= Packing::int8_blocks; }
   bool has_integer_sums() const { return layout_.packing != Packing::f32 && !has_blocks(); }
@@ -258,7 +252,7 @@ void fill_columns(const PackedMatrix& packed, const Source& source, int groups, 
 
 // An unsigned input adds its zero times these to the results. Where that is known, it comes off the bias, modulo 2^32.
 Status sum_quads(const Setup& setup, PackedMatrix& packed, Encoding in) {
-  packed.column_sums = DEPUTY_TRY(setup.memory.allocate(packed.bias.size()));
+  packed.column_sums = DEPUTY_TRY(setup.memory->allocate(packed.bias.size()));
   const ptrdiff_t columns = static_cast<ptrdiff_t>(packed.bias.size() / sizeof(int32_t)),
                   width = packed.depth_stride / 4;
   auto* const sums = packed.column_sums.as<int32_t>();
@@ -306,8 +300,8 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
                                  Encoding out) {
   const Panels panels(setup, layout);
   PackedMatrix packed = DEPUTY_TRY(panels.allocate());
-  if (panels.has_integer_sums()) packed.scales = DEPUTY_TRY(setup.memory.allocate(packed.bias.size()));
-  if (out.format == Format::int16) packed.high_bias = DEPUTY_TRY(setup.memory.allocate(packed.bias.size()));
+  if (panels.has_integer_sums()) packed.scales = DEPUTY_TRY(setup.memory->allocate(packed.bias.size()));
+  if (out.format == Format::int16) packed.high_bias = DEPUTY_TRY(setup.memory->allocate(packed.bias.size()));
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());
@@ -343,7 +337,7 @@ Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, i
   const int planes = patch_size(tile) * patch_size(tile), columns = weights.channels;
   PackedMatrix packed =
       DEPUTY_TRY(Panels(setup, {planes, columns, 1, depth, is_float ? Packing::f32 : Packing::int16}).allocate());
-  if (!is_float) packed.scales = DEPUTY_TRY(setup.memory.allocate(packed.padded_columns * sizeof(float)));
+  if (!is_float) packed.scales = DEPUTY_TRY(setup.memory->allocate(packed.padded_columns * sizeof(float)));
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());
@@ -375,14 +369,13 @@ Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors
       return static_cast<const T*>(matrices[n / columns])[ptrdiff_t{n % columns} * depth + k];
     });
   });
-  for (const int tensor : tensors) setup.partition.release_constant(tensor);
   return packed;
 }
 
 Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out) {
   const int lanes = setup.kernels.lanes;
   const size_t block = static_cast<size_t>(taps + 2) * lanes;
-  AlignedBuffer packed = DEPUTY_TRY(setup.memory.allocate(ceil_div(weights.channels, lanes) * block * sizeof(float)));
+  AlignedBuffer packed = DEPUTY_TRY(setup.memory->allocate(ceil_div(weights.channels, lanes) * block * sizeof(float)));
 
   Source source(setup, weights);
   DEPUTY_TRY(source.load());

@@ -63,7 +63,7 @@ struct PackedMatrix {
 // What stands for zero once bytes have been made unsigned, for Packing::quads.
 inline int unsigned_zero(Encoding in) { return in.zero_point + (in.format == Format::int8 ? 128 : 0); }
 
-// These give the constants back to the host. A depthwise layer has all but its exact factors in `panels`.
+// Steps call these through shared_weights.h. A depthwise layer has all but its exact factors in `panels`.
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
                                  Encoding out);
 Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out);

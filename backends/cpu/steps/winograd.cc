@@ -52,8 +52,9 @@ Winograd::Winograd(Layer layer, int tile, Value* in, Value* out)
       format_(layer_.in.format == Format::f32 ? Format::f32 : Format::int16) {}
 
 Status Winograd::prepare(const Setup& setup) {
-  packed_ = DEPUTY_TRY(pack_winograd(setup, layer_.weights, tile_, layer_.in_channels, layer_.in, layer_.out));
-  zeros_ = DEPUTY_TRY(setup.memory.allocate(packed_.padded_columns * sizeof(float)));
+  packed_ =
+      DEPUTY_TRY(pack_once(pack_winograd, setup, layer_.weights, tile_, layer_.in_channels, layer_.in, layer_.out));
+  zeros_ = DEPUTY_TRY(AlignedBuffer::allocate(packed_->padded_columns * sizeof(float)));
   gemm_ = format_ == Format::f32 ? setup.kernels.gemm(Packing::f32, Format::f32)
                                  : setup.kernels.gemm(Packing::int16, Format::int32);
   kernels_ = setup.kernels.winograd(layer_.in.format, tile_);
@@ -66,7 +67,7 @@ Status Winograd::prepare(const Setup& setup) {
   DEPUTY_REQUIRE(int64_t{block_} * depth <= INT32_MAX, "it has too many channels");
   for (int tile = 0; tile < block_; ++tile) row_offsets_.push_back(tile * depth);
   in_plane_ = ptrdiff_t{block_} * depth + line / size_of(format_);
-  out_plane_ = ptrdiff_t{block_} * packed_.padded_columns + line / 4;
+  out_plane_ = ptrdiff_t{block_} * packed_->padded_columns + line / 4;
   spread_at_ = scratch_.add(planes() * in_plane_ * size_of(format_));
   products_at_ = scratch_.add(planes() * out_plane_ * 4);
   patch_at_ = scratch_.add(static_cast<size_t>(planes()) * layer_.in_channels * size_of(layer_.in.format));
@@ -88,7 +89,7 @@ void Winograd::plan_tasks(const Setup& setup) {
       ceil_div(tiles_, static_cast<int>(std::clamp<double>(kBlockBytes / tile_bytes, fewest, kMostTilesInBlock)));
   // Threads take blocks, unless those are few and the weights large: then each reads only its share of the weights.
   if (streams && blocks < 2 * threads) {
-    slices_ = std::min(threads, packed_.padded_columns / panel_width_);
+    slices_ = std::min(threads, packed_->padded_columns / panel_width_);
   } else {
     blocks = round_up(blocks, threads);
   }
@@ -130,9 +131,9 @@ void Winograd::gather(Share tiles, const std::byte* planes, int column, int colu
   const ptrdiff_t channels = layer_.out_channels, width = window.x.output, size = size_of(layer_.out.format);
   TileArgs args{.plane_stride = out_plane_,
                 .channels = columns,
-                .bias = packed_.bias.as<float>() + column,
-                .scales = format_ == Format::f32 ? nullptr : packed_.scales.as<float>() + column,
-                .exact = packed_.exact.from(column),
+                .bias = packed_->bias.as<float>() + column,
+                .scales = format_ == Format::f32 ? nullptr : packed_->scales.as<float>() + column,
+                .exact = packed_->exact.from(column),
                 .slopes = epilogue.slopes() != nullptr ? epilogue.slopes()->as<float>() + column : nullptr,
                 .zero_point = static_cast<float>(layer_.out.zero_point),
                 .clamp = epilogue.clamp(),
@@ -143,7 +144,7 @@ void Winograd::gather(Share tiles, const std::byte* planes, int column, int colu
     const ptrdiff_t first = (ptrdiff_t{corner.image} * window.y.output + corner.y) * width + corner.x;
     const int pixels = std::min((tiles.end - tile) * tile_, window.x.output - corner.x);
     args.rows = std::min(tile_, window.y.output - corner.y);
-    for (int x = 0; x < pixels; x += tile_, ++tile, planes += packed_.padded_columns * sizeof(float)) {
+    for (int x = 0; x < pixels; x += tile_, ++tile, planes += packed_->padded_columns * sizeof(float)) {
       const ptrdiff_t at = (first + x) * channels + column;
       args.planes = planes;
       args.columns = std::min(tile_, pixels - x);
@@ -164,23 +165,23 @@ void Winograd::run_task(int task, std::byte* scratch) const {
            scratch + patch_at_);
 
   constexpr int32_t kOneSegment = 0;
-  const int all_panels = packed_.padded_columns / panel_width_;
+  const int all_panels = packed_->padded_columns / panel_width_;
   const Share panels(all_panels, slices_, task / blocks_);
   const int column = panels.begin * panel_width_;
   GemmArgs args{.row_offsets = row_offsets_.data(),
                 .rows = tiles.size(),
                 .segment_offsets = &kOneSegment,
                 .segments = 1,
-                .segment_length = packed_.segment_length,
-                .panel_stride = packed_.panel_stride,
-                .depth_stride = packed_.depth_stride,
+                .segment_length = packed_->segment_length,
+                .panel_stride = packed_->panel_stride,
+                .depth_stride = packed_->depth_stride,
                 .columns = std::min(panels.end * panel_width_, layer_.out_channels) - column,
                 .bias = zeros_.data(),
                 .clamp = Encoding().clamp(),
-                .out_stride = packed_.padded_columns};
+                .out_stride = packed_->padded_columns};
   for (ptrdiff_t plane = 0; plane < planes(); ++plane) {
     args.a = scratch + spread_at_ + plane * in_plane_ * size;
-    args.b = packed_.panels.data() + (plane * all_panels + panels.begin) * packed_.panel_stride * size;
+    args.b = packed_->panels.data() + (plane * all_panels + panels.begin) * packed_->panel_stride * size;
     args.out = scratch + products_at_ + plane * out_plane_ * 4;
     gemm_(args);
   }

@@ -52,7 +52,7 @@ class Winograd final : public WindowedStep {
   size_t products_at_ = 0;
   size_t patch_at_ = 0;
 
-  PackedMatrix packed_;
+  SharedMatrix packed_;
   AlignedBuffer zeros_;
   std::vector<int32_t> row_offsets_;
   GemmKernel gemm_ = nullptr;
