@@ -55,8 +55,8 @@ class Program final : public sdk::Program {
     }
     ++workspace_.run;
     for (const auto& step : lowering_.steps) {
-      DEPUTY_REQUIRE(!run.is_cancelled(), "cancelled");
-      DEPUTY_TRY(step->check_data());
+      DEPUTY_REQUIRE(step->is_brief || !run.is_cancelled(), "cancelled");
+      if (step->has_indices) DEPUTY_TRY(step->check_indices());
       run.timed(run.is_timed() ? step->name() : nullptr, step->nodes, [&] { step->run(workspace_); });
     }
     return {};

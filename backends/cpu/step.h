@@ -125,13 +125,15 @@ class Step {
   virtual const char* name() const = 0;
   virtual Status prepare(const Setup& setup) = 0;
   virtual size_t scratch_per_thread() const { return 0; }
-  virtual Status check_data() const { return {}; }  // before each run, for a step whose inputs hold indices
+  virtual Status check_indices() const { return {}; }  // before each run, if has_indices
   virtual void run(const Workspace& workspace) const = 0;
 
   std::vector<int32_t> nodes;
   std::vector<Value*> inputs;
   Value* output;                 // several steps may each write a part of it
   Value* side_output = nullptr;  // for the rare step that has two
+  bool has_indices = false;
+  bool is_brief = false;  // quicker than asking whether the run has been cancelled
 };
 
 using Steps = std::vector<std::unique_ptr<Step>>;

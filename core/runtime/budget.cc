@@ -44,7 +44,7 @@ Status Memory::resize(size_t size) {
 }
 
 Status Memory::assign(Bytes bytes) {
-  DEPUTY_TRY(resize(bytes.size()));
+  if (data() == nullptr || bytes.size() != size_) DEPUTY_TRY(resize(bytes.size()));
   if (!bytes.empty()) std::memmove(data(), bytes.data(), bytes.size());
   return {};
 }

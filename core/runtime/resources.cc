@@ -11,14 +11,19 @@ namespace deputy {
 
 int32_t Resources::handle_for(const std::string& name) {
   const auto [entry, is_new] = handles_.try_emplace(name, static_cast<int32_t>(resources_.size()));
-  if (is_new) resources_.push_back(std::make_unique<Resource>(Resource{.value = Memory(budget_)}));
+  if (is_new) resources_.push_back({.value = Memory(budget_)});
   return entry->second;
 }
 
+Result<Resource*> Resources::at(int32_t handle) {
+  DEPUTY_REQUIRE(handle >= 0 && handle < std::ssize(resources_), "there is no resource {}", handle);
+  return &resources_[handle];
+}
+
 void Resources::clear() {
-  for (const std::unique_ptr<Resource>& resource : resources_) {
-    resource->type.reset();
-    resource->entries.reset();
+  for (Resource& resource : resources_) {
+    resource.type.reset();
+    resource.entries.reset();
   }
 }
 
@@ -32,17 +37,25 @@ class ResourceOperator : public Intrinsic {
 
  protected:
   // The first input, if there is one, is the handle.
-  Status expect_operands(size_t inputs, size_t outputs) const {
+  Status expect_operands(size_t inputs, size_t outputs) {
     DEPUTY_REQUIRE(node_.inputs.size() == inputs && node_.outputs.size() == outputs, "it needs {} and {}",
                    count_of(inputs, "input"), count_of(outputs, "output"));
+    handle_buffer_ = &overlay_.buffer(inputs > 0 ? node_.inputs[0] : node_.outputs[0]);
     return ops::expect_type(inputs > 0 ? input(0) : output(), {resource}, "its handle");
   }
 
-  Result<Resource*> target() const {
-    return session_.resources.at(*reinterpret_cast<const int32_t*>(bytes_of(0).data()));
+  int32_t& handle() const { return *static_cast<int32_t*>(handle_buffer_->data); }
+
+  // It is nearly always the last run's, and a streaming model would spend a twentieth of its time looking it up.
+  Result<Resource*> target() {
+    if (last_target_ == nullptr || handle() != last_handle_) {
+      last_target_ = DEPUTY_TRY(session_.resources.at(handle()));
+      last_handle_ = handle();
+    }
+    return last_target_;
   }
 
-  Result<Resource*> table(ElementType key_type, ElementType value_type) const {
+  Result<Resource*> table(ElementType key_type, ElementType value_type) {
     Resource* found = DEPUTY_TRY(target());
     DEPUTY_REQUIRE(found->key_type == key_type && found->value_type == value_type,
                    "its resource is no table from {} to {}", key_type, value_type);
@@ -67,6 +80,11 @@ class ResourceOperator : public Intrinsic {
                    "a table maps int64 to string or string to int64, not {} to {}", key, value);
     return {};
   }
+
+ private:
+  const DeputyBuffer* handle_buffer_ = nullptr;
+  int32_t last_handle_ = 0;
+  Resource* last_target_ = nullptr;
 };
 
 // VAR_HANDLE and HASHTABLE.
@@ -96,7 +114,7 @@ class Handle final : public ResourceOperator {
   }
 
   Status run() override {
-    std::memcpy(overlay_.buffer(node_.outputs[0]).data, &handle_, sizeof handle_);
+    handle() = handle_;
     return {};
   }
 

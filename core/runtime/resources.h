@@ -1,8 +1,8 @@
 // Variables and hash tables, which the subgraphs of one interpreter share. A resource tensor holds an index into here.
 #pragma once
 
+#include <deque>
 #include <map>
-#include <memory>
 #include <string>
 
 #include "deputy/runtime/budget.h"
@@ -27,10 +27,7 @@ class Resources {
 
   // The same name always gives the same handle.
   int32_t handle_for(const std::string& name);
-  Result<Resource*> at(int32_t handle) {
-    DEPUTY_REQUIRE(handle >= 0 && handle < std::ssize(resources_), "there is no resource {}", handle);
-    return resources_[handle].get();
-  }
+  Result<Resource*> at(int32_t handle);
 
   // Forgets the contents, and keeps the handles.
   void clear();
@@ -38,7 +35,7 @@ class Resources {
  private:
   Budget& budget_;
   std::map<std::string, int32_t> handles_;
-  std::vector<std::unique_ptr<Resource>> resources_;
+  std::deque<Resource> resources_;
 };
 
 }  // namespace deputy

@@ -25,6 +25,18 @@ bool fits_a_byte(const Tensor& weights) {
   return weights.type == ElementType::int8 && weights.quantization.zero_point() == 0;
 }
 
+// Moves all that goes by column.
+void skip_panels(GemmArgs& args, ptrdiff_t panels, int width, Packing packing) {
+  const ptrdiff_t columns = panels * width;
+  const auto skip = [=](const auto* values) { return values != nullptr ? values + columns : nullptr; };
+  args.b = static_cast<const std::byte*>(args.b) + panels * args.panel_stride * size_of(packing);
+  args.bias = static_cast<const float*>(args.bias) + columns;
+  args.high_bias = skip(args.high_bias);
+  args.scales = skip(args.scales);
+  args.column_sums = skip(args.column_sums);
+  args.exact = args.exact.from(columns);
+}
+
 }  // namespace
 
 bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& weights) {
@@ -144,6 +156,23 @@ Status Convolution::pack(const Setup& setup) {
                             packing_};
   packed_ = DEPUTY_TRY(pack_once(pack_matrix, setup, layer_.weights, layout, layer_.in, layer_.out));
   kernel_ = setup.kernels.gemm(packing_, layer_.out.format);
+  args_ = {.row_offsets = row_offsets_.data(),
+           .segment_offsets = segment_offsets_.data(),
+           .segments = static_cast<int>(segment_offsets_.size()),
+           .segment_length = packed_->segment_length,
+           .b = packed_->panels.data(),
+           .panel_stride = packed_->panel_stride,
+           .depth_stride = packed_->depth_stride,
+           .bias = packed_->bias.data(),
+           .high_bias = packed_->high_bias.as<int32_t>(),
+           .largest_sum = layer_.weights.rescaling == Rescaling::narrow_sum ? 0x1p31f : 0x1p47f,
+           .scales = packed_->scales.as<float>(),
+           .exact = packed_->exact.from(0),
+           .run_stride = layer_.scale_per_row ? 1 : 0,
+           .column_sums = packed_->column_sums.as<int32_t>(),
+           .zero_point = static_cast<float>(layer_.out.zero_point),
+           .clamp = epilogue.clamp(),
+           .out_stride = layer_.out_channels};
   return {};
 }
 
@@ -223,32 +252,15 @@ void Convolution::run_pixels(const Kernels& kernels, const std::byte* in, ptrdif
 
 void Convolution::multiply(const Kernels& kernels, const Band& band, Share panels) const {
   const int width = 2 * kernels.lanes;
-  GemmArgs args{.row_offsets = row_offsets_.data(),
-                .rows = band.pixels,
-                .segment_offsets = segment_offsets_.data(),
-                .segments = static_cast<int>(segment_offsets_.size()),
-                .segment_length = packed_->segment_length,
-                .panel_stride = packed_->panel_stride,
-                .depth_stride = packed_->depth_stride,
-                .columns = std::min(panels.end * width, group_columns_) - panels.begin * width,
-                .largest_sum = layer_.weights.rescaling == Rescaling::narrow_sum ? 0x1p31f : 0x1p47f,
-                .runs = runs_from(band.image, band.first_pixel),
-                .run_stride = layer_.scale_per_row ? 1 : 0,
-                .zero_point = static_cast<float>(layer_.out.zero_point),
-                .clamp = epilogue.clamp(),
-                .out_stride = layer_.out_channels};
-
   for (ptrdiff_t group = 0; group < layer_.groups; ++group) {
-    const ptrdiff_t packed_column = group * packed_->padded_columns + panels.begin * width;
     const int column = static_cast<int>(group * group_columns_) + panels.begin * width;
-    const ptrdiff_t at = band.first_pixel * layer_.out_channels + column;
+    const ptrdiff_t panel = group * panels_ + panels.begin, at = band.first_pixel * layer_.out_channels + column;
+    GemmArgs args = args_;
+    if (panel > 0) skip_panels(args, panel, width, packing_);
     args.a = band.in + group * group_depth_ * size_of(format_);
-    args.b = packed_->panels.data() + (group * panels_ + panels.begin) * packed_->panel_stride * size_of(packing_);
-    args.bias = packed_->bias.as<float>() + packed_column;
-    if (layer_.out.format == Format::int16) args.high_bias = packed_->high_bias.as<int32_t>() + packed_column;
-    if (format_ != Format::f32) args.scales = packed_->scales.as<float>() + packed_column;
-    if (packing_ == Packing::quads) args.column_sums = packed_->column_sums.as<int32_t>() + packed_column;
-    args.exact = packed_->exact.from(packed_column);
+    args.rows = band.pixels;
+    args.columns = std::min(panels.end * width, group_columns_) - panels.begin * width;
+    args.runs = runs_from(band.image, band.first_pixel);
     if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
     if (epilogue.slopes() != nullptr) args.slopes = epilogue.slopes()->as<float>() + column;
     args.out = band.out + ptrdiff_t{column} * size_of(layer_.out.format);

@@ -99,6 +99,7 @@ class Convolution final : public WindowedStep {
   std::vector<int32_t> row_offsets_;
   std::vector<int32_t> segment_offsets_;
   GemmKernel kernel_ = nullptr;
+  GemmArgs args_{};  // all that is known before a run, for the first panel
 };
 
 }  // namespace deputy::cpu

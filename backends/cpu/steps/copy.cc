@@ -6,6 +6,7 @@ namespace deputy::cpu {
 namespace {
 
 constexpr int kSquare = 4;  // the side of the transposing kernel's tile, and the size of its elements
+constexpr size_t kBriefRun = 4096;
 
 void copy_runs(const std::byte* from, std::byte* to, Axis rows, Axis runs, auto size) {
   for (int row = 0; row < rows.count; ++row, from += rows.strides[0], to += rows.strides[1]) {
@@ -43,14 +44,16 @@ Status Copy::prepare(const Setup& setup) {
   look_for_transposition();
   tasks_ = setup.threads_for(iterations(axes_) * (1.5 + static_cast<double>(run_size_) / 24));
   is_one_run_ = !padding && iterations(axes_) == 1;
+  is_brief = is_one_run_ && run_size_ <= kBriefRun;
   return {};
 }
 
 void Copy::run(const Workspace& workspace) const {
-  if (is_one_run_) {
-    std::memcpy(output->data + offsets_[1], inputs[0]->data + offsets_[0], run_size_);
-    return;
-  }
+  if (!is_one_run_) return run_strided(workspace);
+  std::memcpy(output->data + offsets_[1], inputs[0]->data + offsets_[0], run_size_);
+}
+
+void Copy::run_strided(const Workspace& workspace) const {
   if (padding) {
     workspace.pool.parallel_for(tasks_, [&](int task, int) {
       const size_t begin = output->size * task / tasks_;

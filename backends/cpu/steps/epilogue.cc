@@ -28,7 +28,7 @@ bool Epilogue::absorb(const Map& map, int slot, const Kernels& kernels) {
   return true;
 }
 
-void Epilogue::finish(std::byte* result, ptrdiff_t row, int rows, int column, int columns) const {
+void Epilogue::run_stages(std::byte* result, ptrdiff_t row, int rows, int column, int columns) const {
   const int size = size_of(format_);
   const ptrdiff_t offset = (row * columns_ + column) * size;
   std::byte* const block = result + ptrdiff_t{column} * size;

@@ -21,9 +21,13 @@ class Epilogue {
   Clamp clamp() const { return clamp_; }
 
   // Does the rest, on a block of the result. `result` is where its first row begins.
-  void finish(std::byte* result, ptrdiff_t row, int rows, int column, int columns) const;
+  void finish(std::byte* result, ptrdiff_t row, int rows, int column, int columns) const {
+    if (!stages_.empty()) run_stages(result, row, rows, column, columns);
+  }
 
  private:
+  void run_stages(std::byte* result, ptrdiff_t row, int rows, int column, int columns) const;
+
   struct Stage {
     Formula formula;
     MapKernel kernel;

@@ -11,6 +11,16 @@ Status Matrix::pack(const Setup& setup) {
   packed_ = DEPUTY_TRY(share_packed(setup, tensors_, Recipe(&pack_stack), [&] { return pack_stack(setup, tensors_); }));
   kernel_ =
       is_integer_ ? setup.kernels.gemm(Packing::int8, Format::int32) : setup.kernels.gemm(Packing::f32, Format::f32);
+  static constexpr int32_t kOneSegment = 0;
+  args_ = {.segment_offsets = &kOneSegment,
+           .segments = 1,
+           .segment_length = packed_->segment_length,
+           .b = packed_->panels.data(),
+           .panel_stride = packed_->panel_stride,
+           .depth_stride = packed_->depth_stride,
+           .columns = columns_,
+           .bias = packed_->bias.data(),
+           .out_stride = columns_};
   return {};
 }
 
@@ -27,22 +37,15 @@ void Matrix::multiply(const Kernels& kernels, const Product& product, std::byte*
     kernels.widen(Format::int8, product.in + source, zero_point_, reinterpret_cast<int16_t*>(staging) + offsets[row],
                   depth_);
   }
-  constexpr int32_t kOneSegment = 0;
-  kernel_({.a = is_integer_ ? staging : product.in,
-           .row_offsets = offsets.data(),
-           .rows = product.rows,
-           .segment_offsets = &kOneSegment,
-           .segments = 1,
-           .segment_length = packed_->segment_length,
-           .b = packed_->panels.data(),
-           .panel_stride = packed_->panel_stride,
-           .depth_stride = packed_->depth_stride,
-           .columns = columns_,
-           .bias = product.bias != nullptr ? product.bias : packed_->bias.data(),
-           .residual = product.residual,
-           .clamp = product.clamp,
-           .out = product.out,
-           .out_stride = columns_});
+  GemmArgs args = args_;
+  args.a = is_integer_ ? staging : product.in;
+  args.row_offsets = offsets.data();
+  args.rows = product.rows;
+  if (product.bias != nullptr) args.bias = product.bias;
+  args.residual = product.residual;
+  args.clamp = product.clamp;
+  args.out = product.out;
+  kernel_(args);
 }
 
 }  // namespace deputy::cpu

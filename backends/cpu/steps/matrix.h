@@ -43,6 +43,7 @@ class Matrix {
   int depth_ = 0;
   SharedMatrix packed_;
   GemmKernel kernel_ = nullptr;
+  GemmArgs args_{};  // all that is known before a run
 };
 
 }  // namespace deputy::cpu
