@@ -84,7 +84,7 @@ Result<AlignedBuffer> BufferPool::allocate(size_t size) {
   if (blocks_.empty() || padded > blocks_.back().size() - used_) {
     // Packing may enlarge, and pages that are never touched cost nothing.
     const size_t block_size = round_up(std::max(padded, std::min(4 * expected_size_, 32 * kHugePage)), kHugePage);
-    size_t to_come = expected_size_;  // a huge page beyond it would mostly be wasted
+    size_t to_come = expected_size_ + kHugePage * 3 / 8;  // a last huge page pays once most of it is used
     for (const AlignedBuffer& block : blocks_) to_come -= std::min(to_come, block.size());
     std::byte* const data = map_pages(block_size, to_come);
     DEPUTY_REQUIRE(data != nullptr, "out of memory: cannot allocate {} bytes", size);

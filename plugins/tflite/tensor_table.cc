@@ -42,7 +42,8 @@ TensorTable::~TensorTable() {
 }
 
 void TensorTable::reserve(size_t capacity) {
-  Owned<TfLiteTensor> larger(static_cast<TfLiteTensor*>(allocate_zeroed(capacity * sizeof(TfLiteTensor))));
+  Owned<TfLiteTensor> larger(static_cast<TfLiteTensor*>(std::malloc(capacity * sizeof(TfLiteTensor))));
+  if (larger == nullptr) throw std::bad_alloc();
   std::copy_n(storage_.get(), context_.tensors_size, larger.get());
   storage_ = std::move(larger);
   capacity_ = capacity;
