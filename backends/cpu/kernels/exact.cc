@@ -15,33 +15,44 @@ HWY_INLINE Ints in_double(const int32_t* sums, const double* factors) {
   return load_ints(steps);
 }
 
-// Two rows at a time, of `Vectors` vectors of columns. Returns how many rows that was.
+// `Vectors` vectors of columns, two rows at a time; a last odd row is its own partner. False if their factors are not
+// the usual ones.
 template <int Vectors>
-HWY_INLINE int store_pairs(const ExactBlock& block, const ByteWriter& writer, int column) {
+HWY_INLINE bool store_pairs(const ExactBlock& block, int column) {
   const ExactRescale first(block.factors.from(column), block.zero_point);
   const ExactRescale last(block.factors.from(column + (Vectors - 1) * kLanes), block.zero_point);
-  if (block.factors.reals != nullptr || !first.are_small() || !last.are_small()) return 0;
-  const int32_t* sums = block.sums + column;
-  uint8_t* out = static_cast<uint8_t*>(block.out) + column;
-  for (int left = block.rows / 2; left > 0; --left, sums += 2 * block.sums_stride, out += 2 * block.out_stride) {
-    const int32_t* lower = sums + block.sums_stride;
-    if constexpr (Vectors == 1) {
-      writer.store_two(first.by_small(load_ints(sums)), first.by_small(load_ints(lower)), out, out + block.out_stride,
-                       block.columns - column);
-    } else {
-      writer.store_four<Ints>({first.by_small(load_ints(sums)), last.by_small(load_ints(sums + kLanes)),
-                               first.by_small(load_ints(lower)), last.by_small(load_ints(lower + kLanes))},
-                              out, out + block.out_stride);
+  const auto store_all = [&](auto is_tiny) DEPUTY_LAMBDA {
+    const auto scaled = [](const ExactRescale& factor, const int32_t* sums) DEPUTY_LAMBDA {
+      return decltype(is_tiny)::value ? factor.by_tiny(load_ints(sums)) : factor.by_small(load_ints(sums));
+    };
+    const ByteWriter writer(block.clamp);
+    const int lanes = block.columns - column;
+    const int32_t* sums = block.sums + column;
+    uint8_t* out = static_cast<uint8_t*>(block.out) + column;
+    ptrdiff_t sums_stride = block.sums_stride, out_stride = block.out_stride;
+    for (int left = block.rows; left > 0; left -= 2, sums += 2 * sums_stride, out += 2 * out_stride) {
+      if (left == 1) sums_stride = out_stride = 0;
+      const int32_t* lower = sums + sums_stride;
+      if constexpr (Vectors == 1) {
+        writer.store_two(scaled(first, sums), scaled(first, lower), out, out + out_stride, lanes);
+      } else {
+        writer.store_four<Ints>(
+            {scaled(first, sums), scaled(last, sums + kLanes), scaled(first, lower), scaled(last, lower + kLanes)}, out,
+            out + out_stride);
+      }
     }
-  }
-  return block.rows / 2 * 2;
+    return true;
+  };
+  if (block.factors.reals != nullptr) return false;
+  if (block.clamp.min >= block.zero_point && first.are_tiny() && last.are_tiny()) return store_all(std::true_type());
+  return first.are_small() && last.are_small() && store_all(std::false_type());
 }
 
-HWY_NOINLINE void store_rest(const ExactBlock& block, int first_row, int column) {
+HWY_NOINLINE void store_singly(const ExactBlock& block, int column) {
   const ByteWriter writer(block.clamp);
   const ExactFactors factors = block.factors.from(column);
   const ExactRescale rescale(factors, block.zero_point);
-  for (ptrdiff_t row = first_row; row < block.rows; ++row) {
+  for (ptrdiff_t row = 0; row < block.rows; ++row) {
     const int32_t* sums = block.sums + row * block.sums_stride + column;
     const Ints stored = factors.reals != nullptr
                             ? in_double(sums, factors.reals) + ints(static_cast<int32_t>(block.zero_point))
@@ -53,13 +64,12 @@ HWY_NOINLINE void store_rest(const ExactBlock& block, int first_row, int column)
 
 }  // namespace
 
-void store_exactly(const ExactBlock& HWY_RESTRICT block) {
-  const ByteWriter writer(block.clamp);
-  for (int column = 0; column < block.columns;) {
-    const int vectors = block.columns - column >= 2 * kLanes ? 2 : 1;
-    const int done = vectors == 2 ? store_pairs<2>(block, writer, column) : store_pairs<1>(block, writer, column);
-    for (int v = 0; v < vectors; ++v, column += kLanes) {
-      if (done < block.rows) store_rest(block, done, column);
+void store_exactly(const ExactBlock& block) {
+  for (int column = 0; column < block.columns; column += kLanes) {
+    if (block.columns - column >= 2 * kLanes && store_pairs<2>(block, column)) {
+      column += kLanes;
+    } else if (!store_pairs<1>(block, column)) {
+      store_singly(block, column);
     }
   }
 }

@@ -14,13 +14,20 @@ class ExactRescale {
         exponent_(load_ints(factors.exponents)),
         zero_point_(hn::ConvertTo(kInts, splat(zero_point))) {}
 
-  // Whether all are under a half, as they nearly always are.
+  // Whether all are under a half, as they nearly always are; and under a quarter.
   HWY_INLINE bool are_small() const { return hn::AllTrue(kInts, exponent_ < ints(0)); }
+  HWY_INLINE bool are_tiny() const { return hn::AllTrue(kInts, exponent_ < ints(-1)); }
 
   // These give stored values, yet to be clamped. A tie below zero goes down, as the product there is 1 less.
   HWY_INLINE Ints by_small(Ints sum) const {
     const Ints product = high_product(sum, mantissa_) + hn::BroadcastSignBit(sum);
     return hn::ShiftRight<1>((product >> hn::Not(exponent_)) + (zero_point_ + zero_point_ + ints(1)));
+  }
+
+  // For a result that is clamped at zero, where it does not matter which way a tie below that goes.
+  HWY_INLINE Ints by_tiny(Ints sum) const {
+    const Ints halved = high_product</*Halved=*/true>(sum, mantissa_);
+    return hn::ShiftRight<1>((halved >> (ints(-2) - exponent_)) + (zero_point_ + zero_point_ + ints(1)));
   }
 
   HWY_INLINE Ints by_any(Ints sum) const {

@@ -34,7 +34,8 @@ HWY_INLINE Ints rounding_shift(Ints value, Ints bits) {
   return (hn::BitCast(kInts, magnitude >> count) ^ sign) - sign;
 }
 
-// value * mantissa / 2^31, with ties upward.
+// value * mantissa / 2^31, with ties upward. Halved and rounded down, it takes one instruction fewer.
+template <bool Halved = false>
 HWY_INLINE Ints high_product(Ints value, Ints mantissa) {
   constexpr hn::ScalableTag<uint64_t> kLongs;
   const Ints odd_values = hn::BitCast(kInts, hn::ShiftRight<32>(hn::BitCast(kLongs, value)));
@@ -42,7 +43,8 @@ HWY_INLINE Ints high_product(Ints value, Ints mantissa) {
   const auto half = hn::Set(kLongs, 1 << 30);
   const auto even = hn::BitCast(kLongs, hn::MulEven(value, mantissa)) + half;
   const auto odd = hn::BitCast(kLongs, hn::MulEven(odd_values, odd_mantissas)) + half;
-  return hn::OddEven(hn::BitCast(kInts, odd + odd), hn::BitCast(kInts, hn::ShiftRight<31>(even)));
+  constexpr int kDropped = Halved ? 32 : 31;
+  return hn::OddEven(hn::BitCast(kInts, Halved ? odd : odd + odd), hn::BitCast(kInts, hn::ShiftRight<kDropped>(even)));
 }
 
 // value * factor. Exact within 18 bits; a result beyond them is only certain to stay beyond them.

@@ -63,7 +63,7 @@ class Source {
     table.mantissas = DEPUTY_TRY(memory_.allocate(count * sizeof(int32_t)));
     table.exponents = DEPUTY_TRY(memory_.allocate(count * sizeof(int32_t)));
     if (is_real) table.reals = DEPUTY_TRY(memory_.allocate(count * sizeof(double)));
-    std::fill_n(table.exponents.as<int32_t>(), count, -1);  // small factors are the quick ones, and 0 is one
+    std::fill_n(table.exponents.as<int32_t>(), count, -2);  // small factors are the quick ones, and 0 is one
     for (int column = 0; column < groups * columns; ++column) {
       const size_t at = static_cast<size_t>(column / columns) * padded_columns + column % columns;
       // TFLite's uint8 convolutions multiply the two scales as floats.
