@@ -103,6 +103,26 @@ class Tile {
     }
   }
 
+  // One step of depth.
+  template <class WeightsOf>
+  HWY_INLINE void accumulate(const A* const (&a)[Rows], ptrdiff_t k, WeightsOf weights_of) {
+    if constexpr (Rows == 1) {  // each vector of weights is used at once, or a sum would lose its register to them
+      const auto value = Product::load_a(a[0] + k);
+      DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
+        sums_[0][v] = Product::accumulate(sums_[0][v], value, weights_of(v));
+        if constexpr (kInteger) pin(sums_[0][v]);
+      }
+    } else {
+      decltype(weights_of(0)) weights[Vectors];
+      DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) weights[v] = weights_of(v);
+      DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
+        const auto value = Product::load_a(a[r] + k);
+        DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) sums_[r][v] =
+            Product::accumulate(sums_[r][v], value, weights[v]);
+      }
+    }
+  }
+
   HWY_INLINE void multiply(const GemmArgs& args, int row, int column, Lookahead& lookahead) {
     constexpr int kStep = Product::kDepthStep;
     const ptrdiff_t panel_stride = args.panel_stride;
@@ -119,19 +139,14 @@ class Tile {
       ptrdiff_t k = args.segment_offsets[segment];
       const ptrdiff_t end = k + args.segment_length;
       do {
-        decltype(Product::load_b(b, 0)) weights[Vectors];
-        DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-          weights[v] = Product::load_b(b + v / 2 * panel_stride, v % 2);
-          if constexpr (Product::kHasBlocks) {
-            weights[v] *= load(reinterpret_cast<const float*>(block + v / 2 * panel_stride) + v % 2 * kLanes);
-          }
-        }
-        DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
-          const auto value = Product::load_a(a[r] + k);
-          DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-            sums_[r][v] = Product::accumulate(sums_[r][v], value, weights[v]);
-          }
-        }
+        const auto weights_of = [&](int v) DEPUTY_LAMBDA {
+          const auto weights = Product::load_b(b + v / 2 * panel_stride, v % 2);
+          if constexpr (!Product::kHasBlocks)
+            return weights;
+          else
+            return weights * load(reinterpret_cast<const float*>(block + v / 2 * panel_stride) + v % 2 * kLanes);
+        };
+        accumulate(a, k, weights_of);
         b += depth_stride;
         if constexpr (Product::kLooksAhead && Rows >= 4) lookahead.advance<kPanels<Vectors>>(panel_stride * sizeof(B));
         if constexpr (kWide) {
