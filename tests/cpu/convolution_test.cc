@@ -49,6 +49,17 @@ TEST(Convolution, Grouped) {
   });
 }
 
+TEST(Convolution, AGroupForEachChannelIsDepthwise) {
+  sweep(kAllKinds, 20, [](Case& c) {
+    const int channels = 1 + c.awkward_size();
+    const Geometry<ops::Conv2D> g(c, channels);
+    const auto [weights, bias] = c.weighted(g.image, {channels, g.height, g.width, 1}, 0);
+    const int result = c.add(g.op, {g.image, weights, bias}, c.result());
+    if (c.tensor(weights).type == ElementType::float32) c.expect_kernels(result, {"depthwise"});
+    c.expect_like_reference(result);
+  });
+}
+
 // Large enough for several bands, for threads that split the weights, and for whatever else only large layers get.
 TEST(Convolution, Large) {
   sweep(kActivationKinds, 10, [](Case& c) {

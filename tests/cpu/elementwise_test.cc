@@ -67,6 +67,17 @@ TEST(Unary, InfinitiesGiveTheLimits) {
   EXPECT_THAT(results(Exp{}), testing::ElementsAre(0, INFINITY));
 }
 
+// They are fitted, so the error comes and goes along the way, and could be at its worst where they level off.
+TEST(Unary, TanhAndGeluOverTheirWholeRange) {
+  std::vector<float> values;
+  for (int step = -12000; step <= 12000; ++step) values.push_back(static_cast<float>(step) / 1000);
+  values.insert(values.end(), {-1e30f, -100, 100, 1e30f});
+  Case c(Kind::float32, 0);
+  const int x = c.given({static_cast<int>(values.size())}, values);
+  c.output(c.add(Tanh{}, {x}));
+  c.expect_like_reference(c.add(Gelu{false}, {x}));
+}
+
 // Zeros, infinities, NaN, and numbers whose squares are no floats.
 std::vector<float> extremes() {
   return {0, -0.f, 1, -1, 2e-38f, 3e-25f, 0.999f, 1e20f, -3e38f, INFINITY, -INFINITY, NAN};

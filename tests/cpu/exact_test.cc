@@ -22,6 +22,8 @@ TEST(Exact, Layers) {
     c.output(c.add(Conv2D{.activation = c.activation()}, {x, dense.weights, dense.bias}, c.result()));
     const auto depthwise = c.weighted(x, {1, taps, taps, channels}, 3);
     c.output(c.add(DepthwiseConv2D{.activation = c.activation()}, {x, depthwise.weights, depthwise.bias}, c.result()));
+    const auto grouped = c.weighted(x, {channels, taps, taps, 1}, 0);
+    c.output(c.add(Conv2D{.activation = c.activation()}, {x, grouped.weights, grouped.bias}, c.result()));
     const auto [weights, bias] = c.weighted(x, {c.awkward_size(), channels}, 0);
     c.expect_exactly_like_reference(c.add(FullyConnected{}, {x, weights, bias}, c.result()));
   });

@@ -53,20 +53,22 @@ HWY_INLINE Floats logistic(Floats x) {
   return hn::IfThenElse(x > splat(0), splat(1), e) / (splat(1) + e);
 }
 
+// This and the next are x P(x^2) / Q(x^2), fitted for the least greatest error up to where the function levels off.
+// Beyond that the quotient stays as it is, and the result runs into its limit.
 HWY_INLINE Floats tanh(Floats x) {
-  const Floats size = hn::Abs(x);
-  const Floats e = exp_nonpositive(size * splat(-2));
-  const Floats far = (splat(1) - e) / (splat(1) + e);
-  const Floats near = size * polynomial(x * x, 1.f, -1.f / 3, 2.f / 15, -17.f / 315, 62.f / 2835);  // 1 - e cancels
-  return hn::CopySignToAbs(hn::IfThenElse(size < splat(0.25f), near, far), x);
+  const Floats square = hn::Min(x * x, splat(8.5f * 8.5f));
+  const Floats p = polynomial(square, 1.f, 0.134158596f, 0.00353707909f, 2.12993909e-5f, 1.43330343e-8f);
+  const Floats q = polynomial(square, 1.f, 0.467491865f, 0.026034493f, 3.35377321e-4f, 8.17189232e-7f);
+  return clamp(x * p / q, splat(-1), splat(1));
 }
 
-// The normal distribution function, from formula 7.1.26 of Abramowitz and Stegun's handbook.
+// The normal distribution function.
 HWY_INLINE Floats normal_cdf(Floats x) {
-  const Floats t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911f * 0.70710678f), splat(1));
-  const Floats series = polynomial(t, 0.254829592f, -0.284496736f, 1.421413741f, -1.453152027f, 1.061405429f);
-  const Floats tail = series * t * splat(0.5f) * exp_nonpositive(x * x * splat(-0.5f));
-  return hn::IfThenElse(x > splat(0), splat(1) - tail, tail);
+  const Floats square = hn::Min(x * x, splat(5.4f * 5.4f));
+  const Floats p =
+      polynomial(square, 0.398942292f, 0.0331612788f, 0.0046373345f, 1.62065524e-4f, 6.33487934e-6f, 2.34983748e-8f);
+  const Floats q = polynomial(square, 1.f, 0.249789432f, 0.0282562934f, 0.00184642314f, 7.16210488e-5f, 1.21794608e-6f);
+  return clamp(hn::MulAdd(x, p / q, splat(0.5f)), splat(0), splat(1));
 }
 
 DEPUTY_KERNELS_END

@@ -25,6 +25,14 @@ Rescaling rescaling_of(const Layer& layer, const NodeView& node, ElementType dec
   return bias == ElementType::int32 ? Rescaling::narrow_sum : Rescaling::short_factor;
 }
 
+// The depthwise kernel sums int16 in 32 bits, of which the products need one less.
+Result<bool> suits_depthwise_kernel(const Layer& layer, const NodeView& node) {
+  if (layer.out_channels != layer.in_channels || int64_t{layer.window.y.taps} * layer.window.x.taps > kMaxDepthwiseTaps)
+    return false;
+  return layer.out.format != Format::int16 ||
+         (layer.in.format == Format::int16 && DEPUTY_TRY(is_bias_below(node, 2, 1 << 30)));
+}
+
 Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) {
   Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, node[1].shape[0]));
   layer.batch = node[0].shape[0];
@@ -38,6 +46,12 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
   Value* input =
       DEPUTY_TRY(input_for(to, layer, node, node[0].shape.elements(1, 4), has_several_scales || layer.groups > 1));
+  // Converters leave some depthwise layers as grouped ones, with the taps of each channel side by side.
+  if (layer.groups > 1 && layer.groups == layer.in_channels && DEPUTY_TRY(suits_depthwise_kernel(layer, node))) {
+    layer.weights.has_taps_last = true;
+    to.add<Depthwise>(layer, input, to.output(node)).image_shape = node[0].shape;
+    return {};
+  }
   // Weights of fewer bits are chosen to save memory, which their transforms would undo. Transformed bytes need 16
   // bits, and so lose to quads what they gain in fewer products.
   const bool may_transform = to.options().winograd && bit_width(node[1].type) >= 8 && layer.weights.block_size == 0 &&
@@ -57,13 +71,9 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   layer.window = DEPUTY_TRY(op.window(node));
   layer.in_channels = node[0].shape[3];
   layer.weights.rescaling = rescaling_of(layer, node, ElementType::int64);
-  // The kernel sums int16 in 32 bits, of which the products need one less.
-  const bool sums_fit = layer.out.format != Format::int16 ||
-                        (layer.in.format == Format::int16 && DEPUTY_TRY(is_bias_below(node, 2, 1 << 30)));
   Value* input = DEPUTY_TRY(input_for(to, layer, node, node[0].shape.elements(1, 4), true));
 
-  const int multiplier = ops::DepthwiseConv2D::multiplier(node);
-  if (multiplier == 1 && sums_fit && node[1].shape.elements(0, 3) <= kMaxDepthwiseTaps) {
+  if (DEPUTY_TRY(suits_depthwise_kernel(layer, node))) {
     to.add<Depthwise>(layer, input, to.output(node)).image_shape = node[0].shape;
     return {};
   }

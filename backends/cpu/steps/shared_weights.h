@@ -37,7 +37,8 @@ Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> const
 template <class Pack, class... How>
 Result<SharedMatrix> pack_once(Pack* pack, const Setup& setup, const Weights& weights, const How&... how) {
   std::optional<Recipe> recipe;
-  if (!weights.index) recipe.emplace(pack, weights.channels, weights.rescaling, weights.block_size, how...);
+  if (!weights.index)
+    recipe.emplace(pack, weights.channels, weights.rescaling, weights.block_size, weights.has_taps_last, how...);
   const auto& blocks = setup.partition.graph().tensor(weights.tensor).quantization.blocks;
   const std::array constants{weights.tensor, weights.dequantized, weights.bias, blocks ? blocks->scales : kAbsent};
   return share_packed(setup, constants, std::move(recipe), [&] { return pack(setup, weights, how...); });

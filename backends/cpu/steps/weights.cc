@@ -385,7 +385,8 @@ Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, 
       float* to = packed.as<float>() + channel / lanes * block + channel % lanes;
       double sum = 0;
       for (int tap = 0; tap < taps; ++tap) {
-        const auto weight = static_cast<float>(values[tap * weights.channels + channel] - zero_point);
+        const int index = weights.has_taps_last ? channel * taps + tap : tap * weights.channels + channel;
+        const auto weight = static_cast<float>(values[index] - zero_point);
         sum += weight;
         to[(tap + 2) * lanes] = has_integer_sums ? std::bit_cast<float>(static_cast<int32_t>(weight) & 0xffff) : weight;
       }

@@ -35,8 +35,9 @@ struct Weights {
   // Where the weight for a column and depth is in the tensor, or -1 for zero. Not needed for [column, depth].
   std::function<int64_t(int column, int depth)> index;
   Rescaling rescaling = Rescaling::plain;
-  int block_size = 0;         // if the weights are small integers that meet a float input: how many share a scale
-  int dequantized = kAbsent;  // the tensor that the node reads, if `tensor` is the compact source of it
+  int block_size = 0;          // if the weights are small integers that meet a float input: how many share a scale
+  int dequantized = kAbsent;   // the tensor that the node reads, if `tensor` is the compact source of it
+  bool has_taps_last = false;  // of a depthwise layer: [channel, tap], where [tap, channel] is usual
 };
 
 struct MatrixLayout {
