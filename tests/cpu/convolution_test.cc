@@ -1,6 +1,7 @@
 #include "deputy/ops/convolution.h"
 
 #include "cases.h"
+#include "deputy/ops/volume.h"
 
 namespace deputy::test {
 namespace {
@@ -57,6 +58,21 @@ TEST(Convolution, AGroupForEachChannelIsDepthwise) {
     const int result = c.add(g.op, {g.image, weights, bias}, c.result());
     if (c.tensor(weights).type == ElementType::float32) c.expect_kernels(result, {"depthwise"});
     c.expect_like_reference(result);
+  });
+}
+
+TEST(Convolution, OfVolumes) {
+  sweep(std::array{Kind::float32}, 60, [](Case& c) {
+    const ops::Conv3D op{.padding = c.one_of({ops::Padding::same, ops::Padding::valid}),
+                         .stride_d = c.between(1, 3),
+                         .stride_h = c.between(1, 2),
+                         .dilation_d = c.between(1, 2),
+                         .dilation_w = c.between(1, 2),
+                         .activation = c.activation()};
+    const Shape filter{c.between(1, 3), c.between(1, 3), c.between(1, 3), c.between(1, 9), c.awkward_size()};
+    const int volume = c.data({c.between(1, 2), c.between(5, 8), c.between(3, 6), c.between(5, 9), filter[3]});
+    const auto [weights, bias] = c.weighted(volume, filter, 4);
+    c.expect_like_reference(c.add(op, {volume, weights, bias}));
   });
 }
 

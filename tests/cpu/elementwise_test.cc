@@ -88,6 +88,17 @@ TEST(Unary, LogarithmOfExtremes) {
   c.expect_like_reference(c.add(Log{}, {c.given({12}, extremes())}));
 }
 
+TEST(Binary, SmallPowersAndSumsOfMany) {
+  sweep(kFloat, 20, [](Case& c) {
+    const Shape shape{c.one_of({1, 3, 300}), c.awkward_size()};
+    const int x = c.data(shape);
+    for (const float exponent : {2.f, 3.f, 4.f}) c.output(c.add(Pow{}, {x, c.constant<float>({}, {exponent})}));
+    std::vector<int32_t> terms{x, x};
+    for (int more = c.between(0, 3); more > 0; --more) terms.push_back(c.one_of({c.data(shape), c.fixed(shape)}));
+    c.expect_like_reference(c.add(AddN{}, terms));
+  });
+}
+
 TEST(Unary, ComplexMagnitude) {
   sweep(kFloat, 30, [](Case& c) {
     const Shape shape{c.one_of({1, 3, 300}), c.awkward_size()};

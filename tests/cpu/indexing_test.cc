@@ -62,13 +62,14 @@ TEST(Indexing, BadIndexIsAnErrorThatCostsOtherNodesNothing) {
 }
 
 TEST(Indexing, Select) {
-  sweep(std::array{Kind::float32}, 60, [](Case& c) {
+  sweep(std::array{Kind::float32, Kind::int8}, 60, [](Case& c) {
     const Shape full{c.between(1, 3), c.one_of({1, 4, 300}), c.awkward_size()};
     const auto operand = [&] { return c.one_of<Shape>({full, full, {}, {full[2]}, {full[0], 1, full[2]}}); };
     const int outer = c.input(ElementType::boolean, c.one_of<Shape>({full, {}, {full[0]}}));
-    c.output(c.add(Select{}, {outer, c.data(full), c.data(full)}, OutputType{}));
+    c.output(c.add(Select{}, {outer, c.data(full), c.data(full)}, OutputType{c.type()}));
     const int condition = c.input(ElementType::boolean, operand());
-    c.expect_like_reference(c.add(SelectV2{}, {condition, c.data(operand()), c.fixed(operand())}, OutputType{}));
+    c.expect_exactly_like_reference(
+        c.add(SelectV2{}, {condition, c.data(operand()), c.fixed(operand())}, OutputType{c.type()}));
   });
 }
 

@@ -43,7 +43,37 @@ TEST(Layout, Pad) {
     const Shape shape = any_shape(c);
     std::vector<int32_t> margins(2 * shape.dims().size());
     for (int32_t& margin : margins) margin = c.one_of({0, 0, 1, 3});
-    c.expect_like_reference(c.add(Pad{}, {c.data(shape), c.constant({shape.rank(), 2}, margins)}));
+    const int x = c.data(shape), amounts = c.constant({shape.rank(), 2}, margins);
+    if (c.type() == ElementType::float32) c.output(c.add(PadV2{}, {x, amounts, c.one_of({c.fixed({}), c.data({})})}));
+    c.expect_like_reference(c.add(Pad{}, {x, amounts}));
+  });
+}
+
+TEST(Layout, Reverse) {
+  sweep(kSizes, 30, [](Case& c) {
+    const Shape shape = any_shape(c);
+    const int first = c.between(0, shape.rank() - 1);
+    const bool takes_two = first + 1 < shape.rank() && c.between(0, 1) == 0;
+    c.expect_exactly_like_reference(c.add(
+        ReverseV2{}, {c.data(shape), c.integers(takes_two ? std::vector{first, first + 1} : std::vector{first})}));
+  });
+}
+
+TEST(Layout, BetweenSpaceAndBatch) {
+  sweep(kSizes, 60, [](Case& c) {
+    const int rank = c.between(1, 2);
+    Shape shape{c.between(1, 2)};
+    std::vector<int32_t> block, margins;
+    for (int axis = 0; axis < rank; ++axis) {
+      const int size = block.emplace_back(c.between(1, 4)), length = c.between(1, 9), before = c.between(0, 5);
+      shape.push_back(length);
+      margins.insert(margins.end(), {before, size - 1 - (before + length - 1) % size + size * c.between(0, 1)});
+    }
+    shape.push_back(c.awkward_size());
+    const int sizes = c.integers(block), amounts = c.constant({rank, 2}, margins);
+    const int batched = c.add(SpaceToBatchNd{}, {c.data(shape), sizes, amounts});
+    c.output(batched);
+    c.expect_exactly_like_reference(c.add(BatchToSpaceNd{}, {c.data(c.tensor(batched).shape), sizes, amounts}));
   });
 }
 

@@ -1,6 +1,7 @@
 #include "deputy/ops/reduction.h"
 
 #include "cases.h"
+#include "deputy/ops/normalization.h"
 #include "deputy/ops/pooling.h"
 #include "deputy/ops/resize.h"
 
@@ -45,14 +46,41 @@ TEST(Pooling, MaxWithItsTap) {
 template <class Op>
 void check_reduction(Case& c) {
   const int x = c.data({c.between(1, 3), c.between(1, 4), c.between(1, 5), c.awkward_size()});
-  const int axes = c.integers(c.one_of<std::vector<int32_t>>({{1, 2}, {-1}, {0}, {2, 1, 2}, {2, 3}}));
-  const OutputType out = std::is_same_v<Op, ReduceMax> ? c.like(x) : c.result(std::is_same_v<Op, Sum> ? 8 : 1);
+  constexpr bool kPicks = std::is_same_v<Op, ReduceMax> || std::is_same_v<Op, ReduceMin>;
+  using AxisList = std::vector<int32_t>;
+  const bool are_apart = (kPicks || c.type() == ElementType::float32) && c.between(0, 3) == 0;
+  const int axes = c.integers(are_apart ? c.one_of<AxisList>({{1, 3}, {0, 2}, {0, 3}})
+                                        : c.one_of<AxisList>({{1, 2}, {-1}, {0}, {2, 1, 2}, {2, 3}}));
+  const OutputType out = kPicks ? c.like(x) : c.result(std::is_same_v<Op, Sum> ? 8 : 1);
   c.expect_like_reference(c.add(Op{.keep_dims = c.between(0, 1) == 0}, {x, axes}, out));
 }
 
 TEST(Reduction, Mean) { sweep(kActivationKinds, 40, check_reduction<Mean>); }
 TEST(Reduction, Sum) { sweep(kActivationKinds, 40, check_reduction<Sum>); }
 TEST(Reduction, Max) { sweep(kActivationKinds, 40, check_reduction<ReduceMax>); }
+TEST(Reduction, Min) { sweep(kActivationKinds, 40, check_reduction<ReduceMin>); }
+
+TEST(Reduction, IndexOfAnExtreme) {
+  sweep(kPlainKinds, 40, [](Case& c) {
+    const Shape shape{c.one_of({1, 3, 300}), c.awkward_size()};
+    std::vector<float> values(shape.elements());
+    for (float& value : values)  // with many ties
+      value = c.between(0, 9) == 0 ? c.one_of({NAN, INFINITY, -INFINITY, -0.f}) : static_cast<float>(c.between(-2, 2));
+    const int x = c.type() == ElementType::float32 ? c.given(shape, values) : c.data(shape);
+    c.output(c.add(ArgMin{ElementType::int64}, {x, c.integers({1})}, OutputType{ElementType::int64}));
+    c.expect_exactly_like_reference(c.add(ArgMax{}, {x, c.integers({-1})}, OutputType{ElementType::int32}));
+  });
+}
+
+TEST(Reduction, NormalizationsOfRows) {
+  sweep(std::array{Kind::float32}, 40, [](Case& c) {
+    const int x = c.data({c.one_of({1, 3, 200}), c.awkward_size()});
+    c.output(c.add(L2Normalization{}, {x}));
+    c.output(c.add(L2Normalization{}, {c.given<float>({2, 2}, {0, 0, 3e-7f, -4e-7f})}));
+    c.output(c.add(LogSoftmax{}, {c.given<float>({2, 3}, {1000, 999, -1000, -500, -501, -INFINITY})}));
+    c.expect_like_reference(c.add(LogSoftmax{}, {x}));
+  });
+}
 
 TEST(Reduction, Softmax) {
   sweep(kPlainKinds, 40, [](Case& c) {

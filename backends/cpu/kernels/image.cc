@@ -17,6 +17,39 @@ HWY_INLINE auto load_for_pooling(const T* from) {
 HWY_INLINE Floats as_floats(Floats value) { return value; }
 HWY_INLINE Floats as_floats(Ints value) { return hn::ConvertTo(kFloats, value); }
 
+template <Pooling P, class Vector>
+HWY_INLINE Vector combined(Vector pooled, Vector value) {
+  return P == Pooling::sum ? pooled + value : P == Pooling::max ? hn::Max(value, pooled) : hn::Min(value, pooled);
+}
+
+template <Pooling P, class T, class Vector>
+HWY_INLINE void store_pooled(const PoolArgs& args, Vector pooled, T* out, int count) {
+  Floats value = as_floats(pooled);
+  if constexpr (P == Pooling::sum && sizeof(T) == 1) {
+    if (args.exact != nullptr) value = as_floats(rescale(pooled + ints(args.exact_start), *args.exact));
+  }
+  if (P == Pooling::sum) value = hn::MulAdd(value, splat(args.finish.scale), splat(args.finish.offset));
+  store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), out, count);
+}
+
+// With one channel, as in a reduction of the last axis, the lanes go along the window's rows instead.
+template <Pooling P, class T>
+HWY_INLINE void pool_along_rows(const PoolArgs& args, const T* in, T* out) {
+  constexpr hn::DFromV<decltype(load_for_pooling(in))> kTag;
+  const auto neutral = P == Pooling::sum ? hn::Zero(kTag) : hn::Set(kTag, *in);
+  auto pooled = neutral;
+  for (int y = 0; y < args.rows; ++y, in += args.row_stride) {
+    int x = 0;
+    for (; x + kLanes <= args.columns; x += kLanes) pooled = combined<P>(pooled, load_for_pooling(in + x));
+    if (x == args.columns) continue;
+    pooled = combined<P>(pooled, hn::IfThenElse(hn::FirstN(kTag, args.columns - x), load_for_pooling(in + x), neutral));
+  }
+  pooled = P == Pooling::sum   ? hn::SumOfLanes(kTag, pooled)
+           : P == Pooling::max ? hn::MaxOfLanes(kTag, pooled)
+                               : hn::MinOfLanes(kTag, pooled);
+  store_pooled<P>(args, pooled, out, 1);
+}
+
 template <Pooling P, class T, int Vectors>
 HWY_INLINE void pool_channels(const PoolArgs& args, const T* in, T* out, int count) {
   using Pooled = decltype(load_for_pooling(in));
@@ -37,19 +70,12 @@ HWY_INLINE void pool_channels(const PoolArgs& args, const T* in, T* out, int cou
     }
     for (; x < args.columns; ++x, pixel += args.column_stride) {
       DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-        const Pooled value = load_for_pooling(pixel + v * kLanes);
-        pooled[v] = P == Pooling::sum ? pooled[v] + value : hn::Max(value, pooled[v]);
+        pooled[v] = combined<P>(pooled[v], load_for_pooling(pixel + v * kLanes));
       }
     }
   }
-  DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-    Floats value = as_floats(pooled[v]);
-    if constexpr (P == Pooling::sum && sizeof(T) == 1) {
-      if (args.exact != nullptr) value = as_floats(rescale(pooled[v] + ints(args.exact_start), *args.exact));
-    }
-    if (P == Pooling::sum) value = hn::MulAdd(value, splat(args.finish.scale), splat(args.finish.offset));
-    store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), out + v * kLanes, count - v * kLanes);
-  }
+  DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v)
+      store_pooled<P>(args, pooled[v], out + v * kLanes, count - v * kLanes);
 }
 
 template <Pooling P, class T>
@@ -59,6 +85,10 @@ void pool(const PoolArgs& shared) {
   T* out = static_cast<T*>(args.out);
   const int channels = args.channels;
   for (int pixel = 0; pixel < args.pixels; ++pixel, in += args.window_stride, out += args.column_stride) {
+    if (args.column_stride == 1 && args.columns > 4) {
+      pool_along_rows<P>(args, in, out);
+      continue;
+    }
     int c = 0;
     for (; c + 3 * kLanes < channels; c += 4 * kLanes) pool_channels<P, T, 4>(args, in + c, out + c, channels - c);
     for (; c + kLanes < channels; c += 2 * kLanes) pool_channels<P, T, 2>(args, in + c, out + c, channels - c);
@@ -91,7 +121,8 @@ void max_with_tap(const PoolArgs& shared) {
 
 template <class T>
 PoolKernel select_pooling(Pooling pooling) {
-  return pooling == Pooling::sum ? pool<Pooling::sum, T> : pool<Pooling::max, T>;
+  if (pooling == Pooling::sum) return pool<Pooling::sum, T>;
+  return pooling == Pooling::max ? pool<Pooling::max, T> : pool<Pooling::min, T>;
 }
 
 HWY_INLINE Floats blend(Floats first, Floats second, Floats weight) {

@@ -183,7 +183,7 @@ using MapKernel = void (*)(const MapArgs&);
 
 // ---- Pooling: neighbouring pixels of the output, whose windows have one size ----
 
-enum class Pooling { sum, max, max_with_tap };
+enum class Pooling { sum, max, min, max_with_tap };
 
 struct PoolArgs {
   const void* in;
@@ -273,6 +273,8 @@ struct Kernels {
   // out = clamp(round(in * scale + offset)) - offset, with ties away from zero.
   void (*quantize)(const float* in, Affine encode, Clamp clamp, int16_t* out, ptrdiff_t count);
   float (*sum)(const float* in, ptrdiff_t count);
+  // Of the first of the largest values, after a product with `sign`. A NaN wins only in the first place.
+  int (*index_of_largest)(const float* in, float sign, int count);
   void (*softmax)(const SoftmaxArgs& args);
   // Of complex numbers.
   void (*magnitudes)(const float* in, float* out, int count);
@@ -280,10 +282,11 @@ struct Kernels {
   void (*requantize)(const int32_t* sums, Requantization to, Format format, void* out, int count);
   void (*unpool)(const UnpoolArgs& args);
 
-  // These two move any elements of four bytes. The transposed matrix has at least 4 rows and 4 columns, and here the
-  // strides count bytes.
+  // Of any elements of four bytes. The matrix has at least 4 rows and 4 columns, and here the strides count bytes.
   void (*transpose)(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
-  void (*select)(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count);
+  // Among any elements of one or four bytes.
+  void (*select)(const uint8_t* condition, MapOperand if_true, MapOperand if_false, size_t element_size, void* out,
+                 int count);
 
   // Does nothing but multiply and add floats or the narrowest integers that it can, and says how many.
   int64_t (*multiply_in_vain)(Format format, int64_t steps);

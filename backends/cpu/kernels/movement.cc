@@ -1,4 +1,4 @@
-// Kernels that move elements of four bytes, whatever they hold.
+// Kernels that move elements, whatever they hold.
 #include "deputy/cpu/kernels/simd.h"
 
 DEPUTY_KERNELS_BEGIN
@@ -25,6 +25,26 @@ HWY_INLINE void transpose_square(const uint8_t* from, ptrdiff_t from_stride, uin
   }
 }
 
+template <class T>
+void select_among(const uint8_t* condition, MapOperand if_true, MapOperand if_false, T* out, int count) {
+  constexpr hn::ScalableTag<T> kElements;
+  const auto load_choice = [&](MapOperand choice, int i) DEPUTY_LAMBDA {
+    const T* values = static_cast<const T*>(choice.data);
+    return choice.varies ? hn::LoadU(kElements, values + i) : hn::Set(kElements, *values);
+  };
+  const auto load_truths = [&](int i) DEPUTY_LAMBDA {
+    if constexpr (sizeof(T) == 1)
+      return hn::LoadU(kBytes, condition + i);
+    else
+      return load_ints(condition + i);
+  };
+  for (int i = 0; i < count; i += static_cast<int>(hn::MaxLanes(kElements))) {
+    const auto chosen =
+        hn::IfThenElse(load_truths(i) == hn::Zero(kElements), load_choice(if_false, i), load_choice(if_true, i));
+    store_lanes(kElements, chosen, out + i, count - i);
+  }
+}
+
 }  // namespace
 
 // The last square of each side overlaps the one before it.
@@ -43,17 +63,10 @@ void transpose(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_str
   }
 }
 
-void select(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count) {
-  const auto* yes = static_cast<const int32_t*>(if_true.data);
-  const auto* no = static_cast<const int32_t*>(if_false.data);
-  const Ints always_yes = hn::Set(kInts, *yes);
-  const Ints always_no = hn::Set(kInts, *no);
-  for (int i = 0; i < count; i += kLanes) {
-    const Ints chosen =
-        hn::IfThenElse(load_ints(condition + i) == hn::Zero(kInts), if_false.varies ? load_ints(no + i) : always_no,
-                       if_true.varies ? load_ints(yes + i) : always_yes);
-    store_lanes(kInts, chosen, out + i, count - i);
-  }
+void select(const uint8_t* condition, MapOperand if_true, MapOperand if_false, size_t element_size, void* out,
+            int count) {
+  if (element_size == 1) return select_among(condition, if_true, if_false, static_cast<uint8_t*>(out), count);
+  select_among(condition, if_true, if_false, static_cast<int32_t*>(out), count);
 }
 
 DEPUTY_KERNELS_END

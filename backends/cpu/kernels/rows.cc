@@ -66,6 +66,20 @@ float sum(const float* in, ptrdiff_t count) {
   return hn::GetLane(hn::SumOfLanes(kFloats, even + odd));
 }
 
+// Each lane keeps the first of its own largest values. The choice among lanes takes no branch, which would mispredict.
+int index_of_largest(const float* in, float sign, int count) {
+  Floats largest = splat(*in * sign);
+  Ints found = hn::Zero(kInts), index = hn::Iota(kInts, 0);
+  for_each_vector(count, [&](ptrdiff_t i, int lanes) DEPUTY_LAMBDA {
+    const Floats value = first_lanes(load(in + i) * splat(sign), lanes, -kInfinity);
+    found = hn::IfThenElse(hn::RebindMask(kInts, value > largest), index, found);
+    largest = hn::IfThenElse(value > largest, value, largest);
+    index += hn::Set(kInts, kLanes);
+  });
+  const auto is_beaten = hn::RebindMask(kInts, largest < hn::MaxOfLanes(kFloats, largest));
+  return hn::GetLane(hn::MinOfLanes(kInts, hn::IfThenElse(is_beaten, hn::Set(kInts, INT32_MAX), found)));
+}
+
 // Each pass ends in a long wait for its last value, so it takes several rows, whose waits overlap.
 void softmax(const SoftmaxArgs& args) {
   constexpr int kRows = 8;

@@ -179,12 +179,14 @@ void widen(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_
 Clamp range(const float* in, ptrdiff_t count);
 void quantize(const float* in, Affine encode, Clamp limits, int16_t* out, ptrdiff_t count);
 float sum(const float* in, ptrdiff_t count);
+int index_of_largest(const float* in, float sign, int count);
 void softmax(const SoftmaxArgs& args);
 void magnitudes(const float* in, float* out, int count);
 void requantize(const int32_t* sums, Requantization to, Format format, void* out, int count);
 void unpool(const UnpoolArgs& args);
 void transpose(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
-void select(const uint8_t* condition, MapOperand if_true, MapOperand if_false, int32_t* out, int count);
+void select(const uint8_t* condition, MapOperand if_true, MapOperand if_false, size_t element_size, void* out,
+            int count);
 int64_t multiply_in_vain(Format format, int64_t steps);
 
 DEPUTY_KERNELS_END

@@ -22,6 +22,7 @@ inline constexpr Kernels kTable{
     .range = range,
     .quantize = quantize,
     .sum = sum,
+    .index_of_largest = index_of_largest,
     .softmax = softmax,
     .magnitudes = magnitudes,
     .requantize = requantize,

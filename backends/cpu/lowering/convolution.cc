@@ -6,6 +6,7 @@
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/depthwise.h"
 #include "deputy/cpu/steps/winograd.h"
+#include "deputy/ops/volume.h"
 
 namespace deputy::cpu {
 namespace {
@@ -85,6 +86,42 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   return {};
 }
 
+// The planes that each window spans are laid side by side as channels, which leaves an ordinary convolution.
+Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+  const Shape in = node[0].shape, filter = node[1].shape;
+  Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, filter[4]));
+  const auto [z, plane] = DEPUTY_TRY(op.window(in, filter));
+  DEPUTY_TRY(expect_modest_padding(plane));
+  const Shape stacked = DEPUTY_TRY(Shape::checked(std::array{in[0], z.output, in[2], in[3], z.taps, in[4]}));
+
+  Value* planes = to.temporary(stacked.elements() * sizeof(float));
+  bool is_begun = false;
+  for (int tap = 0; tap < z.taps; ++tap) {
+    const Share inside = outputs_inside(z, tap);
+    if (inside.size() == 0) continue;
+    const Axes axes{{in[0], {dense_stride(in, 0), dense_stride(stacked, 0)}},
+                    {inside.size(), {dense_stride(in, 1) * z.stride, dense_stride(stacked, 1)}},
+                    {in[2] * in[3], {in[4], dense_stride(stacked, 3)}},
+                    {in[4], {1, 1}}};
+    const std::array offsets{z.at(inside.begin, tap) * dense_stride(in, 1),
+                             inside.begin * dense_stride(stacked, 1) + ptrdiff_t{tap} * in[4]};
+    Copy& copy = to.add<Copy>(to.input(node, 0), planes, sizeof(float), axes, offsets);
+    if (!std::exchange(is_begun, true) && meets_padding(z)) copy.padding = Copy::Padding{};
+  }
+  DEPUTY_REQUIRE(is_begun, "its window meets only padding");
+
+  layer.batch = in[0] * z.output;
+  layer.window = plane;
+  layer.in_channels = z.taps * in[4];
+  layer.weights.index = [filter, depth = layer.in_channels](int column, int k) {
+    const int pixel = k / depth, tap = k % depth / filter[3], channel = k % filter[3];
+    return tap * dense_stride(filter, 0) + pixel * dense_stride(filter, 2) + channel * dense_stride(filter, 3) + column;
+  };
+  to.add<Convolution>(layer, planes, to.output(node));
+  return {};
+}
+
 // One convolution gives all phases as channels, and copies then interleave them.
 template <class Op>
 Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
@@ -129,6 +166,7 @@ Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
 
 void add_convolution_rules(Rules& rules) {
   rules.add<ops::Conv2D>(lower_conv_2d);
+  rules.add<ops::Conv3D>(lower_conv_3d);
   rules.add<ops::DepthwiseConv2D>(lower_depthwise);
   rules.add<ops::TransposeConv>(lower_transposed<ops::TransposeConv>);
   rules.add<ops::TransposeConvBias>(lower_transposed<ops::TransposeConvBias>);

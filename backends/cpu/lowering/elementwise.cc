@@ -36,7 +36,7 @@ Status lower_unary(Lowering& to, const NodeView& node, Function function, ops::B
   Formula formula(function, in, in, out, bounds);
   formula.params.alpha = alpha;
   if (function != identity && is_byte(in.format) && is_byte(out.format)) {
-    Formula real(function, {}, {}, {});
+    Formula real(function);
     real.params.alpha = alpha;
     formula = tabulated(to.kernels(), real, in, out);
   }
@@ -87,6 +87,34 @@ Status lower_cast(Lowering& to, const ops::Cast&, const NodeView& node) {
   DEPUTY_REQUIRE(node.output().type == ElementType::float32, "it casts only to float32");
   to.add<Map>(Formula(identity, in, in, {}, is_truth ? ops::Bounds{0, 1} : ops::Bounds{}), to.input(node, 0),
               to.output(node));
+  return {};
+}
+
+Status lower_add_n(Lowering& to, const ops::AddN&, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+  const Shape& shape = node[0].shape;
+  Value* sum = to.input(node, 0);
+  for (int i = 1; i < node.size(); ++i) {
+    sum = to.add<Map>(Formula(add), sum, shape, to.input(node, i), shape, to.temporary(sum->size)).output;
+  }
+  to.alias_output(node, sum);
+  return {};
+}
+
+// Such as the cube in a GELU that is written out.
+Status lower_pow(Lowering& to, const ops::Pow&, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+  const bool is_known = node.has_value(1) && node[1].shape.elements() == 1;
+  const float exponent = is_known ? DEPUTY_TRY(node.values<float>(1))[0] : 0;
+  DEPUTY_REQUIRE(exponent == 2 || exponent == 3 || exponent == 4, "its exponent is not the constant 2, 3 or 4");
+  const Shape& shape = node[0].shape;
+  Value* base = to.input(node, 0);
+  Value* power = to.add<Map>(Formula(square), base, to.temporary(base->size)).output;
+  if (exponent > 2) {
+    power =
+        to.add<Map>(Formula(mul), power, shape, exponent == 3 ? base : power, shape, to.temporary(base->size)).output;
+  }
+  to.alias_output(node, power);
   return {};
 }
 
@@ -142,9 +170,11 @@ void add_elementwise_rules(Rules& rules) {
   rules.add<ops::ComplexAbs>(lower_complex_abs);
 
   rules.add<ops::Add>(binary(add));
+  rules.add<ops::AddN>(lower_add_n);
   rules.add<ops::Sub>(binary(sub));
   rules.add<ops::Mul>(binary(mul));
   rules.add<ops::Div>(binary(Function::div));
+  rules.add<ops::Pow>(lower_pow);
   rules.add<ops::Maximum>(binary(maximum));
   rules.add<ops::Minimum>(binary(minimum));
   rules.add<ops::Prelu>(binary(prelu));

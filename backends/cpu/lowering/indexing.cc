@@ -59,7 +59,8 @@ Result<Value*> filled(Lowering& to, const NodeView& node, int index, const Shape
 
 template <class Op>
 Status lower_select(Lowering& to, const Op&, const NodeView& node) {
-  DEPUTY_REQUIRE(bit_width(node.output().type) == 32, "no kernel for {}", node.output().type);
+  const int bits = bit_width(node.output().type);
+  DEPUTY_REQUIRE(bits == 8 || bits == 32, "no kernel for {}", node.output().type);
   const Shape& out = node.output().shape;
   for (const int input : {0, 1, 2}) {
     DEPUTY_REQUIRE(node[input].shape.rank() <= out.rank(), "input {} has a higher rank than the output", input);

@@ -57,7 +57,7 @@ bool lower_over_joined_parts(Lowering& to, const Layer& layer, const NodeView& n
     Value* product = to.add<Convolution>(share, part.value, to.temporary(size)).output;
     if (sum != nullptr) {
       const bool is_last = &part == &parts.back();
-      const Formula add(Function::add, {}, {}, {}, is_last ? bounds : ops::Bounds{});
+      const Formula add(Function::add, is_last ? bounds : ops::Bounds{});
       product = to.add<Map>(add, product, shape, sum, sum_shape, is_last ? to.output(node) : to.temporary(size)).output;
     }
     sum = product;

@@ -11,8 +11,9 @@ namespace deputy::cpu {
 Status Lowering::lower(const NodeView& node) {
   static const Rules rules = [] {
     Rules all;
-    for (const auto add_family : {add_convolution_rules, add_elementwise_rules, add_indexing_rules, add_matmul_rules,
-                                  add_movement_rules, add_recurrent_rules, add_reduction_rules}) {
+    for (const auto add_family :
+         {add_convolution_rules, add_elementwise_rules, add_image_rules, add_indexing_rules, add_matmul_rules,
+          add_movement_rules, add_padding_rules, add_recurrent_rules, add_reduction_rules}) {
       add_family(all);
     }
     return all;
@@ -87,6 +88,14 @@ Status Lowering::allow_rounding(Encoding out) const {
   DEPUTY_REQUIRE(!options_.exact || out.format == Format::f32,
                  "it may round otherwise than the reference, and exact=true");
   return {};
+}
+
+Share outputs_inside(const ops::Slide& slide, int tap) {
+  const auto outputs_before = [&](int64_t position) {
+    const int64_t distance = std::max<int64_t>(position - slide.at(0, tap), 0);
+    return static_cast<int>(std::min<int64_t>(ceil_div(distance, slide.stride), slide.output));
+  };
+  return Share::from(outputs_before(0), slide.output, outputs_before(slide.input));
 }
 
 Result<size_t> element_size(const Tensor& tensor) {

@@ -7,6 +7,7 @@
 
 #include "deputy/common/rule_table.h"
 #include "deputy/cpu/step.h"
+#include "deputy/ops/window.h"
 
 namespace deputy::cpu {
 
@@ -81,6 +82,9 @@ Result<Encoding> stored_encoding_of(const Tensor& tensor);
 // For operators that only move elements, which must be of whole bytes.
 Result<size_t> element_size(const Tensor& tensor);
 
+// The outputs for which this tap meets no padding.
+Share outputs_inside(const ops::Slide& slide, int tap);
+
 // Whether the node's run fails on an index that is out of range.
 bool follows_indices(const NodeView& node);
 
@@ -88,9 +92,11 @@ using Rules = RuleTable<Lowering>;
 
 void add_convolution_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
+void add_image_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_matmul_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
+void add_padding_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 

@@ -85,6 +85,18 @@ Status lower_transpose(Lowering& to, const NodeView& node, const Shape& in, cons
   return add_gather(to, node, axes, 0);
 }
 
+Status lower_reverse(Lowering& to, const ops::ReverseV2& op, const NodeView& node) {
+  const ops::AxisSet reversed = DEPUTY_TRY(op.axes(node));
+  const Shape& in = node[0].shape;
+  Axes axes;
+  ptrdiff_t offset = 0;
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    axes.push_back({in[axis], {reversed[axis] ? -dense_stride(in, axis) : dense_stride(in, axis)}});
+    if (reversed[axis]) offset += (in[axis] - 1) * dense_stride(in, axis);
+  }
+  return add_gather(to, node, axes, offset);
+}
+
 // TILE and BROADCAST_TO: before each axis comes one that stands still.
 Status lower_repeat(Lowering& to, const NodeView& node) {
   const Shape& out = node.output().shape;
@@ -94,64 +106,6 @@ Status lower_repeat(Lowering& to, const NodeView& node) {
     axes.insert(axes.end(), {{out[axis] / in[axis], {0}}, {in[axis], {dense_stride(in, axis)}}});
   }
   return add_gather(to, node, axes, 0);
-}
-
-// The input goes to the middle. Then, axis by axis, what has been written so far is reflected into the margins.
-Status lower_mirror_pad(Lowering& to, const ops::MirrorPad& op, const NodeView& node) {
-  const size_t size = DEPUTY_TRY(element_size(node[0]));
-  const ops::Margins margins = DEPUTY_TRY(op.margins(node));
-  const Shape& in = node[0].shape;
-  const Shape& out = node.output().shape;
-  Value* result = to.output(node);
-  Axes written;
-  ptrdiff_t corner = 0;
-  for (int axis = 0; axis < in.rank(); ++axis) {
-    written.push_back({in[axis], {dense_stride(in, axis), dense_stride(out, axis)}});
-    corner += margins[axis].before * dense_stride(out, axis);
-  }
-  to.add<Copy>(to.input(node, 0), result, size, written, std::array<ptrdiff_t, 2>{0, corner});
-
-  for (Axis& axis : written) axis.strides[0] = axis.strides[1];
-  for (int axis = in.rank() - 1; axis >= 0; --axis) {
-    const ptrdiff_t stride = dense_stride(out, axis);
-    for (const auto& [first, count] :
-         {std::pair(-margins[axis].before, margins[axis].before), std::pair(in[axis], margins[axis].after)}) {
-      written[axis] = {count, {-stride, stride}};
-      const std::array offsets{corner + op.mirrored(first, in[axis]) * stride, corner + first * stride};
-      if (count > 0) to.add<Copy>(result, result, size, written, offsets);
-    }
-    written[axis] = {out[axis], {stride, stride}};
-    corner -= margins[axis].before * stride;
-  }
-  return {};
-}
-
-// The byte that the margins are made of.
-Result<int> fill_byte(const NodeView& node, size_t size) {
-  if (node.has(2)) {
-    const Bytes fill = DEPUTY_TRY(node.bytes(2));
-    DEPUTY_REQUIRE(std::ranges::count(fill, fill[0]) == std::ssize(fill), "no kernel for this fill value");
-    return static_cast<int>(fill[0]);
-  }
-  const Tensor& out = node.output();
-  const int zero = out.type == ElementType::float32 || out.quantization.empty() ? 0 : out.quantization.zero_point();
-  DEPUTY_REQUIRE(size == 1 || zero == 0, "no kernel for this fill value");
-  return zero & 0xff;
-}
-
-Status lower_pad(Lowering& to, const NodeView& node, const ops::Margins& margins) {
-  const size_t size = DEPUTY_TRY(element_size(node[0]));
-  const int byte = DEPUTY_TRY(fill_byte(node, size));
-  const Shape& in = node[0].shape;
-  Axes axes;
-  ptrdiff_t offset = 0;
-  for (int axis = 0; axis < in.rank(); ++axis) {
-    axes.push_back({in[axis], {dense_stride(in, axis), dense_stride(node.output().shape, axis)}});
-    offset += margins[axis].before * axes.back().strides[1];
-  }
-  to.add<Copy>(to.input(node, 0), to.output(node), size, axes, std::array<ptrdiff_t, 2>{0, offset}).padding = {
-      in, margins, byte};
-  return {};
 }
 
 }  // namespace
@@ -169,10 +123,7 @@ void add_movement_rules(Rules& rules) {
   rules.add<ops::Slice, ops::StridedSlice>([](Lowering& to, const auto& op, const NodeView& node) -> Status {
     return lower_slice(to, node, DEPUTY_TRY(op.region(node)));
   });
-  rules.add<ops::Pad, ops::PadV2>([](Lowering& to, const auto& op, const NodeView& node) -> Status {
-    return lower_pad(to, node, DEPUTY_TRY(op.margins(node)));
-  });
-  rules.add<ops::MirrorPad>(lower_mirror_pad);
+  rules.add<ops::ReverseV2>(lower_reverse);
   rules.add<ops::Tile, ops::BroadcastTo>(
       [](Lowering& to, const auto&, const NodeView& node) { return lower_repeat(to, node); });
   rules.add<ops::Transpose>([](Lowering& to, const ops::Transpose& op, const NodeView& node) -> Status {

@@ -1,55 +1,54 @@
-// Operators that combine neighbouring elements: pooling, reductions, softmax and resampling.
+// Operators that combine the elements along whole axes: reductions and normalizations.
 #include "deputy/ops/reduction.h"
+
+#include <numeric>
 
 #include "deputy/cpu/lowering/lowering.h"
 #include "deputy/cpu/steps/exact_softmax.h"
 #include "deputy/cpu/steps/image.h"
+#include "deputy/cpu/steps/map.h"
 #include "deputy/cpu/steps/rows.h"
-#include "deputy/ops/pooling.h"
-#include "deputy/ops/resize.h"
+#include "deputy/ops/normalization.h"
 
 namespace deputy::cpu {
 namespace {
 
-// Past this many, a sum of integers could overflow.
-constexpr int64_t most_summed(Format format) { return INT32_MAX / (format == Format::int16 ? 1 << 15 : 255); }
+// A tensor as [outer, reduced, inner].
+struct Extents {
+  int outer = 1;
+  int reduced = 1;
+  int inner = 1;
+};
 
-template <class Op>
-Status lower_pool(Lowering& to, const Op& op, const NodeView& node) {
-  constexpr bool kAverages = std::is_same_v<Op, ops::AveragePool2D>;
-  const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
-  const Encoding out = op.activation == ops::Activation::none ? stored : DEPUTY_TRY(encoding_of(node.output()));
-  if (kAverages && !Pool::averages_exactly(stored.format, double{1} * op.filter_h * op.filter_w))
-    DEPUTY_TRY(to.allow_rounding(out));
-  DEPUTY_REQUIRE(int64_t{op.filter_h} * op.filter_w <= most_summed(stored.format), "its window is too large");
-  const Pool::Spec spec{kAverages ? Pooling::sum : Pooling::max,
-                        kAverages,
-                        node[0].shape[0],
-                        DEPUTY_TRY(op.window(node)),
-                        node[0].shape[3],
-                        stored,
-                        stored,
-                        out.clamp(ops::bounds_of(op.activation))};
-  to.add<Pool>(spec, to.input(node, 0), to.output(node));
-  return {};
+// The last run of adjacent axes among these. They become 1 in `shape`.
+Extents take_last_run(Shape& shape, const ops::AxisSet& axes) {
+  Extents run;
+  int axis = shape.rank() - 1;
+  for (; axis >= 0 && (!axes[axis] || shape[axis] == 1); --axis) run.inner *= shape[axis];
+  for (; axis >= 0 && (axes[axis] || shape[axis] == 1); --axis) run.reduced *= std::exchange(shape[axis], 1);
+  run.outer = static_cast<int>(shape.elements(0, axis + 1));
+  return run;
 }
 
-Status lower_pool_with_argmax(Lowering& to, const ops::MaxPoolWithArgmax& op, const NodeView& node) {
-  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
-  DEPUTY_REQUIRE(int64_t{op.pool.filter_h} * op.pool.filter_w <= INT32_MAX, "its window is too large");
-  const Pool::Spec spec{.pooling = Pooling::max_with_tap,
-                        .batch = node[0].shape[0],
-                        .window = DEPUTY_TRY(op.pool.window(node)),
-                        .channels = node[0].shape[3],
-                        .clamp = Encoding().clamp(ops::bounds_of(op.pool.activation))};
-  to.add<Pool>(spec, to.input(node, 0), to.output(node)).side_output = to.output(node, 1);
-  return {};
+// `spec` lacks only its geometry.
+Value* add_reduction(Lowering& to, Pool::Spec spec, Extents extents, Value* in) {
+  const auto [outer, reduced, inner] = extents;
+  Value* out = to.temporary(size_t{1} * outer * inner * size_of(spec.out.format));
+  if (spec.pooling == Pooling::sum && spec.in.format == Format::f32 && inner == 1)
+    return to.add<RowSum>(in, out, reduced, spec.averages).output;
+  const int windows = inner == 1 ? std::gcd(outer, 60 * 64) : 1;  // to a call, where each is little work
+  spec.batch = outer / windows;
+  spec.window = {{.input = 1, .output = 1},
+                 {.input = windows * reduced, .taps = reduced, .stride = reduced, .output = windows}};
+  spec.channels = inner;
+  return to.add<Pool>(spec, in, out).output;
 }
 
 template <class Op>
 Status lower_reduction(Lowering& to, const Op& op, const NodeView& node) {
-  constexpr bool kSums = !std::is_same_v<Op, ops::ReduceMax>;
   constexpr bool kAverages = std::is_same_v<Op, ops::Mean>;
+  constexpr bool kSums = kAverages || std::is_same_v<Op, ops::Sum>;
+  constexpr Pooling kPooling = kSums ? Pooling::sum : std::is_same_v<Op, ops::ReduceMax> ? Pooling::max : Pooling::min;
   const auto encoding = kSums ? encoding_of : stored_encoding_of;
   const Encoding in = DEPUTY_TRY(encoding(node[0]));
   const Encoding out = DEPUTY_TRY(encoding(node.output()));
@@ -57,26 +56,75 @@ Status lower_reduction(Lowering& to, const Op& op, const NodeView& node) {
   const bool is_exact = kSums && to.options().exact && is_byte(in.format) && factor < 0x1p18;
   if (kSums && !is_exact) DEPUTY_TRY(to.allow_rounding(out));
 
-  // The tensor as [outer, reduced, inner].
   const ops::AxisSet axes = DEPUTY_TRY(op.axes(node));
-  int outer = 1;
-  int reduced = 1;
-  int inner = 1;
-  for (int axis = 0; axis < node[0].shape.rank(); ++axis) {
-    const int size = node[0].shape[axis];
-    DEPUTY_REQUIRE(!axes[axis] || size == 1 || inner == 1, "its axes are not adjacent");
-    (axes[axis] ? reduced : reduced == 1 ? outer : inner) *= size;
-  }
-  DEPUTY_REQUIRE(in.format == Format::f32 || reduced <= most_summed(in.format), "it sums too many elements");
+  const bool rounds = kSums && in.format != Format::f32;
+  Shape left = node[0].shape;
+  Value* value = to.input(node, 0);
+  do {
+    const Extents run = take_last_run(left, axes);
+    DEPUTY_REQUIRE(!rounds || left.elements() == node.output().shape.elements(), "its axes are not adjacent");
+    DEPUTY_REQUIRE(!rounds || run.reduced <= Pool::most_summed(in.format), "it sums too many elements");
+    Pool::Spec spec{.pooling = kPooling, .averages = kAverages, .in = in, .out = out, .clamp = out.clamp()};
+    if (is_exact) spec.exact = FixedFactor::of(factor).divided_by(kAverages ? run.reduced : 1);
+    value = add_reduction(to, spec, run, value);
+  } while (left.elements() > node.output().shape.elements());
+  to.alias_output(node, value);
+  return {};
+}
 
-  if (kSums && in.format == Format::f32 && inner == 1) {
-    to.add<RowSum>(to.input(node, 0), to.output(node), reduced, kAverages);
-  } else {
-    const ops::Window window{{.input = 1, .output = 1}, {.input = reduced, .taps = reduced, .output = 1}};
-    Pool::Spec spec{kSums ? Pooling::sum : Pooling::max, kAverages, outer, window, inner, in, out, out.clamp()};
-    if (is_exact) spec.exact = FixedFactor::of(factor).divided_by(kAverages ? reduced : 1);
-    to.add<Pool>(spec, to.input(node, 0), to.output(node));
+template <class Op>
+Status lower_arg_extreme(Lowering& to, const Op& op, const NodeView& node) {
+  const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
+  const int axis = DEPUTY_TRY(op.resolved_axis(node));
+  DEPUTY_REQUIRE(dense_stride(node[0].shape, axis) == 1, "its axis is not the last");
+  Value* values = to.input(node, 0);
+  if (stored.format != Format::f32) values = to.convert(values, stored, {});
+  to.add<ExtremeIndex>(values, to.output(node), node[0].shape[axis], std::is_same_v<Op, ops::ArgMax> ? 1.f : -1.f,
+                       node.output().type == ElementType::int64);
+  return {};
+}
+
+// The steps of an operator that works on each row of floats and on one number for it.
+class RowArithmetic {
+ public:
+  RowArithmetic(Lowering& to, const Shape& shape)
+      : to_(to), columns_(shape.back()), rows_(static_cast<int>(shape.elements() / columns_)) {}
+
+  Value* reduce(Pooling pooling, Value* rows) const {
+    return add_reduction(to_, {.pooling = pooling, .clamp = Encoding().clamp()}, {rows_, columns_}, rows);
   }
+  Value* apply(Function function, Value* values, ops::Bounds bounds = {}) const {
+    return to_.add<Map>(Formula(function, bounds), values, to_.temporary(values->size)).output;
+  }
+  Value* combine(Function function, Value* rows, Value* numbers) const {
+    return to_
+        .add<Map>(Formula(function), rows, Shape{rows_, columns_}, numbers, Shape{rows_, 1}, to_.temporary(rows->size))
+        .output;
+  }
+
+ private:
+  Lowering& to_;
+  int columns_;
+  int rows_;
+};
+
+Status lower_l2_normalization(Lowering& to, const ops::L2Normalization&, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+  const RowArithmetic rows(to, node[0].shape);
+  Value* x = to.input(node, 0);
+  Value* squares = rows.reduce(Pooling::sum, rows.apply(Function::square, x));
+  Value* lengths = rows.apply(Function::sqrt, squares, {.min = ops::L2Normalization::kShortestLength});
+  to.alias_output(node, rows.combine(Function::div, x, lengths));
+  return {};
+}
+
+Status lower_log_softmax(Lowering& to, const ops::LogSoftmax&, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+  const RowArithmetic rows(to, node[0].shape);
+  Value* x = to.input(node, 0);
+  Value* exponents = rows.combine(Function::sub, x, rows.reduce(Pooling::max, x));
+  Value* sums = rows.reduce(Pooling::sum, rows.apply(Function::exp, exponents));
+  to.alias_output(node, rows.combine(Function::sub, exponents, rows.apply(Function::log, sums)));
   return {};
 }
 
@@ -104,28 +152,18 @@ Status lower_softmax(Lowering& to, const ops::Softmax& op, const NodeView& node)
   return {};
 }
 
-template <class Op>
-Status lower_resize(Lowering& to, const Op& op, const NodeView& node) {
-  constexpr bool kBlends = std::is_same_v<Op, ops::ResizeBilinear>;
-  const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
-  if (kBlends && stored.format != Format::int8) DEPUTY_TRY(to.allow_rounding(stored));
-  to.add<Resize>(to.input(node, 0), node[0].shape, to.output(node), node.output().shape, stored.format,
-                 sampler_for(op, node[0].type), kBlends);
-  return {};
-}
-
 }  // namespace
 
 void add_reduction_rules(Rules& rules) {
-  rules.add<ops::AveragePool2D>(lower_pool<ops::AveragePool2D>);
-  rules.add<ops::MaxPool2D>(lower_pool<ops::MaxPool2D>);
-  rules.add<ops::MaxPoolWithArgmax>(lower_pool_with_argmax);
   rules.add<ops::Mean>(lower_reduction<ops::Mean>);
   rules.add<ops::Sum>(lower_reduction<ops::Sum>);
   rules.add<ops::ReduceMax>(lower_reduction<ops::ReduceMax>);
+  rules.add<ops::ReduceMin>(lower_reduction<ops::ReduceMin>);
+  rules.add<ops::ArgMax>(lower_arg_extreme<ops::ArgMax>);
+  rules.add<ops::ArgMin>(lower_arg_extreme<ops::ArgMin>);
+  rules.add<ops::L2Normalization>(lower_l2_normalization);
+  rules.add<ops::LogSoftmax>(lower_log_softmax);
   rules.add<ops::Softmax>(lower_softmax);
-  rules.add<ops::ResizeBilinear>(lower_resize<ops::ResizeBilinear>);
-  rules.add<ops::ResizeNearestNeighbor>(lower_resize<ops::ResizeNearestNeighbor>);
 }
 
 }  // namespace deputy::cpu

@@ -30,6 +30,9 @@ class Pool final : public Step {
   // A scale a little too large breaks ties as the reference does, and moves no other mean of so few bytes past one.
   static bool averages_exactly(Format format, double area) { return is_byte(format) && area <= 1024; }
 
+  // Past this many, a sum of integers could overflow.
+  static int64_t most_summed(Format format) { return INT32_MAX / (format == Format::int16 ? 1 << 15 : 255); }
+
   const char* name() const override { return "pool"; }
   Status prepare(const Setup& setup) override;
   void run(const Workspace& workspace) const override;

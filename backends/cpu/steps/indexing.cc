@@ -79,14 +79,15 @@ Status Select::prepare(const Setup& setup) {
 }
 
 void Select::run(const Workspace& workspace) const {
+  const size_t size = output->size / inputs[0]->size;
   workspace.pool.parallel_for(tasks_, [&](int task, int) {
     const Share part(static_cast<int64_t>(inputs[0]->size), tasks_, task);
     const auto choice = [&](const Value* value) {
       const bool varies = value->size == output->size;
-      return MapOperand{value->as<int32_t>() + (varies ? part.begin : 0), 0, varies};
+      return MapOperand{value->data + (varies ? part.begin * size : 0), 0, varies};
     };
-    workspace.kernels.select(inputs[0]->as<uint8_t>() + part.begin, choice(inputs[1]), choice(inputs[2]),
-                             output->as<int32_t>() + part.begin, part.size());
+    workspace.kernels.select(inputs[0]->as<uint8_t>() + part.begin, choice(inputs[1]), choice(inputs[2]), size,
+                             output->data + part.begin * size, part.size());
   });
 }
 

@@ -41,7 +41,8 @@ class Gather final : public Step {
   size_t slice_size_ = 0;
 };
 
-// Chooses between elements of four bytes. The condition has the output's shape; a choice has that too, or one element.
+// Chooses between elements of one or four bytes. The condition has the output's shape; a choice has that too, or one
+// element.
 class Select final : public Step {
  public:
   Select(Value* condition, Value* if_true, Value* if_false, Value* out) : Step({condition, if_true, if_false}, out) {}

@@ -7,6 +7,7 @@ namespace deputy::cpu {
 // An elementwise function with its types and constants.
 struct Formula {
   Formula(Function f, Encoding first, Encoding second, Encoding result, ops::Bounds bounds = {});
+  explicit Formula(Function f, ops::Bounds bounds = {}) : Formula(f, {}, {}, {}, bounds) {}  // on floats
 
   MapKernel kernel(const Kernels& kernels) const { return kernels.map(function, in, out); }
 

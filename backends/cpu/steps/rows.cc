@@ -24,6 +24,17 @@ void RowSum::run_rows(const Kernels& kernels, Share rows) const {
     output->as<float>()[row] = kernels.sum(input_row(row), columns_) / static_cast<float>(averages_ ? columns_ : 1);
 }
 
+void ExtremeIndex::run_rows(const Kernels& kernels, Share rows) const {
+  for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
+    const int index = kernels.index_of_largest(input_row(row), sign_, columns_);
+    if (is_wide_) {
+      output->as<int64_t>()[row] = index;
+    } else {
+      output->as<int32_t>()[row] = index;
+    }
+  }
+}
+
 void Magnitudes::run_rows(const Kernels& kernels, Share rows) const {
   for (ptrdiff_t row = rows.begin; row < rows.end; ++row)
     kernels.magnitudes(input_row(row), output->as<float>() + row * (columns_ / 2), columns_ / 2);

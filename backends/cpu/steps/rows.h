@@ -50,6 +50,21 @@ class RowSum final : public RowStep {
   bool averages_;
 };
 
+// Where the largest value of each row is, or with a sign of -1 the least, as int32 or int64.
+class ExtremeIndex final : public RowStep {
+ public:
+  ExtremeIndex(Value* in, Value* out, int columns, float sign, bool is_wide)
+      : RowStep(in, out, columns), sign_(sign), is_wide_(is_wide) {}
+  const char* name() const override { return "arg_extreme"; }
+
+ private:
+  double cycles_per_element() const override { return 1; }
+  void run_rows(const Kernels& kernels, Share rows) const override;
+
+  float sign_;
+  bool is_wide_;
+};
+
 // Each row is of complex numbers, and `columns` counts their parts.
 class Magnitudes final : public RowStep {
  public:
