@@ -88,6 +88,15 @@ TEST(Unary, LogarithmOfExtremes) {
   c.expect_like_reference(c.add(Log{}, {c.given({12}, extremes())}));
 }
 
+TEST(Unary, WavesOfAnySize) {
+  std::vector<float> values = extremes();
+  for (float x = 1e-3f; x < 1e8f; x *= 1.01f) values.insert(values.end(), {x, -x});
+  Case c(Kind::float32, 0);
+  const int x = c.given({static_cast<int>(values.size())}, values);
+  c.output(c.add(Sin{}, {x}));
+  c.expect_like_reference(c.add(Cos{}, {x}));
+}
+
 TEST(Binary, SmallPowersAndSumsOfMany) {
   sweep(kFloat, 20, [](Case& c) {
     const Shape shape{c.one_of({1, 3, 300}), c.awkward_size()};

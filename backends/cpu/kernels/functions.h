@@ -1,6 +1,10 @@
 // Transcendental functions on vectors, each within a few units in the last place, or 2e-7 near zero.
 #pragma once
 
+#include <cmath>
+
+#include <hwy/contrib/math/math-inl.h>
+
 #include "deputy/cpu/kernels/simd.h"
 
 DEPUTY_KERNELS_BEGIN
@@ -46,6 +50,17 @@ HWY_INLINE Floats log(Floats x) {
   const auto is_ordinary = hn::And(x > splat(0), x < splat(kInfinity));
   // The root is NaN below zero, and keeps infinity.
   return hn::IfThenElse(is_ordinary, result, hn::IfThenElse(x == splat(0), splat(-kInfinity), hn::Sqrt(x)));
+}
+
+// The sine or the cosine. Highway's hold up to 39000; a vector with more in it goes to the C library.
+template <bool Cosine>
+HWY_INLINE Floats wave(Floats x) {
+  if (HWY_LIKELY(hn::AllTrue(kFloats, hn::Abs(x) < splat(30000))))
+    return Cosine ? hn::Cos(kFloats, x) : hn::Sin(kFloats, x);
+  float values[kLanes];
+  store(x, values);
+  for (float& value : values) value = Cosine ? std::cos(value) : std::sin(value);
+  return load(values);
 }
 
 HWY_INLINE Floats logistic(Floats x) {

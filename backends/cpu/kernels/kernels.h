@@ -115,6 +115,7 @@ enum class Function {
   identity,
   abs,
   ceil,
+  cos,
   count_steps,  // of MapParams::alpha, with ties away from zero; none in a NaN
   elu,
   exp,
@@ -128,6 +129,7 @@ enum class Function {
   neg,
   round,
   rsqrt,
+  sin,
   sqrt,
   square,
   swish,

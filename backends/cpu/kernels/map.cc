@@ -14,6 +14,7 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
   if constexpr (F == identity) return x;
   if constexpr (F == abs) return hn::Abs(x);
   if constexpr (F == ceil) return hn::Ceil(x);
+  if constexpr (F == cos || F == sin) return wave<F == cos>(x);
   if constexpr (F == count_steps) return hn::IfThenZeroElse(hn::IsNaN(x), round_away(x / y));
   if constexpr (F == elu) return hn::IfThenElse(x < splat(0), exp_nonpositive(x) - splat(1), x);
   if constexpr (F == exp) return DEPUTY_ISA::exp(x);
@@ -178,9 +179,9 @@ MapKernel select_map(Function function, Format in, Format out) {
   if (out == Format::int16) return select_among<float, int16_t, identity>(function);
   if (is_byte(out))
     return select_among<float, uint8_t, identity, count_steps, equal, not_equal, less, less_equal>(function);
-  return select_among<float, float, identity, abs, ceil, elu, exp, floor, gelu, gelu_tanh, hard_swish, leaky_relu, log,
-                      logistic, neg, round, rsqrt, sqrt, square, swish, tanh, add, sub, mul, div, maximum, minimum,
-                      prelu, squared_difference>(function);
+  return select_among<float, float, identity, abs, ceil, cos, elu, exp, floor, gelu, gelu_tanh, hard_swish, leaky_relu,
+                      log, logistic, neg, round, rsqrt, sin, sqrt, square, swish, tanh, add, sub, mul, div, maximum,
+                      minimum, prelu, squared_difference>(function);
 }
 
 DEPUTY_KERNELS_END

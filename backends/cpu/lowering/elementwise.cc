@@ -160,11 +160,13 @@ void add_elementwise_rules(Rules& rules) {
     return lower_unary(to, node, leaky_relu, {}, op.alpha);
   });
   rules.add<ops::Ceil>(float_unary(Function::ceil));
+  rules.add<ops::Cos>(float_unary(Function::cos));
   rules.add<ops::Floor>(float_unary(Function::floor));
   rules.add<ops::Log>(float_unary(Function::log));
   rules.add<ops::Neg>(float_unary(neg));
   rules.add<ops::Round>(float_unary(Function::round));
   rules.add<ops::Rsqrt>(float_unary(rsqrt));
+  rules.add<ops::Sin>(float_unary(Function::sin));
   rules.add<ops::Sqrt>(float_unary(Function::sqrt));
   rules.add<ops::Square>(float_unary(square));
   rules.add<ops::ComplexAbs>(lower_complex_abs);
