@@ -61,6 +61,18 @@ TEST(Convolution, AGroupForEachChannelIsDepthwise) {
   });
 }
 
+TEST(Convolution, OfLongSequences) {
+  sweep(kAllKinds, 12, [](Case& c) {
+    const int channels = c.one_of({1, 3, 40}), length = c.between(300, 900), taps = c.one_of({2, 3, 9});
+    const int stride = c.one_of({1, 1, 2, 12}), dilation = c.one_of({1, 1, 5});
+    const bool is_row = c.between(0, 2) > 0;
+    const int x = c.data({c.between(1, 2), is_row ? 1 : length, is_row ? length : 1, channels});
+    const auto [weights, bias] = c.weighted(x, {c.awkward_size(), is_row ? 1 : taps, is_row ? taps : 1, channels}, 0);
+    const ops::Conv2D op{c.one_of({ops::Padding::same, ops::Padding::valid}), stride, stride, dilation, dilation};
+    c.expect_like_reference(c.add(op, {x, weights, bias}, c.result()));
+  });
+}
+
 TEST(Convolution, OfVolumes) {
   sweep(std::array{Kind::float32}, 60, [](Case& c) {
     const ops::Conv3D op{.padding = c.one_of({ops::Padding::same, ops::Padding::valid}),

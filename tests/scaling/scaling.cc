@@ -14,7 +14,7 @@ namespace {
 
 enum class Form { chain, alternating, wide };
 
-// A chain is one partition. An alternating one has a partition for each node, since cpu leaves SIN to the reference.
+// A chain is one partition. An alternating one has a partition for each node, since cpu leaves SIGN to the reference.
 // In a wide graph half of the tensors are alive at once.
 Model graph_of(Form form, int nodes) {
   ops::Builder b;
@@ -24,7 +24,7 @@ Model graph_of(Form form, int nodes) {
   int x = input;
   for (int i = 0; i < nodes / 2; ++i) {
     if (form == Form::chain) x = b.add(ops::Tanh{}, {x});
-    if (form == Form::alternating) x = b.add(ops::Sin{}, {x});
+    if (form == Form::alternating) x = b.add(ops::Sign{}, {x});
     x = b.add(ops::Add{}, {x, form == Form::wide ? sides[i] : b.constant<float>({}, {1})});
   }
   b.output(x);

@@ -76,14 +76,15 @@ def test_backends_by_path():
 
 
 def test_plan_says_who_runs_each_node_and_who_declined():
-    plan = report("plan", DIGITS, "--backends", "example,cpu")
+    backends = "example,cpu:max_partitions=1"
+    plan = report("plan", DIGITS, "--backends", backends)
     assert [node["index"] for node in plan["nodes"]] == list(range(len(plan["nodes"])))
     placed = {node["op"]: (node["backend"], list(node["declined"])) for node in plan["nodes"]}
     assert placed["FULLY_CONNECTED"] == ("example", [])
     assert placed["CONV_2D"] == ("cpu", ["example"])
     assert placed["ARG_MAX"] == ("reference", ["example", "cpu"])
     assert placed["SHAPE"] == ("constant", [])
-    text = deputy("plan", DIGITS, "--backends", "example,cpu").stdout
+    text = deputy("plan", DIGITS, "--backends", backends).stdout
     for node in plan["nodes"]:
         assert all(f"{backend}: {reason}" in text for backend, reason in node["declined"].items())
         if node["backend"] != "constant":

@@ -20,6 +20,10 @@ constexpr int kPiecesPerThread = 16;  // likewise, where each piece still has th
 constexpr double kLeastPieceCycles = 20000;
 constexpr int kLeastPiecePanels = 2;
 
+bool is_single(const ops::Slide& slide) {
+  return slide.input == 1 && slide.output == 1 && slide.taps == 1 && slide.before == 0;
+}
+
 // A weight with a zero point needs nine bits.
 bool fits_a_byte(const Tensor& weights) {
   return weights.type == ElementType::int8 && weights.quantization.zero_point() == 0;
@@ -77,6 +81,8 @@ void Convolution::plan_staging() {
     const int images = layer_.input_scales == nullptr ? std::exchange(layer_.batch, 1) : 1;
     const int pixels = images * window.y.input * window.x.input;
     window = {{.input = pixels, .output = pixels}, {.input = 1, .output = 1}};
+  } else if (is_single(window.y)) {  // a sequence can be cut into bands only as a column
+    std::swap(window.y, window.x);
   }
   is_staged_ = is_byte(layer_.in.format) || is_byte(format_) || meets_padding(window.y) || meets_padding(window.x);
   pitch_ = (is_staged_ ? reach(window.x) : window.x.input) * layer_.in_channels;
@@ -142,9 +148,11 @@ Packing Convolution::choose_packing(const Tensor& weights) const {
 
 Status Convolution::pack(const Setup& setup) {
   const int taps_in_segment = window.x.dilation == 1 && layer_.groups == 1 ? window.x.taps : 1;
-  const int run = taps_in_segment * group_depth_;
+  const bool lines_touch = is_single(window.x) && window.y.dilation == 1 && layer_.groups == 1;
+  const int lines_in_segment = lines_touch ? window.y.taps : 1;
+  const int run = lines_in_segment * taps_in_segment * group_depth_;
   const int segment_length = layer_.weights.block_size > 0 ? layer_.weights.block_size : run;
-  for (int y = 0; y < window.y.taps; ++y) {
+  for (int y = 0; y < window.y.taps; y += lines_in_segment) {
     for (int x = 0; x < window.x.taps; x += taps_in_segment) {
       const int start = y * window.y.dilation * pitch_ + x * window.x.dilation * layer_.in_channels;
       for (int k = 0; k < run; k += segment_length) segment_offsets_.push_back(start + k);
@@ -203,7 +211,13 @@ void Convolution::stage(const Kernels& kernels, const std::byte* image, const Ru
     for (int r = 0; r < rows; ++r) stage(kernels, image, runs + r, first_row + r, 1, to + r * image_pitch * size);
     return;
   }
-  if (is_pointwise_) return convert(first_row, to, rows * image_pitch);
+  if (is_single(window.x)) {  // the rows are too short to take one by one
+    const int above = std::clamp(-first_row, 0, rows), end = std::clamp(window.y.input - first_row, above, rows);
+    if (above > 0) std::memset(to, zero, above * image_pitch * size);
+    if (end > above) convert(first_row + above, to + above * image_pitch * size, (end - above) * image_pitch);
+    if (end < rows) std::memset(to + end * image_pitch * size, zero, (rows - end) * image_pitch * size);
+    return;
+  }
 
   const ptrdiff_t left = std::min<ptrdiff_t>(ptrdiff_t{window.x.before} * layer_.in_channels, pitch_);
   const ptrdiff_t middle = std::min(image_pitch, pitch_ - left);
