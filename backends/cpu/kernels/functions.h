@@ -52,15 +52,17 @@ HWY_INLINE Floats log(Floats x) {
   return hn::IfThenElse(is_ordinary, result, hn::IfThenElse(x == splat(0), splat(-kInfinity), hn::Sqrt(x)));
 }
 
-// The sine or the cosine. Highway's hold up to 39000; a vector with more in it goes to the C library.
+// The sine or the cosine. Highway's hold up to 39000, and the C library does the rest. That is chosen lane by lane,
+// since a value's neighbours depend on the number of threads.
 template <bool Cosine>
 HWY_INLINE Floats wave(Floats x) {
-  if (HWY_LIKELY(hn::AllTrue(kFloats, hn::Abs(x) < splat(30000))))
-    return Cosine ? hn::Cos(kFloats, x) : hn::Sin(kFloats, x);
+  const auto is_near = hn::Abs(x) < splat(30000);
+  const Floats near = hn::IfThenElseZero(is_near, x), result = Cosine ? hn::Cos(kFloats, near) : hn::Sin(kFloats, near);
+  if (HWY_LIKELY(hn::AllTrue(kFloats, is_near))) return result;
   float values[kLanes];
   store(x, values);
   for (float& value : values) value = Cosine ? std::cos(value) : std::sin(value);
-  return load(values);
+  return hn::IfThenElse(is_near, result, load(values));
 }
 
 HWY_INLINE Floats logistic(Floats x) {

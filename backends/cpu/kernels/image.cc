@@ -62,10 +62,9 @@ HWY_INLINE void pool_channels(const PoolArgs& args, const T* in, T* out, int cou
     int x = 0;
     // Four pixels are first added to each other, so that few channels need not wait for their sums.
     for (; P == Pooling::sum && x + 4 <= args.columns; x += 4, pixel += 4 * args.column_stride) {
-      DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-        const auto at = [&](int p)
-                            DEPUTY_LAMBDA { return load_for_pooling(pixel + p * args.column_stride + v * kLanes); };
-        pooled[v] += (at(0) + at(1)) + (at(2) + at(3));
+      const auto at = [&](int p, int c) DEPUTY_LAMBDA { return load_for_pooling(pixel + p * args.column_stride + c); };
+      DEPUTY_UNROLL for (int v = 0, c = 0; v < Vectors; ++v, c += kLanes) {
+        pooled[v] += (at(0, c) + at(1, c)) + (at(2, c) + at(3, c));
       }
     }
     for (; x < args.columns; ++x, pixel += args.column_stride) {

@@ -36,7 +36,8 @@ Value* add_reduction(Lowering& to, Pool::Spec spec, Extents extents, Value* in) 
   Value* out = to.temporary(size_t{1} * outer * inner * size_of(spec.out.format));
   if (spec.pooling == Pooling::sum && spec.in.format == Format::f32 && inner == 1)
     return to.add<RowSum>(in, out, reduced, spec.averages).output;
-  const int windows = inner == 1 ? std::gcd(outer, 60 * 64) : 1;  // to a call, where each is little work
+  // A short row is less work than a call, so the kernel gets many. 240 has divisors in common with most sizes.
+  const int windows = inner == 1 && reduced < 512 ? std::gcd(outer, 240) : 1;
   spec.batch = outer / windows;
   spec.window = {{.input = 1, .output = 1},
                  {.input = windows * reduced, .taps = reduced, .stride = reduced, .output = windows}};
@@ -97,9 +98,9 @@ class RowArithmetic {
     return to_.add<Map>(Formula(function, bounds), values, to_.temporary(values->size)).output;
   }
   Value* combine(Function function, Value* rows, Value* numbers) const {
-    return to_
-        .add<Map>(Formula(function), rows, Shape{rows_, columns_}, numbers, Shape{rows_, 1}, to_.temporary(rows->size))
-        .output;
+    Value* result = to_.temporary(rows->size);
+    to_.add<Map>(Formula(function), rows, Shape{rows_, columns_}, numbers, Shape{rows_, 1}, result);
+    return result;
   }
 
  private:
