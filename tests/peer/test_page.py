@@ -149,7 +149,8 @@ def test_plan_shows_who_runs_each_node_and_who_declined(page, show):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_each_backend_has_its_own_readable_colour(page, show, scheme):
     page.emulate_media(color_scheme=scheme)
-    backends = [node["backend"] for node in show("plan", DIGITS, "--backends", "example,cpu")["nodes"]]
+    plan = show("plan", DIGITS, "--backends", "example,cpu:max_partitions=1")
+    backends = [node["backend"] for node in plan["nodes"]]
     fills = styles(page, ".node rect", "fill")
     assert len(set(backends)) == len(set(fills)) == len(set(zip(backends, fills, strict=True))) == 4
     assert min(map(contrast, fills, styles(page, ".node .op", "fill"))) >= 4.5
