@@ -90,7 +90,10 @@ TEST(Unary, LogarithmOfExtremes) {
 
 TEST(Unary, WavesOfAnySize) {
   std::vector<float> values = extremes();
-  for (float x = 1e-3f; x < 1e8f; x *= 1.01f) values.insert(values.end(), {x, -x});
+  for (int step = -700; step < 1900; ++step) {
+    const float size = std::pow(1.01f, static_cast<float>(step));
+    values.insert(values.end(), {size, -size});
+  }
   Case c(Kind::float32, 0);
   const int x = c.given({static_cast<int>(values.size())}, values);
   c.output(c.add(Sin{}, {x}));
