@@ -60,6 +60,20 @@ TEST(Reduction, Sum) { sweep(kActivationKinds, 40, check_reduction<Sum>); }
 TEST(Reduction, Max) { sweep(kActivationKinds, 40, check_reduction<ReduceMax>); }
 TEST(Reduction, Min) { sweep(kActivationKinds, 40, check_reduction<ReduceMin>); }
 
+TEST(Reduction, AnExtremePassesOverNanInAnyPlace) {
+  sweep(std::array{Kind::float32}, 40, [](Case& c) {
+    const Shape shape{1, c.between(2, 4), c.between(2, 20), c.awkward_size()};
+    std::vector<float> values(shape.elements());
+    for (float& value : values) value = c.one_of({NAN, NAN, NAN, INFINITY, -INFINITY, -2.f, 1.f, 3.f});
+    const int x = c.given(shape, values);
+    for (const int axis : {1, 3}) {
+      c.output(c.add(ReduceMax{}, {x, c.integers({axis})}));
+      c.output(c.add(ReduceMin{}, {x, c.integers({axis})}));
+    }
+    c.expect_like_reference(c.add(MaxPool2D{Padding::same, 1, 1, 2, c.between(1, 7), c.activation()}, {x}));
+  });
+}
+
 TEST(Reduction, IndexOfAnExtreme) {
   sweep(kPlainKinds, 40, [](Case& c) {
     const Shape shape{c.one_of({1, 3, 300}), c.awkward_size()};

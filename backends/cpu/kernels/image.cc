@@ -17,6 +17,14 @@ HWY_INLINE auto load_for_pooling(const T* from) {
 HWY_INLINE Floats as_floats(Floats value) { return value; }
 HWY_INLINE Floats as_floats(Ints value) { return hn::ConvertTo(kFloats, value); }
 
+template <Pooling P, class T>
+HWY_INLINE auto start_of_pooling(const T* in) {
+  using Limits = std::numeric_limits<T>;
+  constexpr T kStart = P == Pooling::sum ? T{0} : P == Pooling::max ? Limits::lowest() : Limits::max();
+  return hn::Set(hn::DFromV<decltype(load_for_pooling(in))>(), kStart);
+}
+
+// In this order of operands, an extreme passes over a NaN, as the reference's does.
 template <Pooling P, class Vector>
 HWY_INLINE Vector combined(Vector pooled, Vector value) {
   return P == Pooling::sum ? pooled + value : P == Pooling::max ? hn::Max(value, pooled) : hn::Min(value, pooled);
@@ -36,7 +44,7 @@ HWY_INLINE void store_pooled(const PoolArgs& args, Vector pooled, T* out, int co
 template <Pooling P, class T>
 HWY_INLINE void pool_along_rows(const PoolArgs& args, const T* in, T* out) {
   constexpr hn::DFromV<decltype(load_for_pooling(in))> kTag;
-  const auto neutral = P == Pooling::sum ? hn::Zero(kTag) : hn::Set(kTag, *in);
+  const auto neutral = start_of_pooling<P>(in);
   auto pooled = neutral;
   for (int y = 0; y < args.rows; ++y, in += args.row_stride) {
     int x = 0;
@@ -52,11 +60,8 @@ HWY_INLINE void pool_along_rows(const PoolArgs& args, const T* in, T* out) {
 
 template <Pooling P, class T, int Vectors>
 HWY_INLINE void pool_channels(const PoolArgs& args, const T* in, T* out, int count) {
-  using Pooled = decltype(load_for_pooling(in));
-  Pooled pooled[Vectors];
-  DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
-    pooled[v] = P == Pooling::sum ? hn::Zero(hn::DFromV<Pooled>()) : load_for_pooling(in + v * kLanes);
-  }
+  decltype(load_for_pooling(in)) pooled[Vectors];
+  DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) pooled[v] = start_of_pooling<P>(in);
   for (int y = 0; y < args.rows; ++y) {
     const T* pixel = in + y * args.row_stride;
     int x = 0;
