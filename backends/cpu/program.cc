@@ -110,7 +110,8 @@ class Program final : public sdk::Program {
       use(steps[s]->side_output, s);
     }
 
-    const ArenaLayout layout = plan_arena(requests, options_.reuse_memory ? MemoryReuse::on : MemoryReuse::off);
+    const MemoryReuse reuse = options_.reuse_memory ? MemoryReuse::on : MemoryReuse::off;
+    const ArenaLayout layout = plan_arena(requests, reuse, /*gap=*/AlignedBuffer::kAlignment);
     for (const auto& [value, request] : request_of) inner_.emplace_back(value, first_value + layout.offsets[request]);
     for (Value& value : lowering_.values) {
       if (value.tensor != kAbsent && !value.is_constant) boundary_.push_back(&value);

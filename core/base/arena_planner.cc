@@ -87,7 +87,7 @@ class Occupancy {
 }  // namespace
 
 // Largest first: the big buffers decide the arena's size, and the small ones fill the gaps that they leave.
-ArenaLayout plan_arena(std::span<const ArenaRequest> requests, MemoryReuse reuse) {
+ArenaLayout plan_arena(std::span<const ArenaRequest> requests, MemoryReuse reuse, size_t gap) {
   std::vector<size_t> order(requests.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return requests[i].size; });
@@ -97,8 +97,8 @@ ArenaLayout plan_arena(std::span<const ArenaRequest> requests, MemoryReuse reuse
   for (const ArenaRequest& request : requests) steps = std::max(steps, request.last_step + 1);
   Occupancy occupancy(steps);
   for (const size_t i : order) {
-    const size_t size = round_up(requests[i].size, AlignedBuffer::kAlignment);
-    if (size == 0) continue;
+    if (requests[i].size == 0) continue;
+    const size_t size = round_up(requests[i].size + gap, AlignedBuffer::kAlignment);
     size_t offset = layout.size;
     if (reuse == MemoryReuse::on) {
       offset = occupancy.lowest_gap(requests[i], size);

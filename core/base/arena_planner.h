@@ -20,6 +20,8 @@ struct ArenaLayout {
 
 enum class MemoryReuse { off, on };
 
-ArenaLayout plan_arena(std::span<const ArenaRequest> requests, MemoryReuse reuse);
+// For `gap` bytes after each buffer, nothing lies that is alive with it. A kernel that reads past the end of its input
+// then cannot meet what another thread is writing.
+ArenaLayout plan_arena(std::span<const ArenaRequest> requests, MemoryReuse reuse, size_t gap = 0);
 
 }  // namespace deputy

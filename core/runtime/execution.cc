@@ -132,7 +132,8 @@ Status Execution::bind_arena() {
   }
   for (const int tensor : overlay_.graph().outputs) keep_alive(tensor, count);
 
-  const ArenaLayout layout = plan_arena(requests, session_.setup.reuse_memory ? MemoryReuse::on : MemoryReuse::off);
+  const MemoryReuse reuse = session_.setup.reuse_memory ? MemoryReuse::on : MemoryReuse::off;
+  const ArenaLayout layout = plan_arena(requests, reuse, /*gap=*/AlignedBuffer::kAlignment);
   DEPUTY_TRY(arena_.resize(layout.size).within("the arena for intermediate tensors"));
   plan_.arena_size = layout.size;
   for (int s = 0; s < count; ++s) stages_[s].scratch = arena_.data() + layout.offsets[s];

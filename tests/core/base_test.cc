@@ -26,7 +26,7 @@ TEST(ArenaPlanner, AChainNeedsTwoBuffers) {
   EXPECT_EQ(plan_arena(chain, MemoryReuse::off).size, 200 * 1024);
 }
 
-TEST(ArenaPlanner, BuffersThatLiveTogetherNeverOverlap) {
+TEST(ArenaPlanner, BuffersThatLiveTogetherStayTheirGapApart) {
   std::mt19937 random(1);
   std::vector<ArenaRequest> requests(500);
   for (ArenaRequest& request : requests) {
@@ -34,14 +34,16 @@ TEST(ArenaPlanner, BuffersThatLiveTogetherNeverOverlap) {
     request.first_step = static_cast<int>(random() % 400);
     request.last_step = request.first_step + static_cast<int>(random() % (random() % 8 == 0 ? 300 : 4));
   }
-  const ArenaLayout layout = plan_arena(requests, MemoryReuse::on);
-  for (size_t a = 0; a < requests.size(); ++a) {
-    ASSERT_EQ(layout.offsets[a] % AlignedBuffer::kAlignment, 0);
-    ASSERT_LE(layout.offsets[a] + requests[a].size, layout.size);
-    for (size_t b = 0; b < a; ++b) {
-      if (requests[a].last_step < requests[b].first_step || requests[b].last_step < requests[a].first_step) continue;
-      ASSERT_TRUE(layout.offsets[a] + requests[a].size <= layout.offsets[b] ||
-                  layout.offsets[b] + requests[b].size <= layout.offsets[a]);
+  for (const size_t gap : {0, 64}) {
+    const ArenaLayout layout = plan_arena(requests, MemoryReuse::on, gap);
+    const auto end_of = [&](size_t r) { return layout.offsets[r] + requests[r].size + gap; };
+    for (size_t a = 0; a < requests.size(); ++a) {
+      ASSERT_EQ(layout.offsets[a] % AlignedBuffer::kAlignment, 0);
+      ASSERT_LE(end_of(a), layout.size);
+      for (size_t b = 0; b < a; ++b) {
+        if (requests[a].last_step < requests[b].first_step || requests[b].last_step < requests[a].first_step) continue;
+        ASSERT_TRUE(end_of(a) <= layout.offsets[b] || end_of(b) <= layout.offsets[a]);
+      }
     }
   }
 }
