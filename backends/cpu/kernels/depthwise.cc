@@ -183,20 +183,22 @@ HWY_INLINE const In* address(const DepthwiseArgs& args, int row, ptrdiff_t colum
                 : static_cast<const In*>(args.padding);
 }
 
-// These vectors of channels, of each pixel of the run.
-template <class Out, int Vectors, class In, int Pixels>
-HWY_INLINE void sum_taps(const DepthwiseArgs& args, const In* const (*addresses)[Pixels], int channel, Run run) {
+// These vectors of channels, of each pixel of the run. `for_each_tap(add)` calls add(where each pixel's tap is).
+template <class In, class Out, int Vectors, int Pixels, class Taps>
+HWY_INLINE void sum_taps(const DepthwiseArgs& args, int channel, Run run, Taps for_each_tap) {
   using Arithmetic = typename Slice<In, Out>::Arithmetic;
   const auto slice = [&](int v) DEPUTY_LAMBDA { return Slice<In, Out>(args, channel + v * kLanes); };
   typename Arithmetic::Sum sums[Vectors][Pixels][1];
   DEPUTY_UNROLL for (int i = 0; i < Vectors * Pixels; ++i) sums[i / Pixels][i % Pixels][0] = slice(i / Pixels).start();
-  for (int t = 0; t < args.taps_y * args.taps_x; ++t) {
+  int tap = 0;
+  for_each_tap([&](const In* const (&addresses)[Pixels]) DEPUTY_LAMBDA {
     DEPUTY_UNROLL for (int i = 0; i < Vectors * Pixels; ++i) {
       const int v = i / Pixels, p = i % Pixels;
-      sums[v][p][0] = Arithmetic::accumulate(
-          sums[v][p][0], Arithmetic::load_input(addresses[t][p] + channel + v * kLanes), slice(v).tap(t));
+      sums[v][p][0] = Arithmetic::accumulate(sums[v][p][0], Arithmetic::load_input(addresses[p] + channel + v * kLanes),
+                                             slice(v).tap(tap));
     }
-  }
+    ++tap;
+  });
   DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
     store_run<1>(args, slice(v), channel + v * kLanes, run, [&](auto take) DEPUTY_LAMBDA {
       DEPUTY_UNROLL for (int p = 0; p < Pixels; ++p) {
@@ -220,12 +222,28 @@ void general_row(const DepthwiseArgs& given) {
       }
     }
     const Run run{x, std::min(Pixels, args.out_width - x), 1};
-    int channel = 0;
-    if constexpr (Pixels == 1) {  // one sum could not hide the latency of an addition
-      for (; channel + 3 * kLanes < args.channels; channel += 4 * kLanes)
-        sum_taps<Out, 4>(args, addresses, channel, run);
+    for (int channel = 0; channel < args.channels; channel += kLanes) {
+      sum_taps<In, Out, 1, Pixels>(args, channel, run, [&](auto add) DEPUTY_LAMBDA {
+        for (int t = 0; t < taps; ++t) add(addresses[t]);
+      });
     }
-    for (; channel < args.channels; channel += kLanes) sum_taps<Out, 1>(args, addresses, channel, run);
+  }
+}
+
+// Likewise, pixel by pixel. One sum could not hide the latency of an addition, so it takes several vectors at once.
+template <class In, class Out>
+void short_row(const DepthwiseArgs& args) {
+  for (int x = 0; x < args.out_width; ++x) {
+    const auto taps = [&](auto add) DEPUTY_LAMBDA {
+      for (int y = 0; y < args.taps_y; ++y) {
+        ptrdiff_t column = ptrdiff_t{x} * args.stride - args.before;
+        for (int t = 0; t < args.taps_x; ++t, column += args.dilation) add({address<In>(args, y, column)});
+      }
+    };
+    int channel = 0;
+    for (; channel + 3 * kLanes < args.channels; channel += 4 * kLanes)
+      sum_taps<In, Out, 4, 1>(args, channel, {x, 1, 1}, taps);
+    for (; channel < args.channels; channel += kLanes) sum_taps<In, Out, 1, 1>(args, channel, {x, 1, 1}, taps);
   }
 }
 
@@ -248,7 +266,7 @@ DepthwiseKernel select_window(DepthwiseWindow window) {
                       (taps == 3 || taps == 5) && out_width > 2;
   if (has_second_row && (!slides || lines == 1)) return nullptr;
   if (slides) return taps == 3 ? select_sliding<In, Out, 3>(window) : select_sliding<In, Out, 5>(window);
-  if (out_width <= 2) return general_row<In, Out, 1>;  // as in a model that streams its input
+  if (out_width <= 2) return short_row<In, Out>;  // as in a model that streams its input
   return out_width <= 4 ? general_row<In, Out, 4> : general_row<In, Out, 8>;
 }
 
