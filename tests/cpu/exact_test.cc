@@ -15,10 +15,10 @@ using namespace ops;
 constexpr std::array kBytes{Kind::int8, Kind::uint8};
 
 TEST(Exact, Layers) {
-  sweep(kBytes, 8, [](Case& c) {
+  sweep(kBytes, 12, [](Case& c) {
     const int channels = c.one_of({33, 48}), taps = c.one_of({1, 3, 3});
     const int x = c.data({1, 13, 12, channels});
-    const auto dense = c.weighted(x, {35, taps, taps, channels}, 0);
+    const auto dense = c.weighted(x, {c.one_of({35, 80, 96}), taps, taps, channels}, 0);
     c.output(c.add(Conv2D{.activation = c.activation()}, {x, dense.weights, dense.bias}, c.result()));
     const auto depthwise = c.weighted(x, {1, taps, taps, channels}, 3);
     c.output(c.add(DepthwiseConv2D{.activation = c.activation()}, {x, depthwise.weights, depthwise.bias}, c.result()));
@@ -46,6 +46,25 @@ TEST(Exact, WhatLiesBetweenLayers) {
               OutputType{c.type(), Quantization::per_tensor(1.f / 256, c.type() == ElementType::int8 ? -128 : 0)}));
     c.expect_exactly_like_reference(c.add(AveragePool2D{.filter_h = c.between(1, 9), .filter_w = 2}, {x}));
   });
+}
+
+// Each channel's mean is a tie, or as close to one as the window allows.
+TEST(Exact, AveragesOfLargeWindows) {
+  for (const auto& [height, width] : {std::pair{32, 32}, {33, 32}, {81, 79}, {181, 181}, {128, 256}}) {
+    const int area = height * width, channels = 12;
+    std::vector<uint8_t> pixels(size_t{1} * area * channels);
+    for (int channel = 0; channel < channels; ++channel) {
+      const int low = std::array{0, 127, 128, 254}[channel / 3], raised = area / 2 + channel % 3 - 1;
+      for (int pixel = 0; pixel < area; ++pixel) pixels[pixel * channels + channel] = low + (pixel < raised ? 1 : 0);
+    }
+    for (const Kind kind : kBytes) {
+      Case c(kind, 0);
+      const AveragePool2D op{.padding = Padding::valid, .filter_h = height, .filter_w = width};
+      const int x =
+          c.given(c.type(), {1, height, width, channels}, Array::of(pixels).bytes, Quantization::per_tensor(1, 0));
+      c.expect_exactly_like_reference(c.add(op, {x}));
+    }
+  }
 }
 
 // Converters give a channel that training has left idle a tiny scale, and so a bias that needs 31 bits.

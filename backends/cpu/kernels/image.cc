@@ -35,6 +35,7 @@ HWY_INLINE void store_pooled(const PoolArgs& args, Vector pooled, T* out, int co
   Floats value = as_floats(pooled);
   if constexpr (P == Pooling::sum && sizeof(T) == 1) {
     if (args.exact != nullptr) value = as_floats(rescale(pooled + ints(args.exact_start), *args.exact));
+    if (args.divisor != 0) value = round_away(value / splat(args.divisor));
   }
   if (P == Pooling::sum) value = hn::MulAdd(value, splat(args.finish.scale), splat(args.finish.offset));
   store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), out, count);

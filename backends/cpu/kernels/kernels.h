@@ -199,6 +199,7 @@ struct PoolArgs {
   Affine finish;             // of a sum
   const FixedFactor* exact;  // if present, a sum of bytes first becomes (sum + exact_start) * this
   int32_t exact_start;
+  float divisor;  // unless 0, a sum of bytes is first divided by it, and rounded with ties away from zero
   Clamp clamp;
   void* out;
 

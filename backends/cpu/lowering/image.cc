@@ -13,8 +13,9 @@ Status lower_pool(Lowering& to, const Op& op, const NodeView& node) {
   constexpr bool kAverages = std::is_same_v<Op, ops::AveragePool2D>;
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
   const Encoding out = op.activation == ops::Activation::none ? stored : DEPUTY_TRY(encoding_of(node.output()));
-  if (kAverages && !Pool::averages_exactly(stored.format, double{1} * op.filter_h * op.filter_w))
-    DEPUTY_TRY(to.allow_rounding(out));
+  const double area = double{1} * op.filter_h * op.filter_w;
+  const bool can_be_exact = kAverages && Pool::divides_exactly(stored.format, area);
+  if (kAverages && !can_be_exact) DEPUTY_TRY(to.allow_rounding(out));
   DEPUTY_REQUIRE(int64_t{op.filter_h} * op.filter_w <= Pool::most_summed(stored.format), "its window is too large");
   const Pool::Spec spec{kAverages ? Pooling::sum : Pooling::max,
                         kAverages,
@@ -23,7 +24,9 @@ Status lower_pool(Lowering& to, const Op& op, const NodeView& node) {
                         node[0].shape[3],
                         stored,
                         stored,
-                        out.clamp(ops::bounds_of(op.activation))};
+                        out.clamp(ops::bounds_of(op.activation)),
+                        std::nullopt,
+                        can_be_exact && !Pool::averages_exactly(stored.format, area)};
   to.add<Pool>(spec, to.input(node, 0), to.output(node));
   return {};
 }

@@ -53,6 +53,9 @@ void Pool::run_row(int row, Share channels) const {
       args.exact = &*spec_.exact;
       args.exact_start = -spec_.in.zero_point * rows.count * columns.count;
       args.finish = {1, static_cast<float>(spec_.out.zero_point)};
+    } else if (spec_.divides) {
+      args.divisor = static_cast<float>(area);
+      args.finish = {};
     }
     args.in = inputs[0]->data + (first + columns.first * args.column_stride) * size;
     const ptrdiff_t at = (ptrdiff_t{row} * x.output + o) * spec_.channels + channels.begin;

@@ -23,12 +23,15 @@ class Pool final : public Step {
     Encoding out;
     Clamp clamp;
     std::optional<FixedFactor> exact;  // from a sum of steps to the result, in place of the scales
+    bool divides = false;              // by the area, in place of the scales
   };
 
   Pool(const Spec& spec, Value* in, Value* out) : Step({in}, out), spec_(spec) {}
 
   // A scale a little too large breaks ties as the reference does, and moves no other mean of so few bytes past one.
   static bool averages_exactly(Format format, double area) { return is_byte(format) && area <= 1024; }
+  // With Spec::divides. Up to here, a quotient that is no tie is a float's step or more from one.
+  static bool divides_exactly(Format format, double area) { return is_byte(format) && area <= 32768; }
 
   // Past this many, a sum of integers could overflow.
   static int64_t most_summed(Format format) { return INT32_MAX / (format == Format::int16 ? 1 << 15 : 255); }
