@@ -191,7 +191,7 @@ HWY_INLINE void sum_taps(const DepthwiseArgs& args, int channel, Run run, Taps f
   typename Arithmetic::Sum sums[Vectors][Pixels][1];
   DEPUTY_UNROLL for (int i = 0; i < Vectors * Pixels; ++i) sums[i / Pixels][i % Pixels][0] = slice(i / Pixels).start();
   int tap = 0;
-  for_each_tap([&](const In* const (&addresses)[Pixels]) DEPUTY_LAMBDA {
+  for_each_tap([&](const In* const(&addresses)[Pixels]) DEPUTY_LAMBDA {
     DEPUTY_UNROLL for (int i = 0; i < Vectors * Pixels; ++i) {
       const int v = i / Pixels, p = i % Pixels;
       sums[v][p][0] = Arithmetic::accumulate(sums[v][p][0], Arithmetic::load_input(addresses[p] + channel + v * kLanes),

@@ -19,12 +19,9 @@ HWY_INLINE Ints in_double(const int32_t* sums, const double* factors) {
 // the usual ones.
 template <int Vectors>
 HWY_INLINE bool store_pairs(const ExactBlock& block, int column) {
-  const ExactRescale first(block.factors.from(column), block.zero_point);
-  const ExactRescale last(block.factors.from(column + (Vectors - 1) * kLanes), block.zero_point);
-  const auto store_all = [&](auto is_tiny) DEPUTY_LAMBDA {
-    const auto scaled = [](const ExactRescale& factor, const int32_t* sums) DEPUTY_LAMBDA {
-      return decltype(is_tiny)::value ? factor.by_tiny(load_ints(sums)) : factor.by_small(load_ints(sums));
-    };
+  const auto store_all = [&](auto rescale) DEPUTY_LAMBDA {
+    const auto scaled = [&](int v, const int32_t* row)
+                            DEPUTY_LAMBDA { return rescale(v, load_ints(row + v * kLanes)); };
     const ByteWriter writer(block.clamp);
     const int lanes = block.columns - column;
     const int32_t* sums = block.sums + column;
@@ -34,18 +31,14 @@ HWY_INLINE bool store_pairs(const ExactBlock& block, int column) {
       if (left == 1) sums_stride = out_stride = 0;
       const int32_t* lower = sums + sums_stride;
       if constexpr (Vectors == 1) {
-        writer.store_two(scaled(first, sums), scaled(first, lower), out, out + out_stride, lanes);
+        writer.store_two(scaled(0, sums), scaled(0, lower), out, out + out_stride, lanes);
       } else {
-        writer.store_four<Ints>(
-            {scaled(first, sums), scaled(last, sums + kLanes), scaled(first, lower), scaled(last, lower + kLanes)}, out,
-            out + out_stride);
+        writer.store_four<Ints>({scaled(0, sums), scaled(1, sums), scaled(0, lower), scaled(1, lower)}, out,
+                                out + out_stride);
       }
     }
-    return true;
   };
-  if (block.factors.reals != nullptr) return false;
-  if (block.clamp.min >= block.zero_point && first.are_tiny() && last.are_tiny()) return store_all(std::true_type());
-  return first.are_small() && last.are_small() && store_all(std::false_type());
+  return with_usual_factors<Vectors>(block.factors.from(column), block.zero_point, block.clamp, store_all);
 }
 
 HWY_NOINLINE void store_singly(const ExactBlock& block, int column) {

@@ -43,6 +43,9 @@ HWY_INLINE Ints high_product(Ints value, Ints mantissa) {
   const auto half = hn::Set(kLongs, 1 << 30);
   const auto even = hn::BitCast(kLongs, hn::MulEven(value, mantissa)) + half;
   const auto odd = hn::BitCast(kLongs, hn::MulEven(odd_values, odd_mantissas)) + half;
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (Halved) return Ints{_mm512_mask_shuffle_epi32(odd.raw, 0x5555, even.raw, _MM_PERM_DDBB)};
+#endif
   constexpr int kDropped = Halved ? 32 : 31;
   return hn::OddEven(hn::BitCast(kInts, Halved ? odd : odd + odd), hn::BitCast(kInts, hn::ShiftRight<kDropped>(even)));
 }

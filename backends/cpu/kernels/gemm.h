@@ -183,6 +183,9 @@ class Tile {
   }
 
   HWY_INLINE void finish_exactly(const GemmArgs& args, int row, int column) const {
+    if constexpr (kHasManyRegisters && Rows == kTileRows) {  // the other shapes are too rare to be worth the code
+      if (args.columns - column >= Vectors * kLanes && finish_exactly_in_registers(args, row, column)) return;
+    }
     int32_t sums[Rows][Vectors * kLanes];
     DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
       DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) hn::StoreU(as_ints(sums_[r][v]), kInts, &sums[r][v * kLanes]);
@@ -190,6 +193,29 @@ class Tile {
     store_exactly({&sums[0][0], Vectors * kLanes, Rows, std::min(Vectors * kLanes, args.columns - column),
                    args.exact.from(column), args.zero_point, args.clamp,
                    static_cast<Out*>(args.out) + row * args.out_stride + column, args.out_stride});
+  }
+
+  HWY_INLINE bool finish_exactly_in_registers(const GemmArgs args, int row, int column) const {
+    const auto store_all = [&](auto scaled) DEPUTY_LAMBDA {
+      const auto value = [&](int r, int v) DEPUTY_LAMBDA { return scaled(v, as_ints(sums_[r][v])); };
+      store_bytes(args, row, column, value);
+    };
+    return with_usual_factors<Vectors>(args.exact.from(column), args.zero_point, args.clamp, store_all);
+  }
+
+  // value(r, v) of each whole vector, two rows at a time.
+  template <class Value>
+  static HWY_INLINE void store_bytes(const GemmArgs& args, int row, int column, Value value) {
+    const ByteWriter writer(args.clamp);
+    for_each_result<2>(args, row, column, [&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA {
+      uint8_t* const upper = static_cast<uint8_t*>(args.out) + at;
+      if constexpr (Vectors == 1) {
+        writer.store_two(value(r, v), value(r + 1, v), upper, upper + args.out_stride, kLanes);
+      } else {
+        writer.store_four({value(r, v), value(r, v + 1), value(r + 1, v), value(r + 1, v + 1)}, upper,
+                          upper + args.out_stride);
+      }
+    });
   }
 
   // body(r, v, the place of that vector in the output)
@@ -214,13 +240,7 @@ class Tile {
                DEPUTY_LAMBDA { store_lanes(kInts, as_ints(sums_[r][v]), out + at, lanes(v)); });
     } else if constexpr (kQuantized) {
       if constexpr (sizeof(Out) == 1 && Rows % 2 == 0 && Vectors % 2 == 0) {
-        if (last_lanes == kLanes) {
-          const ByteWriter writer(args.clamp);
-          return for_each_result<2>(args, row, column, [&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA {
-            writer.store_four<Floats>({value(r, v), value(r, v + 1), value(r + 1, v), value(r + 1, v + 1)}, out + at,
-                                      out + at + args.out_stride);
-          });
-        }
+        if (last_lanes == kLanes) return store_bytes(args, row, column, value);
       }
       each([&](int r, int v, ptrdiff_t at) DEPUTY_LAMBDA { store(clamp(value(r, v), min, max), out + at, lanes(v)); });
     } else {

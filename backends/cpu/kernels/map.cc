@@ -45,14 +45,22 @@ HWY_INLINE Floats apply(Floats x, Floats y) {
   if constexpr (F == less_equal) return hn::IfThenElseZero(x <= y, splat(1));
 }
 
-// From steps of the operands' scales to steps of the result's.
+constexpr bool is_fixed(Function function) {
+  return function >= Function::fixed_add && function <= Function::fixed_mul;
+}
+
+// The coarser operand of a sum has a factor of exactly a half.
+HWY_INLINE Ints on_common_scale(Ints steps, FixedFactor factor) {
+  if (factor.exponent == 0 && factor.mantissa == 1 << 30) return hn::ShiftLeft<MapParams::kSpareBits - 1>(steps);
+  return rescale(hn::ShiftLeft<MapParams::kSpareBits>(steps), factor);
+}
+
+// From steps of the operands' scales, of nine bits, to steps of the result's.
 template <Function F>
-HWY_INLINE Floats apply_fixed(Floats x, Floats y, const std::array<FixedFactor, 3>& factors) {
-  if constexpr (F == Function::fixed_mul)
-    return hn::ConvertTo(kFloats, rescale(hn::ConvertTo(kInts, x * y), factors[2]));
-  const Ints first = rescale(hn::ShiftLeft<MapParams::kSpareBits>(hn::ConvertTo(kInts, x)), factors[0]);
-  const Ints second = rescale(hn::ShiftLeft<MapParams::kSpareBits>(hn::ConvertTo(kInts, y)), factors[1]);
-  return hn::ConvertTo(kFloats, rescale(F == Function::fixed_add ? first + second : first - second, factors[2]));
+HWY_INLINE Ints apply_fixed(Ints x, Ints y, const std::array<FixedFactor, 3>& factors) {
+  if constexpr (F == Function::fixed_mul) return rescale(x * y, factors[2]);
+  const Ints first = on_common_scale(x, factors[0]), second = on_common_scale(y, factors[1]);
+  return rescale(F == Function::fixed_add ? first + second : first - second, factors[2]);
 }
 
 // One operand's row. One that does not vary is read from a vector of copies, so that the loop need not know.
@@ -73,6 +81,13 @@ class Reader {
     const Floats value = count >= kLanes ? load(next_) : load_tail(next_, count);
     next_ += step_;
     return std::is_integral_v<T> ? (value + offset_) * scale_ : value;  // so that zero stays exact
+  }
+
+  // From the zero point.
+  HWY_INLINE Ints next_steps(int count) {
+    const Ints value = count >= kLanes ? load_ints(next_) : hn::ConvertTo(kInts, load_tail(next_, count));
+    next_ += step_;
+    return value + hn::ConvertTo(kInts, offset_);
   }
 
  private:
@@ -97,13 +112,12 @@ void map(const MapArgs& args) {
     Reader<In> x(args.in[0], row, params.decode[0], copies[0]);
     Reader<In> y(args.in[kBinary ? 1 : 0], row, params.decode[1], copies[1]);
     const auto next = [&](int count) DEPUTY_LAMBDA {
-      Floats value;
-      if constexpr (F >= Function::fixed_add && F <= Function::fixed_mul) {
-        value = apply_fixed<F>(x.next(count), y.next(count), factors);
+      if constexpr (is_fixed(F)) {
+        return hn::ConvertTo(kFloats, apply_fixed<F>(x.next_steps(count), y.next_steps(count), factors)) + offset;
       } else {
-        value = apply<F>(x.next(count), kBinary ? y.next(count) : alpha);
+        const Floats value = apply<F>(x.next(count), kBinary ? y.next(count) : alpha);
+        return std::is_integral_v<Out> ? hn::MulAdd(value, scale, offset) : value;
       }
-      return std::is_integral_v<Out> ? hn::MulAdd(value, scale, offset) : value;
     };
     Out* out = static_cast<Out*>(args.out) + row * args.out_stride;
     int left = args.columns;
