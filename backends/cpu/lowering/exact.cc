@@ -65,7 +65,6 @@ std::optional<Formula> exact_binary(Function function, Encoding left, Encoding r
     return std::nullopt;
   Formula formula(function == add ? fixed_add : function == sub ? fixed_sub : fixed_mul, left, right, out, bounds);
   MapParams& params = formula.params;
-  params.decode[0].scale = params.decode[1].scale = params.encode.scale = 1;
   const double common = 2 * std::max(left.scale, right.scale);
   params.fixed[0] = FixedFactor::of(left.scale / common);
   params.fixed[1] = FixedFactor::of(right.scale / common);
