@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._strings import as_strings, encoded
 from .lib._native import Engine
 
 Array: TypeAlias = NDArray[Any]
@@ -29,14 +30,6 @@ def _scalar_type(name: str) -> Any:
     if name == "bfloat16":
         return importlib.import_module("ml_dtypes").bfloat16
     return _STAND_INS.get(name) or np.dtype(name).type
-
-
-def _encoded(string: object, label: str) -> bytes:
-    if isinstance(string, bytes):
-        return string
-    if isinstance(string, str):
-        return string.encode()
-    raise ValueError(f"{label} holds strings, but the value has {type(string).__name__}")
 
 
 class Tensor:
@@ -112,14 +105,17 @@ class Tensor:
         values: Array = (at_the_top.astype(self._dtype) >> (8 - self._bits)).ravel()
         return values if self._facts["sparsity"] else values[: math.prod(self.shape)].reshape(self.shape)
 
+    def as_array(self, value: ArrayLike) -> Array:
+        return as_strings(value) if self._type == "string" else np.asarray(value)
+
     def write(self, value: ArrayLike) -> None:
-        array = np.asarray(value)
+        array = self.as_array(value)
         if self._type != "string" and array.dtype != self._dtype and array.dtype.newbyteorder() != self._dtype:
             raise ValueError(f"{self.label} takes {self._dtype}, but the value is {array.dtype}")
         if array.shape != self.shape:
             raise ValueError(f"{self.label} has shape {list(self.shape)}, but the value has {list(array.shape)}")
         if self._type == "string":
-            self._engine.write_strings(*self._at, [_encoded(string, self.label) for string in array.flat])
+            self._engine.write_strings(*self._at, [encoded(string, self.label) for string in array.flat])
         elif self.is_constant and not self._engine.view(*self._at).flags.writeable:
             raise ValueError(f"{self.label} is a constant")
         elif self._bits:

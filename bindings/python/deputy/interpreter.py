@@ -343,13 +343,14 @@ class SignatureRunner:
     def _feed(self, values: dict[str, ArrayLike]) -> None:
         if values.keys() != self._inputs.keys():
             raise ValueError(f"the signature takes {list(self._inputs)}, but got {sorted(values)}")
-        engine, arrays = self._interpreter._engine, {self._inputs[name]: np.asarray(x) for name, x in values.items()}
+        engine, tensor = self._interpreter._engine, self._interpreter._tensor
+        arrays = {index: tensor(index, self._graph).as_array(values[name]) for name, index in self._inputs.items()}
         for index, array in arrays.items():
             if array.shape != engine.shape(self._graph, index):
                 engine.resize(self._graph, index, array.shape)
         engine.allocate(self._graph)
         for index, array in arrays.items():
-            self._interpreter._tensor(index, self._graph).write(array)
+            tensor(index, self._graph).write(array)
 
     def get_input_details(self) -> dict[str, Details]:
         """By name, as `Interpreter.get_input_details` gives them."""
