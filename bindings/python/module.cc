@@ -11,6 +11,7 @@
 #include "descriptions.h"
 #include "engine.h"
 #include "quantizer.h"
+#include "saving.h"
 
 namespace deputy::python {
 namespace {
@@ -91,6 +92,7 @@ NB_MODULE(_native, module) {
       .def("address", [](Delegate& self) { return reinterpret_cast<uintptr_t>(self.made.get()); });
   define_engine(module);
   define_quantizer(module);
+  define_saving(module);
 }
 
 }  // namespace deputy::python

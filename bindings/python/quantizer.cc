@@ -8,11 +8,13 @@
 #include <nanobind/stl/vector.h>
 
 #include "deputy/base/guard.h"
+#include "deputy/inputs/allowance.h"
 #include "deputy/inputs/slot.h"
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/quantize/calibrator.h"
 #include "deputy/quantize/shadow.h"
+#include "deputy/registry/options.h"
 #include "deputy/report/quantization.h"
 #include "interpreter.h"
 #include "registerers.h"
@@ -30,13 +32,17 @@ nb::bytes to_python(Bytes bytes) { return nb::bytes(bytes.data(), bytes.size());
 
 Shape shape_of(const Dims& dims) { return or_raise(PyExc_ValueError, Shape::checked(dims)); }
 
+ElementType type_of(const std::string& name) {
+  auto type = ElementType::float32;
+  while (is_known(type) && to_string(type) != name) type = static_cast<ElementType>(static_cast<int>(type) + 1);
+  if (!is_known(type)) raise(PyExc_ValueError, format("{} is no tensor's type", name));
+  return type;
+}
+
 std::vector<io::Array> arrays_of(const std::vector<Value>& values) {
   std::vector<io::Array> arrays;
   for (const auto& [name, dims, contents] : values) {
-    auto type = ElementType::float32;
-    while (is_known(type) && to_string(type) != name) type = static_cast<ElementType>(static_cast<int>(type) + 1);
-    if (!is_known(type)) raise(PyExc_ValueError, format("{} is no tensor's type", name));
-    arrays.push_back({type, shape_of(dims), {bytes_of(contents).begin(), bytes_of(contents).end()}});
+    arrays.push_back({type_of(name), shape_of(dims), {bytes_of(contents).begin(), bytes_of(contents).end()}});
   }
   return arrays;
 }
@@ -239,6 +245,15 @@ void define_quantizer(nb::module_& module) {
   });
   module.def("decode_text",
              [](const nb::bytes& file) { return text(or_raise(PyExc_ValueError, io::decode_text(bytes_of(file)))); });
+  module.def("check_limits", [](const std::string& type, const Dims& dims) {
+    inputs::Allowance allowance(or_raise(PyExc_ValueError, default_limits()));
+    or_raise(PyExc_ValueError, allowance.take(type_of(type), shape_of(dims)));
+  });
+  module.def("files_named_by", [](const nb::bytes& path) {
+    nb::list files;
+    for (const std::string& file : quantize::files_named_by(path.c_str())) files.append(nb::bytes(file.c_str()));
+    return files;
+  });
   module.def("complete_specs", [](const std::vector<std::string>& specs) { return to_json(specs_of(specs)); });
   nb::class_<NativeCalibrator>(module, "Calibrator")
       .def(nb::init<const nb::bytes&, const std::string&, int, const nb::list&, nb::callable>())

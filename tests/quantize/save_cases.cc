@@ -8,7 +8,13 @@ int main(int count, char** words) {
   const deputy::Registry registry;
   for (const deputy::cases::Case& one : deputy::cases::all_cases()) {
     if (one.types != "float32" || one.subject.starts_with("life/")) continue;
-    const auto path = deputy::conformance::save_case(registry, one, 0, words[1]);
+    deputy::OutputFiles files;
+    const auto path = [&]() -> deputy::Result<std::string> {
+      DEPUTY_TRY(files.reserve_folder(words[1]));
+      const std::string model = DEPUTY_TRY(deputy::conformance::save_case(registry, one, 0, words[1], files));
+      DEPUTY_TRY(files.commit());
+      return model;
+    }();
     std::puts(path.ok() ? deputy::format("{}\t{}", one.name(), *path).c_str() : path.error().message().c_str());
     if (!path.ok()) return 1;
   }

@@ -94,6 +94,30 @@ class TestKnownFailures:
         Path("known").write_bytes("format 1\r\n\r\n  LEAKY_RELU/  # déjà vu \r\n".encode(encoding))
         assert report("conform", faulty("ignored_alpha"), *self.CASES, "--known-failures", "known")["ok"]
 
+    @pytest.mark.parametrize("part", [["--filter", "TANH/float32/rank/0"], ["--filter", "TANH", "--shard", "1/9"]])
+    @pytest.mark.parametrize(
+        "lists",
+        [
+            ["--save-failures", "known"],
+            ["--known-failures", "known", "--save-failures", "known"],
+            ["--known-failures", "known", "--save-failures", "new"],
+        ],
+    )
+    def test_saving_keeps_what_did_not_run(self, part, lists):
+        text = Path("known").read_text() + "\n# from the vendor\nCONV_2D/int8/*   # ticket 12\nTANH/*\n"
+        Path("known").write_text(text)
+        deputy("conform", "cpu", *part, *lists)
+        assert Path(lists[-1]).read_text() == text
+
+    def test_saving_drops_what_passes_and_adds_what_fails(self):
+        kept = f"format 1\n{self.failed[0]}  # mine\nOF_A_LATER_VERSION/*\n"
+        Path("known").write_text(kept + "TANH/float32/rank/0\n")
+        arguments = [*self.CASES, "--filter", "TANH/float32/rank/0", "--save-failures", "known"]
+        deputy("conform", faulty("ignored_alpha"), *arguments, status=1)
+        text = Path("known").read_text()
+        assert text.startswith(kept)
+        assert [line.split()[0] for line in text.removeprefix(kept).splitlines()] == self.failed[1:]
+
     def test_a_typo_or_a_later_format_is_refused(self):
         Path("known").write_text("# mine\nLEAKY_RELLU/*\n")
         assert "known: line 2: no case matches 'LEAKY_RELLU/*'" in refusal(

@@ -71,7 +71,7 @@ def test_every_way_to_give_the_same_samples():
     assert statistics("--data", "x.npy", "--threads", 2) == expected
     ranges = [
         [tensor["range"] for tensor in json.loads(each)["tensors"]]
-        for each in (statistics("--data", "pictures"), expected)
+        for each in (statistics("--data", "pictures", "--range=-1,1"), expected)
     ]
     np.testing.assert_allclose(*ranges, atol=1e-4)
 
@@ -191,7 +191,7 @@ def test_bad_input_is_named_and_nothing_is_written():
         (["-d", "x.npy", "--range", "0,1"], "only pictures and uint8 arrays are scaled"),
         (["-d", "two.npz"], "the archive has 'a' [40, 16, 16, 1], 'b'"),
         (["-d", "cut.npy"], "cut short"),
-        (["-d", "broken"], "broken/a.jpg"),
+        (["-d", "broken", "--range", "0,1"], "broken/a.jpg"),
         (["-d", "x.npy", "--keep-node", "conv_9"], "no node has the index or the output 'conv_9'"),
         (["-d", "x.npy", "--signature", "decode"], "no signature 'decode'"),
         (["--spec", "spec.json"], "spec.json: 'inference_typ' is not a key"),

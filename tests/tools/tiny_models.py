@@ -60,19 +60,33 @@ def indices(*values: int) -> np.ndarray:
     return np.array(values, "<i4")
 
 
-def write(path: Path, graph: Table, codes: Sequence[int] = (), signatures: Sequence[Table] = ()) -> Path:
+def write(
+    path: Path, graph: Table, codes: Sequence[int] = (), signatures: Sequence[Table] = (), metadata: bytes = b""
+) -> Path:
     file = bytearray(b"\0\0\0\0TFL3")
-    link(file, 0, {0: 3, 1: [{0: code, 3: code} for code in codes], 2: [graph], 4: [{}], 7: list(signatures)})
+    model: Table = {0: 3, 1: [{0: code, 3: code} for code in codes], 2: [graph], 4: [{}], 7: list(signatures)}
+    link(file, 0, model | ({4: [{}, {0: metadata}], 6: [{0: b"TFLITE_METADATA", 1: 1}]} if metadata else {}))
     path.write_bytes(file)
     return path
 
 
-def identity(*tensors: Tensor, aliases: Sequence[bytes] = (), key: bytes = b"main") -> Path:
+def normalization(*inputs: tuple[Sequence[float], Sequence[float]] | None) -> bytes:
+    """Metadata with each input's means and deviations, after a process unit of another kind."""
+    tensors: list[Table] = [
+        {4: [{0: 3, 1: {}}, {0: 1, 1: dict(enumerate(np.array(part, "<f4") for part in each))}]} if each else {}
+        for each in inputs
+    ]
+    file = bytearray(b"\0\0\0\0M001")
+    link(file, 0, {3: [{2: tensors}]})
+    return bytes(file)
+
+
+def identity(*tensors: Tensor, aliases: Sequence[bytes] = (), key: bytes = b"main", metadata: bytes = b"") -> Path:
     """A model without nodes, whose outputs are its inputs. A signature calls those by `aliases`."""
     ports = indices(*range(len(tensors)))
     signatures: list[Table] = [{0: [{0: name, 1: i} for i, name in enumerate(aliases)], 1: [], 2: key}]
     graph: Table = {0: [tensor.table() for tensor in tensors], 1: ports, 2: ports, 3: []}
-    return write(Path("identity.tflite"), graph, signatures=signatures if aliases else [])
+    return write(Path("identity.tflite"), graph, signatures=signatures if aliases else [], metadata=metadata)
 
 
 def chain(length: int) -> Path:

@@ -14,6 +14,7 @@
 
 #include "deputy/base/guard.h"
 #include "deputy/bench/measure.h"
+#include "deputy/inputs/feed.h"
 
 namespace deputy {
 
@@ -31,13 +32,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measurement, load, prepare, first_invoke, lat
 namespace {
 
 using nlohmann::json;
+using Work = std::function<Result<Measurement>()>;
 
-[[noreturn]] void run_child(const Job& job, const Registry& registry, int pipe) {
+[[noreturn]] void run_child(const Work& work, int pipe) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 #ifdef __GLIBC__
   malloc_trim(0);  // or memory that the parent has freed would be used again without showing as growth
 #endif
-  const Result<Measurement> result = guarded([&] { return measure(job, registry); });
+  const Result<Measurement> result = guarded(work);
   const std::vector<uint8_t> reply = json::to_cbor(result.ok() ? json(*result) : json(result.error().message()));
   std::FILE* stream = fdopen(pipe, "w");
   const bool sent = stream && std::fwrite(reply.data(), reply.size(), 1, stream) == 1 && std::fflush(nullptr) == 0;
@@ -54,14 +56,12 @@ std::string read_all(int pipe) {
   return bytes;
 }
 
-}  // namespace
-
-Result<Measurement> measure_isolated(const Job& job, const Registry& registry) {
+Result<Measurement> in_child(const Work& work) {
   std::array<int, 2> pipe{};
   DEPUTY_REQUIRE(pipe2(pipe.data(), O_CLOEXEC) == 0, "cannot make a pipe: {}", std::strerror(errno));
   std::fflush(nullptr);  // or both processes would write what is buffered
   const pid_t child = fork();
-  if (child == 0) run_child(job, registry, pipe[1]);
+  if (child == 0) run_child(work, pipe[1]);
   const int fork_error = errno;
   close(pipe[1]);
   const std::string bytes = read_all(pipe[0]);
@@ -75,6 +75,22 @@ Result<Measurement> measure_isolated(const Job& job, const Registry& registry) {
   DEPUTY_REQUIRE(!reply.is_discarded(), "the measuring process ended early, with status {}", WEXITSTATUS(status));
   if (reply.is_string()) return Error("{}", reply.get<std::string>());
   return reply.get<Measurement>();
+}
+
+}  // namespace
+
+Result<Measurement> measure_isolated(const Job& job, const Registry& registry) {
+  return in_child([&] { return measure(job, registry); });
+}
+
+Status allocate_isolated(const std::shared_ptr<const Model>& model, const InterpreterOptions& options,
+                         const std::vector<Shape>& shapes, const Registry& registry) {
+  const auto allocate = [&]() -> Result<Measurement> {
+    const auto interpreter = DEPUTY_TRY(create_interpreter(model, options, registry));
+    DEPUTY_TRY(inputs::allocate_for(*interpreter, shapes));
+    return Measurement();
+  };
+  return in_child(allocate).status();
 }
 
 }  // namespace bench

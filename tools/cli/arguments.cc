@@ -50,7 +50,7 @@ void add_picture_options(CLI::App* command, Arguments& arguments) {
   for_pictures("--resize", "HOW", arguments.resize, "stretch, or crop to keep the proportions [stretch]")
       ->check(CLI::IsMember({"stretch", "crop"}));
   CLI::Option* range = for_pictures("--range", "LO,HI", arguments.range,
-                                    "The real values of black and white [-1,1, or all of an 8-bit input's levels]");
+                                    "The real values of black and white [from the model's metadata]");
   for_pictures("--mean", "M[,M,M]", arguments.mean, "Subtract this from pixels of 0 to 255")->excludes(range);
   for_pictures("--std", "S[,S,S]", arguments.deviation, "Then divide by this")->excludes(range);
 }
@@ -113,7 +113,7 @@ void add_conform(CLI::App& app, Arguments& arguments) {
   command->add_flag("--list", arguments.list, "Print their names, and run nothing")->group(group);
   group = "Results";
   option("--known-failures", "FILE", arguments.known_failures, "Expect these to fail, and object if they pass");
-  option("--save-failures", "FILE", arguments.save_failures, "Write such a file");
+  option("--save-failures", "FILE", arguments.save_failures, "Write such a file, or bring one up to date");
   option("--junit", "FILE.xml", arguments.junit, "Also write them as JUnit XML");
   option("--html", "FILE", arguments.html, "Also write them as a page for a browser");
   option("--merge", "FILE.json...", arguments.merge, "Run nothing, and join the --json of all shards")

@@ -4,16 +4,17 @@
 #include <filesystem>
 
 #include "deputy/base/mapped_file.h"
-#include "deputy/base/output_file.h"
 #include "deputy/base/thread_pool.h"
 #include "deputy/conformance/conformance.h"
+#include "deputy/conformance/failure_list.h"
 #include "deputy/conformance/known_failures.h"
-#include "deputy/io/bytes.h"
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/report/checks.h"
 #include "deputy/report/reports.h"
+#include "deputy/verify/recording.h"
 #include "deputy/verify/reproducer.h"
+#include "outputs.h"
 #include "progress_bar.h"
 #include "shared.h"
 
@@ -33,8 +34,6 @@ Result<verify::Trial> make_trial(const Arguments& arguments, const Registry& reg
                        timeout,           arguments.jobs.value_or(ThreadPool::available_processors())};
 }
 
-Status write_text(const std::string& path, const std::string& text) { return write_file(path, io::as_bytes(text)); }
-
 Result<Results> merge_files(const std::vector<std::string>& paths) {
   std::vector<Results> shards;
   for (const std::string& path : paths) {
@@ -46,11 +45,13 @@ Result<Results> merge_files(const std::vector<std::string>& paths) {
 }
 
 Result<Results> run_selection(const Arguments& arguments, const Registry& registry,
-                              const conformance::Selection& selection) {
+                              const conformance::Selection& selection, OutputFiles& files) {
   const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
   const std::vector<cases::Case> chosen = DEPUTY_TRY(select_cases(selection));
   // So a runner that shards GoogleTest programs knows that this one takes part.
-  if (const char* path = std::getenv("GTEST_SHARD_STATUS_FILE")) DEPUTY_TRY(write_text(path, ""));
+  const char* status_file = std::getenv("GTEST_SHARD_STATUS_FILE");
+  if (std::error_code ignored; status_file && !fs::exists(status_file, ignored))
+    DEPUTY_TRY(write_file(status_file, {}));
 
   Results results{trial.backends, selection.shard};
   const bench::Stopwatch watch;
@@ -64,10 +65,18 @@ Result<Results> run_selection(const Arguments& arguments, const Registry& regist
 
   for (int i = 0, saved = 0; !arguments.reproducer.empty() && i < std::ssize(chosen) && saved < kMostSavedCases; ++i) {
     if (!results.cases[i].is_fault()) continue;
-    DEPUTY_TRY(conformance::save_case(registry, chosen[i], results.cases[i].turn, arguments.reproducer));
+    DEPUTY_TRY(conformance::save_case(registry, chosen[i], results.cases[i].turn, arguments.reproducer, files));
     ++saved;
   }
   return results;
+}
+
+// They are read before the run, to refuse them early, and again after it, as another shard may have saved its own.
+Result<conformance::FailureList> earlier_failures(const Arguments& arguments) {
+  conformance::FailureList list;
+  DEPUTY_TRY(list.read(arguments.save_failures));
+  DEPUTY_TRY(list.read(arguments.known_failures));
+  return list;
 }
 
 Result<Outcome> list_cases(const Arguments& arguments, const conformance::Selection& selection) {
@@ -77,41 +86,44 @@ Result<Outcome> list_cases(const Arguments& arguments, const conformance::Select
   return Outcome{arguments.json ? format("{{\"cases\": [\n{}\n]}}\n", join(names, ",\n")) : join(names, "\n") + '\n'};
 }
 
-Status save(verify::Culprit& culprit, const std::string& path) {
-  DEPUTY_TRY(verify::save_reproducer(path, *culprit.piece.model, culprit.piece.inputs, culprit.piece.outputs));
+Status save(verify::Culprit& culprit, const std::string& path, OutputFiles& files) {
+  DEPUTY_TRY(verify::save_reproducer(path, *culprit.piece.model, culprit.piece.inputs, culprit.piece.outputs, files));
   culprit.reproducer = path;
   return {};
 }
 
 }  // namespace
 
-Result<Outcome> conform(const Arguments& arguments, const Registry& registry) {
+Result<Outcome> conform(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   const auto shard = DEPUTY_TRY(conformance::parse_shard(arguments.shard));
   const conformance::Selection selection{arguments.filters, arguments.excluded, shard};
   if (arguments.list) return list_cases(arguments, selection);
   DEPUTY_REQUIRE(arguments.backends.empty() != arguments.merge.empty(),
                  "give a backend, or --merge and files, but not both (see deputy conform --help)");
-  DEPUTY_TRY(check_writable(arguments, {arguments.html, arguments.junit, arguments.save_failures}));
   std::optional<conformance::KnownFailures> known;
   if (!arguments.known_failures.empty()) known = DEPUTY_TRY(conformance::KnownFailures::load(arguments.known_failures));
+  if (!arguments.save_failures.empty()) DEPUTY_TRY(earlier_failures(arguments));
 
-  Results results = DEPUTY_TRY(arguments.merge.empty() ? run_selection(arguments, registry, selection)
+  Results results = DEPUTY_TRY(arguments.merge.empty() ? run_selection(arguments, registry, selection, files)
                                                        : merge_files(arguments.merge));
   if (known) known->apply(results);
-  if (!arguments.junit.empty()) DEPUTY_TRY(write_text(arguments.junit, to_junit(results)));
+  if (!arguments.junit.empty()) DEPUTY_TRY(files.add(arguments.junit, to_junit(results)));
   if (!arguments.html.empty())
-    DEPUTY_TRY(write_text(arguments.html, page::render(page::Kind::conform, to_json(results))));
+    DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::conform, to_json(results))));
   if (!arguments.save_failures.empty())
-    DEPUTY_TRY(write_text(arguments.save_failures, conformance::KnownFailures::text_for(results)));
+    DEPUTY_TRY(files.add(arguments.save_failures, DEPUTY_TRY(earlier_failures(arguments)).updated(results)));
   return Outcome{arguments.json ? to_json(results) : report::to_text(results), !results.ok()};
 }
 
-Result<Outcome> diff(const Arguments& arguments, const Registry& registry) {
-  DEPUTY_TRY(check_writable(arguments, {arguments.html, arguments.reproducer}));
+Result<Outcome> diff(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 300));
   const auto model = DEPUTY_TRY(load_model(arguments.model));
+  const auto try_shapes = [&](const std::vector<Shape>& shapes) {
+    return verify::Recording::try_shapes(registry, model, shapes).within("the reference backend");
+  };
   verify::Arrays values;
-  for (inputs::Input& input : DEPUTY_TRY(read_inputs(*model, arguments))) values.push_back(std::move(input.array));
+  for (inputs::Input& input : DEPUTY_TRY(read_inputs(*model, arguments, try_shapes)))
+    values.push_back(std::move(input.array));
 
   report::DiffReport report{arguments.model, trial.backends, *model};
   {
@@ -123,18 +135,13 @@ Result<Outcome> diff(const Arguments& arguments, const Registry& registry) {
         DEPUTY_TRY(verify::diff(trial, model, values, describe, [&](int done, int total) { bar.show(done, total); }));
   }
   std::vector<verify::Culprit>& culprits = report.findings.culprits;
-  for (size_t i = 0; i < culprits.size() && !arguments.reproducer.empty(); ++i) {
-    const std::string path =
-        i == 0 ? arguments.reproducer
-               : fs::path(arguments.reproducer).replace_extension(format(".{}.tflite", i + 1)).string();
-    DEPUTY_TRY(check_not_the_model(path, arguments));
-    DEPUTY_TRY(save(culprits[i], path));
-  }
-  if (!arguments.html.empty()) DEPUTY_TRY(write_text(arguments.html, page::render(page::Kind::diff, to_json(report))));
+  for (size_t i = 0; i < culprits.size() && !arguments.reproducer.empty(); ++i)
+    DEPUTY_TRY(save(culprits[i], reproducer_path(arguments.reproducer, i + 1), files));
+  if (!arguments.html.empty()) DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::diff, to_json(report))));
   return Outcome{present(report, arguments), !culprits.empty()};
 }
 
-Result<Outcome> fuzz(const Arguments& arguments, const Registry& registry) {
+Result<Outcome> fuzz(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
   report::FuzzReport report{trial.backends, {.seed = arguments.seed}};
   report.options.graphs = arguments.graphs.value_or(report.options.graphs);
@@ -146,9 +153,7 @@ Result<Outcome> fuzz(const Arguments& arguments, const Registry& registry) {
   }
   for (conformance::Finding& finding : report.results.findings) {
     if (!finding.culprit || arguments.reproducer.empty()) continue;
-    std::error_code ignored;  // writing then says what is wrong
-    fs::create_directories(arguments.reproducer, ignored);
-    DEPUTY_TRY(save(*finding.culprit, fs::path(arguments.reproducer) / format("seed-{}.tflite", finding.seed)));
+    DEPUTY_TRY(save(*finding.culprit, fs::path(arguments.reproducer) / format("seed-{}.tflite", finding.seed), files));
   }
   return Outcome{present(report, arguments), !report.results.findings.empty() || report.results.claimed == 0};
 }

@@ -6,8 +6,8 @@
 
 namespace deputy::cli {
 
-Result<Outcome> conform(const Arguments& arguments, const Registry& registry);
-Result<Outcome> diff(const Arguments& arguments, const Registry& registry);
-Result<Outcome> fuzz(const Arguments& arguments, const Registry& registry);
+Result<Outcome> conform(const Arguments& arguments, const Registry& registry, OutputFiles& files);
+Result<Outcome> diff(const Arguments& arguments, const Registry& registry, OutputFiles& files);
+Result<Outcome> fuzz(const Arguments& arguments, const Registry& registry, OutputFiles& files);
 
 }  // namespace deputy::cli

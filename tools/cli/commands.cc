@@ -6,10 +6,8 @@
 #include <filesystem>
 
 #include "checks.h"
-#include "deputy/base/output_file.h"
 #include "deputy/inputs/feed.h"
 #include "deputy/inputs/slot.h"
-#include "deputy/io/bytes.h"
 #include "deputy/io/npz.h"
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
@@ -49,33 +47,30 @@ Result<std::string> backends(const Arguments& arguments, const Registry& registr
   return present(report, arguments);
 }
 
-Result<std::string> plan(const Arguments& arguments, const Registry& registry) {
-  DEPUTY_TRY(check_not_the_model(arguments.html, arguments));
+Result<std::string> plan(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   const auto interpreter = DEPUTY_TRY(open_model(arguments, registry));
   const auto slots = DEPUTY_TRY(inputs::make_slots(interpreter->model(), arguments.shapes));
   for (const inputs::Slot& slot : slots) DEPUTY_TRY(interpreter->resize_input(slot.index, slot.shape));
   DEPUTY_TRY(interpreter->allocate_tensors());
   const report::PlanReport report{arguments.model, *interpreter, arguments.all};
-  if (!arguments.html.empty()) {
-    DEPUTY_TRY(write_file(arguments.html, io::as_bytes(page::render(page::Kind::plan, to_json(report)))));
-  }
+  if (!arguments.html.empty()) DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::plan, to_json(report))));
   return present(report, arguments);
 }
 
-Status save_outputs(const std::string& path, const std::vector<report::Output>& outputs) {
+Status save_outputs(const std::string& path, const std::vector<report::Output>& outputs, OutputFiles& files) {
   std::vector<io::NamedArray> arrays;
   arrays.reserve(outputs.size());
   for (const report::Output& output : outputs) arrays.push_back({output.tensor->name, output.array});
-  return io::write_npz(path, arrays);
+  return files.add(path, DEPUTY_TRY(io::encode_npz(arrays).within("cannot write {}", path)));
 }
 
-Result<std::string> run(const Arguments& arguments, const Registry& registry) {
-  DEPUTY_TRY(check_not_the_model(arguments.output, arguments));
+Result<std::string> run(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   DEPUTY_REQUIRE(!arguments.output.ends_with(".npy"), "--output writes an archive of all outputs, so name it .npz");
   const auto interpreter = DEPUTY_TRY(open_model(arguments, registry));
   std::optional<io::Labels> labels;
   if (!arguments.labels.empty()) labels = DEPUTY_TRY(io::Labels::load(arguments.labels));
-  std::vector<inputs::Input> values = DEPUTY_TRY(read_inputs(interpreter->model(), arguments));
+  const auto try_shapes = [&](const std::vector<Shape>& shapes) { return inputs::allocate_for(*interpreter, shapes); };
+  std::vector<inputs::Input> values = DEPUTY_TRY(read_inputs(interpreter->model(), arguments, try_shapes));
   DEPUTY_TRY(inputs::feed(*interpreter, values));
 
   std::vector<int64_t> samples_ns;
@@ -90,12 +85,12 @@ Result<std::string> run(const Arguments& arguments, const Registry& registry) {
     DEPUTY_TRY(rank_classes(outputs, arguments.top.value_or(kDefaultTop), labels)
                    .within("{}", labels ? arguments.labels : "--top"));
   }
-  if (!arguments.output.empty()) DEPUTY_TRY(save_outputs(arguments.output, outputs));
+  if (!arguments.output.empty()) DEPUTY_TRY(save_outputs(arguments.output, outputs, files));
   return present(report::RunReport{*interpreter, std::move(values), std::move(outputs), bench::summarize(samples_ns)},
                  arguments);
 }
 
-Result<bench::Job> make_job(const Arguments& arguments) {
+Result<bench::Job> make_job(const Arguments& arguments, const Registry& registry) {
   bench::Effort effort;
   effort.warmup = arguments.warmup.value_or(effort.warmup);
   effort.runs = arguments.runs.value_or(effort.runs);
@@ -105,14 +100,21 @@ Result<bench::Job> make_job(const Arguments& arguments) {
   std::error_code ignored;
   DEPUTY_REQUIRE(std::filesystem::is_regular_file(arguments.model, ignored),
                  "{} is not a regular file, and each measurement loads the model anew", arguments.model);
-  return bench::Job{
-      .model_path = arguments.model, .inputs = DEPUTY_TRY(read_inputs(*model, arguments)), .effort = effort};
+  const auto try_shapes = [&](const std::vector<Shape>& shapes) -> Status {
+    for (const std::string& list : backend_lists(arguments)) {
+      InterpreterOptions options = interpreter_options(arguments, list);
+      options.on_event = [](const Event&) {};  // the measurement tells of them
+      DEPUTY_TRY(bench::allocate_isolated(model, options, shapes, registry).within("on {}", list));
+    }
+    return {};
+  };
+  auto values = DEPUTY_TRY(read_inputs(*model, arguments, try_shapes));
+  return bench::Job{.model_path = arguments.model, .inputs = std::move(values), .effort = effort};
 }
 
-Result<std::string> benchmark(const Arguments& arguments, const Registry& registry) {
+Result<std::string> benchmark(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   using Detail = report::BenchReport::Detail;
-  DEPUTY_TRY(check_not_the_model(arguments.trace, arguments));
-  bench::Job job = DEPUTY_TRY(make_job(arguments));
+  bench::Job job = DEPUTY_TRY(make_job(arguments, registry));
   report::BenchReport report{.model_path = arguments.model, .threads = arguments.threads};
   if (arguments.profile != "operators") report.detail = arguments.profile == "nodes" ? Detail::nodes : Detail::none;
 
@@ -123,25 +125,26 @@ Result<std::string> benchmark(const Arguments& arguments, const Registry& regist
     report.entries.push_back({list, std::move(measured)});
   }
   if (report.detail == Detail::nodes) report.ceilings = bench::measure_ceilings(arguments.threads);
-  if (!arguments.trace.empty()) DEPUTY_TRY(write_file(arguments.trace, io::as_bytes(to_trace(report))));
+  if (!arguments.trace.empty()) DEPUTY_TRY(files.add(arguments.trace, to_trace(report)));
   return present(report, arguments);
 }
 
 }  // namespace
 
-Result<Outcome> execute(const Arguments& arguments) {
+Result<Outcome> execute(const Arguments& arguments, OutputFiles& files) {
   const Registry registry = DEPUTY_TRY(make_registry(arguments));
   switch (arguments.command) {
-    case Command::conform: return conform(arguments, registry);
-    case Command::diff: return diff(arguments, registry);
-    case Command::fuzz: return fuzz(arguments, registry);
+    case Command::conform: return conform(arguments, registry, files);
+    case Command::diff: return diff(arguments, registry, files);
+    case Command::fuzz: return fuzz(arguments, registry, files);
     case Command::backends: return Outcome{DEPUTY_TRY(backends(arguments, registry))};
-    case Command::plan: return Outcome{DEPUTY_TRY(plan(arguments, registry))};
-    case Command::run: return Outcome{DEPUTY_TRY(run(arguments, registry))};
-    case Command::bench: return Outcome{DEPUTY_TRY(benchmark(arguments, registry))};
-    case Command::test: return test(arguments, interpreter_options(arguments, backend_lists(arguments)[0]), registry);
-    case Command::calibrate: return calibrate_command(arguments, registry);
-    case Command::quantize: return quantize_command(arguments, registry);
+    case Command::plan: return Outcome{DEPUTY_TRY(plan(arguments, registry, files))};
+    case Command::run: return Outcome{DEPUTY_TRY(run(arguments, registry, files))};
+    case Command::bench: return Outcome{DEPUTY_TRY(benchmark(arguments, registry, files))};
+    case Command::test:
+      return test(arguments, interpreter_options(arguments, backend_lists(arguments)[0]), registry, files);
+    case Command::calibrate: return calibrate_command(arguments, registry, files);
+    case Command::quantize: return quantize_command(arguments, registry, files);
     case Command::worker:
       DEPUTY_TRY(worker::serve_standard_streams(arguments.shares_memory, registry));
       return Outcome{};

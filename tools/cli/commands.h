@@ -3,6 +3,7 @@
 #include <string>
 
 #include "arguments.h"
+#include "deputy/base/output_file.h"
 
 namespace deputy::cli {
 
@@ -11,7 +12,7 @@ struct Outcome {
   bool found_difference = false;
 };
 
-// Does what the arguments ask, and returns what belongs on standard output.
-Result<Outcome> execute(const Arguments& arguments);
+// Does what the arguments ask, and returns what belongs on standard output. Files are only added to `files`.
+Result<Outcome> execute(const Arguments& arguments, OutputFiles& files);
 
 }  // namespace deputy::cli

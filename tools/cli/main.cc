@@ -9,6 +9,7 @@
 #include "deputy/base/guard.h"
 #include "deputy/base/log.h"
 #include "deputy/io/text.h"
+#include "outputs.h"
 
 namespace deputy::cli {
 namespace {
@@ -17,19 +18,21 @@ constexpr int kFoundDifference = 1;
 constexpr int kBadUsageOrInput = 2;
 
 // Returns the real standard output, and sends whatever a plugin or driver prints there to standard error.
-std::FILE* reserve_standard_output() {
-  std::FILE* reserved = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
-  if (reserved) dup2(STDERR_FILENO, STDOUT_FILENO);
+int reserve_standard_output() {
+  const int reserved = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (reserved >= 0) dup2(STDERR_FILENO, STDOUT_FILENO);
   return reserved;
 }
 
 Status run_command_line(int count, const char* const* words, int& exit_status) {
   const Arguments arguments = DEPUTY_TRY(parse_arguments(count, words));
-  std::FILE* output = arguments.json && arguments.command != Command::worker ? reserve_standard_output() : stdout;
-  DEPUTY_REQUIRE(output, "cannot write to standard output: {}", std::strerror(errno));
-  const Outcome outcome = DEPUTY_TRY(execute(arguments));
-  const bool written = std::fputs(outcome.text.c_str(), output) >= 0 && std::fflush(output) == 0;
-  DEPUTY_REQUIRE(written, "cannot write to standard output: {}", std::strerror(errno));
+  OutputFiles files = DEPUTY_TRY(reserve_outputs(arguments));
+  int output = files.writes_to(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
+  if (arguments.json && arguments.command != Command::worker) output = reserve_standard_output();
+  DEPUTY_REQUIRE(output >= 0, "cannot write to standard output: {}", std::strerror(errno));
+  const Outcome outcome = DEPUTY_TRY(execute(arguments, files));
+  std::fflush(stdout);  // what a plugin has printed comes first
+  DEPUTY_TRY(deliver(files, outcome.text, output));
   exit_status = outcome.found_difference ? kFoundDifference : 0;
   return {};
 }

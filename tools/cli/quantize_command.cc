@@ -1,16 +1,12 @@
 #include "quantize_command.h"
 
-#include <filesystem>
-
 #include "deputy/base/mapped_file.h"
-#include "deputy/base/output_file.h"
 #include "deputy/conformance/conformance.h"
-#include "deputy/io/bytes.h"
+#include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/quantize/calibrator.h"
 #include "deputy/quantize/flags.h"
 #include "deputy/report/quantization.h"
-#include "deputy/report/words.h"
 #include "progress_bar.h"
 #include "shared.h"
 
@@ -24,30 +20,6 @@ constexpr int kComparedSamples = 32;
 
 Result<std::string> read_text(const std::string& path) {
   return io::decode_text(DEPUTY_TRY(MappedFile::open(path))->bytes()).within("{}", path);
-}
-
-// No file that is read may be one that is written, and no two that are written may be the same.
-Status check_outputs(const Arguments& arguments, std::vector<std::string> written) {
-  namespace fs = std::filesystem;
-  const Arguments::Quantize& given = arguments.quantize;
-  std::erase(written, "");
-  std::vector<std::string> taken = given.data;
-  taken.insert(taken.end(), given.statistics.begin(), given.statistics.end());
-  taken.push_back(given.spec);
-  for (const std::string& data : given.data) taken.push_back(data.substr(data.find('=') + 1));
-  for (const std::string& path : written) {
-    DEPUTY_TRY(check_writable(arguments, {path}));
-    const auto is_same = [&](const std::string& other) {
-      std::error_code ignored;
-      return !other.empty() &&
-             (fs::equivalent(path, other, ignored) ||
-              fs::absolute(path, ignored).lexically_normal() == fs::absolute(other, ignored).lexically_normal());
-    };
-    DEPUTY_REQUIRE(std::ranges::none_of(taken, is_same),
-                   "cannot write {}: the command also names it for something else", path);
-    taken.push_back(path);
-  }
-  return {};
 }
 
 Status add_input_ranges(const std::vector<std::string>& ranges, Specs& specs) {
@@ -115,10 +87,9 @@ Status gather(const Arguments& arguments, const std::string& signature, Calibrat
 
 }  // namespace
 
-Result<Outcome> calibrate_command(const Arguments& arguments, const Registry& registry) {
+Result<Outcome> calibrate_command(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   const Arguments::Quantize& given = arguments.quantize;
   DEPUTY_REQUIRE(!given.data.empty() || !given.statistics.empty(), "there are no samples: give --data or --statistics");
-  DEPUTY_TRY(check_outputs(arguments, {arguments.output}));
   Specs specs = DEPUTY_TRY(make_specs(arguments));
   DEPUTY_TRY(specs.set_mode("int8"));
   DEPUTY_TRY(specs.check());
@@ -134,17 +105,15 @@ Result<Outcome> calibrate_command(const Arguments& arguments, const Registry& re
   DEPUTY_TRY(gather(arguments, given.signature, *calibrator));
   const quantize::Statistics& statistics = calibrator->statistics();
   if (specs.ranges.method == quantize::RangeMethod::automatic) specs.ranges.method = quantize::RangeMethod::min_max;
-  DEPUTY_TRY(writes_model ? write_file(arguments.output, DEPUTY_TRY(calibrator->calibrate(specs.ranges)).bytes())
-                          : write_file(arguments.output, io::as_bytes(to_json(statistics))));
-  if (arguments.json)
-    return Outcome{format("{{\"samples\": {}, \"tensors\": {}}}\n", statistics.samples, statistics.tensors.size())};
-  return Outcome{report::line("{} has the {} of {}, from {}", arguments.output, writes_model ? "ranges" : "statistics",
-                              count_of(statistics.tensors.size(), "tensor"), count_of(statistics.samples, "sample"))};
+  DEPUTY_TRY(writes_model ? files.add(arguments.output, DEPUTY_TRY(calibrator->calibrate(specs.ranges)))
+                          : files.add(arguments.output, to_json(statistics)));
+  const quantize::CalibrationReport report{arguments.output, writes_model, statistics.samples,
+                                           statistics.tensors.size(), calibrator->pixel_ranges()};
+  return Outcome{arguments.json ? to_json(report) : report::to_text(report)};
 }
 
-Result<Outcome> quantize_command(const Arguments& arguments, const Registry& registry) {
+Result<Outcome> quantize_command(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   const Arguments::Quantize& given = arguments.quantize;
-  DEPUTY_TRY(check_outputs(arguments, {arguments.output, arguments.html, given.save_spec}));
   const quantize::Request request{.specs = DEPUTY_TRY(make_specs(arguments)),
                                   .measures_layers = given.reports || !arguments.html.empty()};
   DEPUTY_TRY(request.specs.check());
@@ -167,10 +136,10 @@ Result<Outcome> quantize_command(const Arguments& arguments, const Registry& reg
   quantize::Report& report = result.report;
   report.model = arguments.model;
   report.output = arguments.output;
-  DEPUTY_TRY(write_file(arguments.output, result.file.bytes()));
-  if (!given.save_spec.empty()) DEPUTY_TRY(write_file(given.save_spec, io::as_bytes(to_json(request.specs))));
+  DEPUTY_TRY(files.add(arguments.output, std::move(result.file)));
+  if (!given.save_spec.empty()) DEPUTY_TRY(files.add(given.save_spec, to_json(request.specs)));
   if (!arguments.html.empty())
-    DEPUTY_TRY(write_file(arguments.html, io::as_bytes(page::render(page::Kind::quantize, to_json(report)))));
+    DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::quantize, to_json(report))));
   return Outcome{arguments.json ? to_json(report) : report::to_text(report, arguments.all),
                  report.budget && !report.budget->met};
 }

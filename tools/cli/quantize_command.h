@@ -5,7 +5,7 @@
 
 namespace deputy::cli {
 
-Result<Outcome> calibrate_command(const Arguments& arguments, const Registry& registry);
-Result<Outcome> quantize_command(const Arguments& arguments, const Registry& registry);
+Result<Outcome> calibrate_command(const Arguments& arguments, const Registry& registry, OutputFiles& files);
+Result<Outcome> quantize_command(const Arguments& arguments, const Registry& registry, OutputFiles& files);
 
 }  // namespace deputy::cli

@@ -4,10 +4,10 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <filesystem>
 
 #include "deputy/base/log.h"
 #include "deputy/io/text.h"
+#include "deputy/registry/options.h"
 
 namespace deputy::cli {
 
@@ -44,36 +44,20 @@ std::vector<std::string> backend_lists(const Arguments& arguments) {
   return {list && !io::trim(list).empty() ? list : "cpu"};
 }
 
-Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments) {
+Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments,
+                                               inputs::TryShapes try_shapes) {
   const inputs::PictureOptions picture = DEPUTY_TRY(picture_options(arguments));
-  auto values = DEPUTY_TRY(inputs::make_inputs(model, {arguments.inputs, arguments.shapes, picture, arguments.seed}));
+  const Limits limits = DEPUTY_TRY(default_limits());
+  auto values = DEPUTY_TRY(inputs::make_inputs(
+      model, {arguments.inputs, arguments.shapes, picture, arguments.seed, limits, std::move(try_shapes)}));
   for (size_t i = 0; i < values.size() && !arguments.inputs.empty(); ++i) {
     const Graph& graph = model.graphs[0];
-    if (!values[i].seeded) continue;
-    tell(format("no file gives input {} ('{}'), so it has {}", i, graph.tensors[graph.inputs[i]].name,
-                values[i].source));
+    const std::string label = format("input {} ('{}')", i, graph.tensors[graph.inputs[i]].name);
+    if (values[i].seeded) tell(format("no file gives {}, so it has {}", label, values[i].source));
+    // The report of `run` shows every source anyway.
+    if (values[i].guesses_range && arguments.command != Command::run) tell(format("{} is {}", label, values[i].source));
   }
   return values;
-}
-
-Status check_not_the_model(const std::string& path, const Arguments& arguments) {
-  std::error_code ignored;
-  DEPUTY_REQUIRE(!std::filesystem::equivalent(path, arguments.model, ignored), "cannot write {}: it is the model",
-                 path);
-  return {};
-}
-
-Status check_writable(const Arguments& arguments, std::initializer_list<std::string> paths) {
-  namespace fs = std::filesystem;
-  for (const std::string& path : paths) {
-    if (path.empty()) continue;
-    DEPUTY_TRY(check_not_the_model(path, arguments));
-    std::error_code ignored;
-    const fs::path folder = fs::absolute(path, ignored).parent_path();
-    DEPUTY_REQUIRE(fs::is_directory(folder, ignored), "cannot write {}: there is no folder {}", path, folder.string());
-    DEPUTY_REQUIRE(!fs::is_directory(path, ignored), "cannot write {}: it is a folder", path);
-  }
-  return {};
 }
 
 }  // namespace deputy::cli

@@ -18,11 +18,9 @@ std::vector<std::string> backend_lists(const Arguments& arguments);
 
 Result<std::vector<double>> parse_numbers(std::string_view option, std::string_view text);
 Result<inputs::PictureOptions> picture_options(const Arguments& arguments);
-Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments);
 
-Status check_not_the_model(const std::string& path, const Arguments& arguments);
-
-// A long run must not end in finding that it has nowhere to write.
-Status check_writable(const Arguments& arguments, std::initializer_list<std::string> paths);
+// See InputOptions for `try_shapes`.
+Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments,
+                                               inputs::TryShapes try_shapes);
 
 }  // namespace deputy::cli

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <cstdlib>
-#include <filesystem>
 
 #include "deputy/drivers/drivers.h"
 #include "deputy/drivers/generate.h"
@@ -47,23 +46,14 @@ Status reshape(Driver& driver, const std::string& argument) {
   return driver.reshape_tensor(driver.inputs()[0].name, argument);
 }
 
-// A slip in the order of the words must not cost the user a model.
-Status check_replaceable(const std::string& path) {
-  std::error_code ignored;
-  DEPUTY_REQUIRE(!std::filesystem::is_regular_file(path, ignored) || drivers::load_spec(path).ok(),
-                 "cannot write {}: it exists, and is not a spec", path);
-  return {};
-}
-
-Result<Outcome> generate(const Arguments& arguments, Driver& driver) {
+Result<Outcome> generate(const Arguments& arguments, Driver& driver, OutputFiles& files) {
   const Arguments::Test& test = arguments.test;
-  DEPUTY_TRY(check_replaceable(test.spec));
   DEPUTY_TRY(driver.load_model(arguments.model, test.signature));
   for (const std::string& shape : arguments.shapes) DEPUTY_TRY(reshape(driver, shape).within("--shape {}", shape));
   const int invocations = arguments.runs.value_or(kDefaultInvocations);
   drivers::Spec spec = DEPUTY_TRY(generate_spec(driver, invocations, arguments.seed));
   spec.model = test.target.empty() ? arguments.model : test.target;
-  DEPUTY_TRY(save_spec(test.spec, std::move(spec)));
+  DEPUTY_TRY(save_spec(test.spec, std::move(spec), files));
   const drivers::GenerationReport report{
       {test.spec, arguments.model, driver_name(test)}, invocations, driver.inputs(), driver.outputs()};
   return Outcome{arguments.json ? to_json(report) : to_text(report)};
@@ -87,9 +77,10 @@ Result<Outcome> check(const Arguments& arguments, Driver& driver) {
 
 }  // namespace
 
-Result<Outcome> test(const Arguments& arguments, const InterpreterOptions& options, const Registry& registry) {
+Result<Outcome> test(const Arguments& arguments, const InterpreterOptions& options, const Registry& registry,
+                     OutputFiles& files) {
   const std::unique_ptr<Driver> driver = DEPUTY_TRY(make_driver(arguments.test, options, registry));
-  return arguments.test.generate ? generate(arguments, *driver) : check(arguments, *driver);
+  return arguments.test.generate ? generate(arguments, *driver, files) : check(arguments, *driver);
 }
 
 }  // namespace deputy::cli

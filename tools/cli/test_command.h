@@ -6,6 +6,7 @@
 namespace deputy::cli {
 
 // `deputy test`. The options and the registry are for Deputy's own driver.
-Result<Outcome> test(const Arguments& arguments, const InterpreterOptions& options, const Registry& registry);
+Result<Outcome> test(const Arguments& arguments, const InterpreterOptions& options, const Registry& registry,
+                     OutputFiles& files);
 
 }  // namespace deputy::cli

@@ -128,16 +128,14 @@ Result<std::vector<CaseResult>> run_cases(const verify::Trial& trial, const std:
   return results;
 }
 
-Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int turn,
-                              const std::string& folder) {
-  std::error_code ignored;  // writing then says what is wrong
-  std::filesystem::create_directories(folder, ignored);
+Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int turn, const std::string& folder,
+                              OutputFiles& files) {
   std::string name = chosen.name();
   std::ranges::replace(name, '/', '-');
   const std::string path = std::filesystem::path(folder) / (name + ".tflite");
   const cases::Sample sample = chosen.make();
   const verify::Turns expected = DEPUTY_TRY(verify::run_oracle(registry, sample.model, {sample.turns.at(turn)}));
-  DEPUTY_TRY(verify::save_reproducer(path, *sample.model, sample.turns[turn], expected[0]));
+  DEPUTY_TRY(verify::save_reproducer(path, *sample.model, sample.turns[turn], expected[0], files));
   return path;
 }
 

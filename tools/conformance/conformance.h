@@ -1,6 +1,7 @@
 // Runs the generated cases on a backend, each in a child process and with no fallback.
 #pragma once
 
+#include "deputy/base/output_file.h"
 #include "deputy/cases/cases.h"
 #include "deputy/conformance/results.h"
 
@@ -25,7 +26,8 @@ Result<Shard> parse_shard(std::string_view text);
 Result<std::vector<CaseResult>> run_cases(const verify::Trial& trial, const std::vector<cases::Case>& chosen,
                                           const std::function<void(const CaseResult&)>& hear = {});
 
-// Writes a case's model, and the inputs and right outputs of one of its invokes. Gives the model's path.
-Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int turn, const std::string& folder);
+// Adds a case's model, and the inputs and right outputs of one of its invokes. Gives the model's path.
+Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int turn, const std::string& folder,
+                              OutputFiles& files);
 
 }  // namespace deputy::conformance

@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/conformance/conformance.h"
-#include "deputy/io/text.h"
+#include "deputy/conformance/failure_list.h"
 
 namespace deputy::conformance {
 namespace {
-
-constexpr std::string_view kFormatWord = "format ";
-constexpr std::string_view kFormatLine = "1";
 
 std::set<std::string, std::less<>> all_names() {
   std::set<std::string, std::less<>> names;
@@ -21,26 +17,15 @@ std::set<std::string, std::less<>> all_names() {
 }  // namespace
 
 Result<KnownFailures> KnownFailures::load(const std::string& path) {
-  const auto file = DEPUTY_TRY(MappedFile::open(path));
-  std::string text = DEPUTY_TRY(io::decode_text(file->bytes()).within("{}", path));
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   const std::set<std::string, std::less<>> names = all_names();
-
   KnownFailures result;
-  int number = 0;
-  for (const std::string_view line : io::split(text, "\n")) {
-    ++number;
-    const std::string_view entry = io::trim(line.substr(0, line.find('#')));
-    if (entry.starts_with(kFormatWord)) {
-      DEPUTY_REQUIRE(io::trim(entry.substr(kFormatWord.size())) == kFormatLine,
-                     "{}: line {}: Deputy " DEPUTY_VERSION " reads format {}, not '{}'", path, number, kFormatLine,
-                     entry);
-    } else if (!entry.empty()) {
-      DEPUTY_REQUIRE(names.contains(entry) ||
-                         std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); }),
-                     "{}: line {}: no case matches '{}'", path, number, entry);
-      (names.contains(entry) ? result.names_ : result.patterns_).emplace(entry);
-    }
+  for (const FailureList::Line& line : DEPUTY_TRY(FailureList::read_lines(path))) {
+    const std::string& entry = line.entry;
+    if (entry.empty()) continue;
+    DEPUTY_REQUIRE(names.contains(entry) ||
+                       std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); }),
+                   "{}: line {}: no case matches '{}'", path, line.number, entry);
+    (names.contains(entry) ? result.names_ : result.patterns_).emplace(entry);
   }
   return result;
 }
@@ -69,14 +54,6 @@ void KnownFailures::apply(Results& results) const {
     }
     if (has_passed && !may_fail) results.unexpected_passes.push_back(pattern);
   }
-}
-
-std::string KnownFailures::text_for(const Results& results) {
-  std::string text = format("{}{}\n", kFormatWord, kFormatLine);
-  for (const CaseResult& result : results.cases) {
-    if (result.is_fault()) text += format("{}  # {}\n", result.name, io::printable(result.message));
-  }
-  return text;
 }
 
 }  // namespace deputy::conformance

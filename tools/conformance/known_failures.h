@@ -21,9 +21,6 @@ class KnownFailures {
   // Marks the faults that it expects, and notes each entry whose cases have all been run, with a pass and no fault.
   void apply(Results& results) const;
 
-  // A file with every fault of these results.
-  static std::string text_for(const Results& results);
-
  private:
   std::set<std::string, std::less<>> names_, patterns_;
 };

@@ -46,6 +46,8 @@ class DeputyDriver final : public Driver {
     return {};
   }
 
+  Status check_runtime_limits() override { return runner_->allocate_tensors(); }
+
   Status feed(int input, const io::Array& value) {
     if (value.type == ElementType::string) return runner_->set_strings(input, value.bytes);
     const std::span<std::byte> target = runner_->input(input).bytes;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "deputy/drivers/values.h"
+#include "deputy/inputs/allowance.h"
 #include "deputy/io/text.h"
+#include "deputy/registry/options.h"
 
 namespace deputy::drivers {
 namespace {
@@ -138,10 +140,18 @@ Status Driver::reset_tensor(std::string_view name) {
   return {};
 }
 
+Status Driver::check_limits() {
+  const Limits limits = DEPUTY_TRY(default_limits());
+  inputs::Allowance allowance(limits);
+  for (const Port& port : inputs()) DEPUTY_TRY(allowance.take(port.type, port.shape).within("input '{}'", port.name));
+  return check_runtime_limits();
+}
+
 Status Driver::invoke(const std::vector<Entry>& entries, int line) {
   DEPUTY_REQUIRE(has_model_, "no model is loaded");
   results_.reset();
   const std::vector<const Entry*> given = DEPUTY_TRY(by_port(entries, inputs(), "input"));
+  DEPUTY_TRY(at_line(line, check_limits()));
   std::vector<io::Array> arrays;
   for (size_t i = 0; i < given.size(); ++i) {
     const Port& port = inputs()[i];

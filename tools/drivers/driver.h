@@ -73,6 +73,9 @@ class Driver {
   // Makes an input all zeros, at any shape, until it is given a value.
   Status reset_tensor(std::string_view name);
 
+  // Refuses a model or inputs that are past the limits. Call it before making values for the inputs.
+  Status check_limits();
+
   // Allocates tensors if need be. An input that is left out keeps its last value, and must have one.
   Status invoke(const std::vector<Entry>& entries, int line = 0);
 
@@ -96,6 +99,7 @@ class Driver {
  private:
   virtual Result<Loaded> load(const std::string& path, const std::string& signature) = 0;
   virtual Status resize(int input, const Shape& shape) = 0;
+  virtual Status check_runtime_limits() { return {}; }  // for a runtime that has any
   virtual Result<std::vector<Output>> run(const std::vector<io::Array>& inputs) = 0;
 
   struct Held {

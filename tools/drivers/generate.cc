@@ -56,6 +56,7 @@ Result<Spec> generate_spec(Driver& driver, int invocations, uint32_t seed) {
     const Entry& entry = reshape.inputs.emplace_back(Entry{port.name, join(port.shape, ",")});
     DEPUTY_TRY(driver.reshape_tensor(entry.name, entry.text));
   }
+  DEPUTY_TRY(driver.check_limits());
 
   int stream = 0;
   for (int number = 1; number <= invocations; ++number) {

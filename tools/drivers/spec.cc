@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "deputy/base/mapped_file.h"
-#include "deputy/base/output_file.h"
 #include "deputy/io/bytes.h"
 #include "deputy/io/text.h"
 
@@ -216,14 +215,14 @@ Result<Spec> load_spec(const std::string& path) {
   return spec;
 }
 
-Status save_spec(const std::string& path, Spec spec) {
+Status save_spec(const std::string& path, Spec spec, OutputFiles& files) {
   if (!spec.model.empty() && fs::path(spec.model).is_relative()) {
     // Links among the folders are resolved, as ".." follows them. The model keeps its own name.
     const fs::path model = fs::absolute(spec.model);
     const fs::path folder = fs::proximate(model.parent_path(), fs::absolute(path).parent_path());
     spec.model = (folder / model.filename()).lexically_normal();
   }
-  return write_file(path, io::as_bytes(DEPUTY_TRY(to_text(spec))));
+  return files.add(path, DEPUTY_TRY(to_text(spec)));
 }
 
 }  // namespace deputy::drivers

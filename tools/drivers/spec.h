@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "deputy/base/output_file.h"
 #include "deputy/drivers/driver.h"
 
 namespace deputy::drivers {
@@ -30,6 +31,6 @@ Result<std::string> to_text(const Spec& spec);
 
 // In a file, the model's path starts from the file's folder; in a Spec, from the working directory.
 Result<Spec> load_spec(const std::string& path);
-Status save_spec(const std::string& path, Spec spec);
+Status save_spec(const std::string& path, Spec spec, OutputFiles& files);
 
 }  // namespace deputy::drivers

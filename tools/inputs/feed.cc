@@ -4,9 +4,15 @@
 
 namespace deputy::inputs {
 
+Status allocate_for(Interpreter& interpreter, const std::vector<Shape>& shapes) {
+  for (int i = 0; i < interpreter.input_count(); ++i) DEPUTY_TRY(interpreter.resize_input(i, shapes[i]));
+  return interpreter.allocate_tensors();
+}
+
 Status feed(Interpreter& interpreter, const std::vector<Input>& inputs) {
-  for (int i = 0; i < interpreter.input_count(); ++i) DEPUTY_TRY(interpreter.resize_input(i, inputs[i].array.shape));
-  DEPUTY_TRY(interpreter.allocate_tensors());
+  std::vector<Shape> shapes;
+  for (const Input& input : inputs) shapes.push_back(input.array.shape);
+  DEPUTY_TRY(allocate_for(interpreter, shapes));
   for (int i = 0; i < interpreter.input_count(); ++i) {
     const std::vector<std::byte>& value = inputs[i].array.bytes;
     const std::span<std::byte> target = interpreter.input(i).bytes;

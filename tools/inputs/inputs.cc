@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "deputy/base/mapped_file.h"
+#include "deputy/inputs/allowance.h"
 #include "deputy/inputs/picture.h"
 #include "deputy/inputs/seeded.h"
 #include "deputy/inputs/slot.h"
@@ -14,6 +15,9 @@
 
 namespace deputy::inputs {
 namespace {
+
+// Smaller values cost too little to be worth allocating the model once more.
+constexpr size_t kLargeInputBytes = size_t{16} << 20;
 
 enum class FileKind { npy, npz, picture, raw };
 
@@ -37,15 +41,16 @@ Result<FileKind> kind_of(const std::string& path, Bytes file) {
   return FileKind::raw;
 }
 
-Result<Input> read_raw(const Slot& slot, Bytes file) {
+Status check_raw_size(const Slot& slot, Bytes file) {
   const ElementType type = slot.tensor->type;
   const size_t size = io::byte_size(type, slot.shape);
   DEPUTY_REQUIRE(file.size() == size, "read as raw data the file has {}, but {} takes {}{}, which is {}",
                  count_of(file.size(), "byte"), slot.label(), type, slot.shape, count_of(size, "byte"));
-  return Input{{type, slot.shape, {file.begin(), file.end()}}, "raw bytes"};
+  return {};
 }
 
-// Hands out files' contents to the inputs, each of which takes one value.
+// Hands out files' contents to the inputs, each of which takes one value. Only headers are read until all shapes are
+// known to be within the limits.
 class Filler {
  public:
   Filler(std::vector<Slot> slots, const InputOptions& options)
@@ -64,33 +69,70 @@ class Filler {
     }
     for (const std::string& path : unnamed) DEPUTY_TRY(add_file(path, nullptr));
 
+    DEPUTY_TRY(check_limits());
+
     std::vector<Input> inputs;
     for (const Slot& slot : slots_) {
-      std::optional<Input>& value = values_[slot.index];
-      inputs.push_back(value ? std::move(*value) : seeded_input(slot, options_.seed));
+      const std::optional<Pending>& value = values_[slot.index];
+      inputs.push_back(value ? DEPUTY_TRY(value->read().within("{}", value->origin))
+                             : seeded_input(slot, options_.seed));
+      if (io::Array& array = inputs.back().array; array.type == ElementType::boolean) {  // kernels may count on 0 and 1
+        for (std::byte& flag : array.bytes) flag = std::byte{flag != std::byte{0}};
+      }
     }
     return inputs;
   }
 
  private:
+  struct Pending {
+    Shape shape;
+    std::string origin;  // for messages
+    std::function<Result<Input>()> read;
+  };
+
+  Status check_limits() const {
+    Allowance allowance(options_.limits);
+    std::vector<Shape> shapes;
+    for (const Slot& slot : slots_) {
+      shapes.push_back(values_[slot.index] ? values_[slot.index]->shape : slot.shape);
+      DEPUTY_TRY(allowance.take(slot.tensor->type, shapes.back()).within("{}", slot.label()));
+    }
+    return options_.try_shapes && allowance.taken() > kLargeInputBytes ? options_.try_shapes(shapes) : Status();
+  }
+
   Status add_file(const std::string& path, const Slot* slot) {
-    const auto file = DEPUTY_TRY(MappedFile::open(path));
-    return add_contents(path, file->bytes(), slot).within("{}", path);
+    files_.push_back(DEPUTY_TRY(MappedFile::open(path)));
+    return add_contents(path, files_.back()->bytes(), slot).within("{}", path);
   }
 
   Status add_contents(const std::string& path, Bytes file, const Slot* slot) {
     const FileKind kind = DEPUTY_TRY(kind_of(path, file));
     if (kind == FileKind::npz) return add_archive(path, DEPUTY_TRY(io::list_npz(file)), slot);
     if (!slot) slot = DEPUTY_TRY(next_open());
-    if (kind == FileKind::npy) {
-      const io::NpyHeader header = DEPUTY_TRY(io::read_npy_header(file));
-      DEPUTY_TRY(slot->accepts(header.type, header.shape));
-      return put(*slot, {DEPUTY_TRY(io::read_npy(file)), path});
+    if (kind == FileKind::picture) return add_picture(path, file, *slot);
+    if (kind == FileKind::raw) {
+      DEPUTY_TRY(check_raw_size(*slot, file));
+      const auto read = [path, file, slot]() -> Result<Input> {
+        return Input{{slot->tensor->type, slot->shape, {file.begin(), file.end()}}, path + ", raw bytes"};
+      };
+      return put(*slot, {slot->shape, path, read});
     }
-    Input input =
-        DEPUTY_TRY(kind == FileKind::raw ? read_raw(*slot, file) : read_picture(*slot, file, options_.picture));
-    input.source = format("{}, {}", path, input.source);
-    return put(*slot, std::move(input));
+    const io::NpyHeader header = DEPUTY_TRY(io::read_npy_header(file));
+    DEPUTY_TRY(slot->accepts(header.type, header.shape));
+    const auto read = [path, file]() -> Result<Input> { return Input{DEPUTY_TRY(io::read_npy(file)), path}; };
+    return put(*slot, {header.shape, path, read});
+  }
+
+  Status add_picture(const std::string& path, Bytes file, const Slot& slot) {
+    const Shape shape = DEPUTY_TRY(picture_shape(slot, file));
+    const auto read = [this, path, file, &slot]() -> Result<Input> {
+      const int channels = DEPUTY_TRY(picture_channels(slot));
+      const PixelRange range = find_or_guess_pixel_range(slot, options_.picture, channels);
+      Input input = DEPUTY_TRY(read_picture(slot, file, options_.picture.fit, range));
+      input.source = format("{}, {}", path, input.source);
+      return input;
+    };
+    return put(slot, {shape, path, read});
   }
 
   Status add_archive(const std::string& path, const std::vector<io::NpzMember>& members, const Slot* slot) {
@@ -107,7 +149,7 @@ class Filler {
 
     const bool by_name = matches == members.size();
     const bool by_order =
-        matches == 0 && std::ssize(members) <= std::ranges::count(values_, false, &std::optional<Input>::has_value);
+        matches == 0 && std::ssize(members) <= std::ranges::count(values_, false, &std::optional<Pending>::has_value);
     DEPUTY_REQUIRE(by_name || by_order, "the archive has {}, but the model's inputs are {}", join(names),
                    list_names(slots_));
     for (const io::NpzMember& member : members) {
@@ -120,8 +162,10 @@ class Filler {
   // The input's own size bounds what is inflated.
   Status add_member(const std::string& path, const io::NpzMember& member, const Slot& slot) {
     DEPUTY_TRY(slot.accepts(member.header.type, member.header.shape).within("'{}'", member.name));
-    io::Array array = DEPUTY_TRY(io::read_npz_member(member).within("'{}'", member.name));
-    return put(slot, {std::move(array), format("{}, array '{}'", path, member.name)});
+    const auto read = [path, member]() -> Result<Input> {
+      return Input{DEPUTY_TRY(io::read_npz_member(member)), format("{}, array '{}'", path, member.name)};
+    };
+    return put(slot, {member.header.shape, format("{}: '{}'", path, member.name), read});
   }
 
   Result<const Slot*> next_open() const {
@@ -131,19 +175,17 @@ class Filler {
     return Error("no input is left for it: the model has {}", count_of(slots_.size(), "input"));
   }
 
-  Status put(const Slot& slot, Input input) {
-    std::optional<Input>& value = values_[slot.index];
-    DEPUTY_REQUIRE(!value, "{} is already given by {}", slot.label(), value->source);
-    if (input.array.type == ElementType::boolean) {  // kernels may count on 0 and 1
-      for (std::byte& flag : input.array.bytes) flag = std::byte{flag != std::byte{0}};
-    }
-    value = std::move(input);
+  Status put(const Slot& slot, Pending pending) {
+    std::optional<Pending>& value = values_[slot.index];
+    DEPUTY_REQUIRE(!value, "{} is already given by {}", slot.label(), value->origin);
+    value = std::move(pending);
     return {};
   }
 
   std::vector<Slot> slots_;
   const InputOptions& options_;
-  std::vector<std::optional<Input>> values_;
+  std::vector<std::shared_ptr<const MappedFile>> files_;
+  std::vector<std::optional<Pending>> values_;
 };
 
 }  // namespace

@@ -25,72 +25,56 @@ std::optional<Layout> find_layout(const Slot& slot) {
   return std::nullopt;
 }
 
-// stored = pixel * gain + offset
-struct Scaling {
-  double gain = 1;
-  double offset = 0;
-};
-
-Result<double> for_channel(const std::vector<double>& values, double absent, int channel, int channels) {
-  if (values.empty()) return absent;
-  DEPUTY_REQUIRE(values.size() == 1 || std::ssize(values) == channels, "{} given as mean or deviation, for {}",
-                 count_of(values.size(), "value"), count_of(channels, "channel"));
-  return values[values.size() == 1 ? 0 : channel];
-}
-
-Result<Scaling> find_scaling(const Tensor& tensor, const PictureOptions& options, int channel, int channels) {
-  const bool floating = io::is_floating(tensor.type);
-  const bool quantized = !floating && !tensor.quantization.empty();
-  double mean = DEPUTY_TRY(for_channel(options.mean, 0, channel, channels));
-  double deviation = DEPUTY_TRY(for_channel(options.deviation, 1, channel, channels));
-  if (options.mean.empty() && options.deviation.empty()) {
-    if (tensor.type == ElementType::int8) return Scaling{.offset = -128};
-    if (tensor.type == ElementType::uint8 || !(floating || quantized)) return Scaling{};
-    mean = deviation = 127.5;
-  }
-  const double step = quantized ? tensor.quantization.scale() * deviation : deviation;
-  return Scaling{1 / step, (quantized ? tensor.quantization.zero_point() : 0) - mean / step};
+Result<Layout> picture_layout(const Slot& slot) {
+  const ElementType type = slot.tensor->type;
+  const std::optional<Layout> layout = find_layout(slot);
+  DEPUTY_REQUIRE(layout && io::is_numeric(type) && type != ElementType::boolean,
+                 "the file is a picture, but {} takes {}{}, not numbers in a shape like [1, height, width, 1, 3 or 4]",
+                 slot.label(), type, slot.shape);
+  return *layout;
 }
 
 }  // namespace
 
-Result<Input> read_picture(const Slot& slot, Bytes file, const PictureOptions& options) {
-  const Tensor& tensor = *slot.tensor;
-  const std::optional<Layout> layout = find_layout(slot);
-  if (!layout || !io::is_numeric(tensor.type) || tensor.type == ElementType::boolean) {
-    return Error("the file is a picture, but {} takes {}{}, not numbers in a shape like [1, height, width, 1, 3 or 4]",
-                 slot.label(), tensor.type, slot.shape);
-  }
-  const int channels = layout->channels;
-  const io::Image image = DEPUTY_TRY(io::decode_image(file, channels));
+Result<int> picture_channels(const Slot& slot) { return DEPUTY_TRY(picture_layout(slot)).channels; }
 
+Result<Shape> picture_shape(const Slot& slot, Bytes file) {
+  const int axis = DEPUTY_TRY(picture_layout(slot)).height_axis;
+  const io::Image image = DEPUTY_TRY(io::measure_image(file));
   // Converters write 1 for a size that they leave open. The picture then keeps its own.
   Shape shape = slot.shape;
-  int32_t& height = shape[layout->height_axis];
-  int32_t& width = shape[layout->height_axis + 1];
-  if (slot.pattern[layout->height_axis] == -1 && height == 1) height = image.height;
-  if (slot.pattern[layout->height_axis + 1] == -1 && width == 1) width = image.width;
-  DEPUTY_TRY(Shape::checked(shape.dims()));
+  if (slot.pattern[axis] == -1 && shape[axis] == 1) shape[axis] = image.height;
+  if (slot.pattern[axis + 1] == -1 && shape[axis + 1] == 1) shape[axis + 1] = image.width;
+  return Shape::checked(shape.dims());
+}
 
-  const std::vector<float> pixels = io::resample(image, width, height, options.fit);
+Result<Input> read_picture(const Slot& slot, Bytes file, io::Fit fit, const PixelRange& range) {
+  const Tensor& tensor = *slot.tensor;
+  const Layout layout = DEPUTY_TRY(picture_layout(slot));
+  const int channels = layout.channels;
+  DEPUTY_TRY(range.check(channels));
+  const Shape shape = DEPUTY_TRY(picture_shape(slot, file));
+  const int height = shape[layout.height_axis], width = shape[layout.height_axis + 1];
+  const io::Image image = DEPUTY_TRY(io::decode_image(file, channels));
+
+  const std::vector<float> pixels = io::resample(image, width, height, fit);
   const size_t area = pixels.size() / channels;
   io::Array array = io::Array::zeros(tensor.type, shape);
-  std::vector<std::string> ranges;
   for (int channel = 0; channel < channels; ++channel) {
-    const Scaling scaling = DEPUTY_TRY(find_scaling(tensor, options, channel, channels));
+    const Scaling scaling = range.scaling(tensor, channel);
     for (size_t i = 0; i < area; ++i) {
       const size_t from = i * channels + channel;
-      io::set(array, layout->planar ? channel * area + i : from, pixels[from] * scaling.gain + scaling.offset);
+      io::set(array, layout.planar ? channel * area + i : from, pixels[from] * scaling.gain + scaling.offset);
     }
-    std::string range = format("{:.4g} to {:.4g}", scaling.offset, 255 * scaling.gain + scaling.offset);
-    if (ranges.empty() || ranges.back() != range) ranges.push_back(std::move(range));
   }
 
   std::string source = format("{}x{}", image.width, image.height);
   if (image.width != width || image.height != height) {
-    source += format(" {} to {}x{}", options.fit == io::Fit::crop ? "cropped" : "stretched", width, height);
+    source += format(" {} to {}x{}", fit == io::Fit::crop ? "cropped" : "stretched", width, height);
   }
-  return Input{std::move(array), format("{}, pixels as {}", source, join(ranges, " / "))};
+  return Input{.array = std::move(array),
+               .source = format("{}, pixels as {}", source, range.describe(tensor)),
+               .guesses_range = range.origin == PixelRange::Origin::guess};
 }
 
 }  // namespace deputy::inputs

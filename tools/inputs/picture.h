@@ -1,12 +1,15 @@
 #pragma once
 
-#include "deputy/inputs/inputs.h"
-#include "deputy/inputs/slot.h"
+#include "deputy/inputs/pixel_range.h"
 
 namespace deputy::inputs {
 
+// Both fail if the input takes no picture. The shape comes from the picture's header.
+Result<int> picture_channels(const Slot& slot);
+Result<Shape> picture_shape(const Slot& slot, Bytes file);
+
 // Decodes a picture, and sizes and scales it for an input of shape [1, H, W, C], [1, C, H, W] or [1, H, W], with or
 // without the leading 1.
-Result<Input> read_picture(const Slot& slot, Bytes file, const PictureOptions& options);
+Result<Input> read_picture(const Slot& slot, Bytes file, io::Fit fit, const PixelRange& range);
 
 }  // namespace deputy::inputs

@@ -12,7 +12,7 @@ namespace {
 Slot make_slot(const Model& model, int graph, int index) {
   const int tensor_index = model.graphs[graph].inputs[index];
   const Tensor& tensor = model.graphs[graph].tensors[tensor_index];
-  Slot slot{index, &tensor, {tensor.name}, tensor.shape, tensor.shape};
+  Slot slot{index, &tensor, {tensor.name}, tensor.shape, tensor.shape, &model, graph};
   for (const Signature& signature : model.signatures) {
     for (const Signature::Port& port : signature.inputs) {
       const bool is_new = std::ranges::find(slot.names, port.name) == slot.names.end();

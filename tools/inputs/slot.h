@@ -14,6 +14,8 @@ struct Slot {
   std::vector<std::string> names;  // the tensor's, then those that signatures give it
   Shape shape;                     // the file's, unless the user set another
   Shape pattern;                   // the same, with -1 where a value may bring its own size
+  const Model* model = nullptr;
+  int graph = 0;
 
   std::string label() const;  // "input 0 ('image')"
 

@@ -95,10 +95,9 @@ std::string_view image_format(Bytes file) {
   return {};
 }
 
-Result<Image> decode_image(Bytes file, int channels) {
+Result<Image> measure_image(Bytes file) {
   const std::string_view kind = image_format(file);
   DEPUTY_REQUIRE(!kind.empty(), "not a JPEG, PNG or BMP picture");
-  if (kind == "PNG") DEPUTY_TRY(check_png_chunks(file));
   int width = 0;
   int height = 0;
   Source header{file};
@@ -109,7 +108,16 @@ Result<Image> decode_image(Bytes file, int channels) {
                  height, kMaxPixels);
   DEPUTY_REQUIRE(kind != "BMP" || pixels / 8 <= std::ssize(file), "the BMP is cut short: {} bytes cannot hold {}x{}",
                  file.size(), width, height);
+  if (kind == "JPEG" && jpeg_orientation(file).transpose) std::swap(width, height);
+  return Image{std::abs(width), std::abs(height)};
+}
 
+Result<Image> decode_image(Bytes file, int channels) {
+  DEPUTY_TRY(measure_image(file));
+  const std::string_view kind = image_format(file);
+  if (kind == "PNG") DEPUTY_TRY(check_png_chunks(file));
+  int width = 0;
+  int height = 0;
   Source source{file};
   const std::unique_ptr<uint8_t, void (*)(void*)> rgba(
       stbi_load_from_callbacks(&kCallbacks, &source, &width, &height, nullptr, kRgba), stbi_image_free);

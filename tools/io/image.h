@@ -20,6 +20,9 @@ struct Image {
 // "JPEG", "PNG" or "BMP" by the first bytes, or empty.
 std::string_view image_format(Bytes file);
 
+// The width and height that decode_image() would give, from the header alone. The result has no pixels.
+Result<Image> measure_image(Bytes file);
+
 // Upright, as grey (1 channel), RGB (3) or RGBA (4). Without a channel for alpha, what is transparent becomes white.
 Result<Image> decode_image(Bytes file, int channels);
 

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "deputy/base/output_file.h"
-#include "deputy/io/bytes.h"
 #include "deputy/io/text.h"
 
 namespace deputy::io {
@@ -37,17 +35,16 @@ Result<Array> read_npz_member(const NpzMember& member) {
   return read_npy(DEPUTY_TRY(extract(member.source, member.header.file_size())));
 }
 
-Status write_npz(const std::string& path, const std::vector<NamedArray>& arrays) {
+Result<std::string> encode_npz(const std::vector<NamedArray>& arrays) {
   std::vector<ZipEntry> entries;
   std::set<std::string> taken;
   for (const NamedArray& named : arrays) {
     std::string name = printable(named.name);  // a zip's names are UTF-8
     while (name.empty() || !taken.insert(name).second) name += format("_{}", entries.size());
-    std::string contents = DEPUTY_TRY(encode_npy(named.array).within("cannot write '{}' to {}", name, path));
+    std::string contents = DEPUTY_TRY(encode_npy(named.array).within("'{}'", name));
     entries.push_back({format("{}{}", name, kSuffix), std::move(contents)});
   }
-  const std::string file = DEPUTY_TRY(encode_zip(entries).within("cannot write {}", path));
-  return write_file(path, as_bytes(file));
+  return encode_zip(entries);
 }
 
 }  // namespace deputy::io

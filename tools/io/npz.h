@@ -28,6 +28,6 @@ struct NamedArray {
 };
 
 // Keeps the order. A name that is empty or taken gets the array's position added: "_2", "logits_3".
-Status write_npz(const std::string& path, const std::vector<NamedArray>& arrays);
+Result<std::string> encode_npz(const std::vector<NamedArray>& arrays);
 
 }  // namespace deputy::io

@@ -18,10 +18,6 @@ Result<Rows> Rows::open(std::shared_ptr<const MappedFile> file, const NpzMember*
   }
   DEPUTY_REQUIRE(rows.whole_.shape.rank() > 0, "the array is a scalar, but its first axis must count the samples");
   rows.row_ = {rows.whole_.type, Shape(rows.whole_.shape.dims().subspan(1)), false, rows.whole_.swap_bytes};
-  if (rows.whole_.fortran_order) {
-    rows.transposed_ = DEPUTY_TRY(rows.read(rows.whole_));
-    rows.position_ = 0;
-  }
   return rows;
 }
 
@@ -41,6 +37,10 @@ Result<Array> Rows::read(const NpyHeader& header) {
 
 Result<Array> Rows::next() {
   if (!whole_.fortran_order) return read(row_);
+  if (position_ == 0) {
+    transposed_ = DEPUTY_TRY(read(whole_));
+    position_ = 0;
+  }
   const size_t size = byte_size(row_.type, row_.shape);
   const Bytes row = Bytes(transposed_.bytes).subspan(std::exchange(position_, position_ + size), size);
   return Array{row_.type, row_.shape, {row.begin(), row.end()}};

@@ -165,13 +165,23 @@ Status Calibrator::feed_files(const DataOptions& data, std::string_view signatur
   DEPUTY_REQUIRE(share.count > 0 && share.index >= 0 && share.index < count,
                  "there are no samples for this shard: the data has {}", count);
   for (int64_t i = share.index; i < count; i += share.count) {
-    DEPUTY_TRY(feed_sample(DEPUTY_TRY(files.read(static_cast<int>(i)))));
-    DEPUTY_TRY(state_->environment.note("calibrating", static_cast<int>(i) + 1, count));
+    const int index = static_cast<int>(i);
+    // Allocating comes first, so that a sample past the limits is never read.
+    const std::vector<Shape> shapes = DEPUTY_TRY(files.shapes(index));
+    DEPUTY_TRY(state_->instance->prepare(graph, shapes).within("{}", files.label(index)));
+    DEPUTY_TRY(feed_sample(DEPUTY_TRY(files.read(index))));
+    DEPUTY_TRY(state_->environment.note("calibrating", index + 1, count));
+  }
+  std::vector<InputPixels>& known = state_->evidence.pixel_ranges;
+  for (const InputPixels& pixels : files.pixel_ranges()) {
+    if (std::ranges::count(known, pixels) == 0) known.push_back(pixels);
   }
   return {};
 }
 
 const Statistics& Calibrator::statistics() const { return state_->evidence.statistics; }
+
+const std::vector<InputPixels>& Calibrator::pixel_ranges() const { return state_->evidence.pixel_ranges; }
 
 Status Calibrator::merge(const Statistics& other) { return state_->evidence.statistics.merge(other); }
 

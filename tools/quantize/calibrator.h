@@ -41,6 +41,7 @@ class Calibrator {
   Status feed_files(const DataOptions& data, std::string_view signature = "", const Share& share = {});
 
   const Statistics& statistics() const;
+  const std::vector<InputPixels>& pixel_ranges() const;  // of all that feed_files() has read
   Status merge(const Statistics& other);
 
   // The model as it was, with each tensor's range in its min and max.

@@ -79,7 +79,8 @@ Result<Quantized> quantize(Bytes file, const Request& request, const Evidence& e
 
   Report report{.mode = std::string(specs.mode()),
                 .samples = statistics.samples,
-                .compared_samples = static_cast<int>(evidence.samples.size())};
+                .compared_samples = static_cast<int>(evidence.samples.size()),
+                .pixel_ranges = evidence.pixel_ranges};
   std::optional<OutputJudge> judge;
   if (!evidence.samples.empty()) judge.emplace(DEPUTY_TRY(OutputJudge::create(*original, evidence, environment)));
   Raised raised;

@@ -34,6 +34,7 @@ struct Evidence {
   Statistics statistics;
   std::vector<Sample> samples;  // a few, to measure errors on
   bool resets_state = false;    // before each of them
+  std::vector<InputPixels> pixel_ranges;
 };
 
 struct Quantized {

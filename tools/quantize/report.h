@@ -55,6 +55,18 @@ struct BudgetOutcome {
   int evaluations = 0;
 };
 
+// What the pixels of the data stood for, in one input: (pixel - mean) / deviation.
+struct InputPixels {
+  int graph = 0;
+  std::string input;
+  std::vector<double> mean;  // one for all channels, or one for each
+  std::vector<double> deviation;
+  std::string source;       // "given", "metadata", or "type" for plain integers, which take the pixels as they are
+  std::string description;  // "0 to 1, as given"
+
+  bool operator==(const InputPixels&) const = default;
+};
+
 struct Report {
   struct Change {
     size_t before = 0;
@@ -66,6 +78,7 @@ struct Report {
   std::string mode;
   int64_t samples = 0;
   int compared_samples = 0;
+  std::vector<InputPixels> pixel_ranges;
   Change file_bytes;
   Change constant_bytes;
   std::vector<Layer> layers;
@@ -77,6 +90,16 @@ struct Report {
   int64_t integer_multiply_adds() const;  // with dynamic-range layers
 };
 
+// What `deputy calibrate` saved.
+struct CalibrationReport {
+  std::string output;
+  bool is_model = false;  // with its ranges, in place of statistics
+  int64_t samples = 0;
+  size_t tensors = 0;
+  std::vector<InputPixels> pixel_ranges;
+};
+
 std::string to_json(const Report& report);
+std::string to_json(const CalibrationReport& report);
 
 }  // namespace deputy::quantize

@@ -37,6 +37,11 @@ Json output_json(const OutputError& output) {
   return {{"subgraph", output.graph}, {"name", output.name}, {"snr_db", decibels(output.deviation)}};
 }
 
+Json pixels_json(const InputPixels& pixels) {
+  return {{"subgraph", pixels.graph}, {"input", pixels.input},   {"mean", pixels.mean},
+          {"std", pixels.deviation},  {"source", pixels.source}, {"description", pixels.description}};
+}
+
 Json budget_json(const BudgetOutcome& budget) {
   return {{"measure", budget.is_metric ? "metric" : "error"},
           {"bound", budget.bound},
@@ -62,6 +67,7 @@ std::string to_json(const Report& report) {
                {"mode", report.mode},
                {"samples", report.samples},
                {"compared_samples", report.compared_samples},
+               {"pixel_ranges", list_json(report.pixel_ranges, pixels_json)},
                {"file_bytes", {{"before", report.file_bytes.before}, {"after", report.file_bytes.after}}},
                {"constant_bytes", {{"before", report.constant_bytes.before}, {"after", report.constant_bytes.after}}},
                {"multiply_adds", {{"all", report.multiply_adds()}, {"integer", report.integer_multiply_adds()}}},
@@ -69,6 +75,12 @@ std::string to_json(const Report& report) {
                {"findings", list_json(report.findings, finding_json)},
                {"outputs", list_json(report.outputs, output_json)},
                {"budget", report.budget ? budget_json(*report.budget) : Json()}});
+}
+
+std::string to_json(const CalibrationReport& report) {
+  return dump({{"samples", report.samples},
+               {"tensors", report.tensors},
+               {"pixel_ranges", list_json(report.pixel_ranges, pixels_json)}});
 }
 
 }  // namespace deputy::quantize

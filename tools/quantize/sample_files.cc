@@ -13,40 +13,26 @@ namespace {
 namespace fs = std::filesystem;
 using inputs::Slot;
 
-bool scales_pixels(const inputs::PictureOptions& options) {
-  return !options.mean.empty() || !options.deviation.empty();
-}
+bool holds_pixels(ElementType from, ElementType to) { return from == ElementType::uint8 && io::is_floating(to); }
 
-Status check_conversion(ElementType from, const Slot& slot, const inputs::PictureOptions& options) {
+Status check_conversion(ElementType from, const Slot& slot) {
   const ElementType to = slot.tensor->type;
-  const bool are_pixels = from == ElementType::uint8 && io::is_floating(to);
-  DEPUTY_REQUIRE(!are_pixels || scales_pixels(options),
-                 "the array is uint8, but {} takes {}: say what 0 and 255 stand for, as in --range 0,1", slot.label(),
-                 to);
-  DEPUTY_REQUIRE(!io::is_floating(from) || !scales_pixels(options),
-                 "the array is {}, and only pictures and uint8 arrays are scaled", from);
   const bool is_alike = io::is_numeric(from) && io::is_numeric(to) && io::is_floating(from) == io::is_floating(to) &&
                         slot.tensor->quantization.empty();
-  DEPUTY_REQUIRE(from == to || are_pixels || is_alike, "the array is {}, but {} takes {}", from, slot.label(), to);
-  for (const std::vector<double>* values : {&options.mean, &options.deviation}) {
-    DEPUTY_REQUIRE(
-        !are_pixels || values->size() <= 1 || (slot.shape.rank() > 0 && std::ssize(*values) == slot.shape.back()),
-        "{} given as mean or deviation, which do not suit the last axis of {}", count_of(values->size(), "value"),
-        slot.shape);
-  }
+  DEPUTY_REQUIRE(from == to || holds_pixels(from, to) || is_alike, "the array is {}, but {} takes {}", from,
+                 slot.label(), to);
   return {};
 }
 
-Result<io::Array> convert_row(io::Array row, ElementType type, const Shape& shape,
-                              const inputs::PictureOptions& options) {
+// A range's channels are along the last axis.
+Result<io::Array> convert_row(io::Array row, ElementType type, const Shape& shape, const inputs::PixelRange& range) {
   row.shape = shape;
   if (row.type == type) return row;
-  const bool are_pixels = !io::is_floating(row.type) && io::is_floating(type);
   io::Array converted = io::Array::zeros(type, shape);
   for (size_t i = 0; i < static_cast<size_t>(shape.elements()); ++i) {
     io::Number value = io::get(row, i);
-    if (are_pixels && !options.mean.empty()) value -= options.mean[i % options.mean.size()];
-    if (are_pixels && !options.deviation.empty()) value /= options.deviation[i % options.deviation.size()];
+    if (!range.mean.empty()) value -= range.mean[i % range.mean.size()];
+    if (!range.deviation.empty()) value /= range.deviation[i % range.deviation.size()];
     io::set(converted, i, value);
     DEPUTY_REQUIRE(io::is_floating(type) || io::get(converted, i) == value, "{} does not fit in {}", value, type);
   }
@@ -74,13 +60,20 @@ Result<std::vector<std::string>> pictures_in(const std::string& folder) {
 
 }  // namespace
 
+std::vector<std::string> files_named_by(const std::string& path) {
+  std::error_code ignored;
+  const std::string whole = fs::exists(path, ignored) ? path : path.substr(path.find('=') + 1);
+  const auto pictures = pictures_in(whole);
+  return pictures.ok() ? *pictures : std::vector{whole};
+}
+
 // Hands out the files to the inputs, each of which takes one column.
 class SampleFiles::Opener {
  public:
   Opener(std::vector<Slot> slots, const DataOptions& options)
       : slots_(std::move(slots)), options_(options), columns_(slots_.size()) {}
 
-  Result<std::vector<Column>> open() {
+  Status open(SampleFiles& files) {
     std::vector<std::string> unnamed;
     for (const std::string& argument : options_.paths) {
       const size_t equals = argument.find('=');
@@ -99,7 +92,11 @@ class SampleFiles::Opener {
                      count_of(column.count, "sample"), slot.label(), columns_[0].path, columns_[0].count,
                      slots_[0].label());
     }
-    return std::move(columns_);
+    DEPUTY_REQUIRE(!options_.picture.has_range() || !has_floats_ || !pixel_ranges_.empty(),
+                   "the data has floats, and only pictures and uint8 arrays are scaled");
+    files.columns_ = std::move(columns_);
+    files.pixel_ranges_ = std::move(pixel_ranges_);
+    return {};
   }
 
  private:
@@ -122,14 +119,33 @@ class SampleFiles::Opener {
     return slot ? slot : &*open;
   }
 
+  // A wrong range ruins the model, and no measurement on the same samples would show it. So none is guessed.
+  Result<inputs::PixelRange> require_range(const Slot& slot, int channels) {
+    const Result<inputs::PixelRange> range = find_pixel_range(slot, options_.picture, channels);
+    DEPUTY_REQUIRE(range.ok(),
+                   "{} needs a pixel range, and {}: say what 0 and 255 stand for, as in --range 0,1, or with --mean "
+                   "and --std (in Python, mean and std)",
+                   slot.label(), range.error().message());
+    DEPUTY_TRY(range->check(channels));
+    pixel_ranges_.push_back({slot.graph, slot.tensor->name, range->mean, range->deviation,
+                             std::string(to_string(range->origin)), range->describe(*slot.tensor)});
+    return range;
+  }
+
   Status add_folder(const std::string& path, const Slot* slot) {
     slot = DEPUTY_TRY(claim(slot));
     const auto paths = std::make_shared<std::vector<std::string>>(DEPUTY_TRY(pictures_in(path)));
-    const auto read = [paths, input = *slot, options = options_.picture](int index) -> Result<io::Array> {
+    const int channels = DEPUTY_TRY(inputs::picture_channels(*slot));
+    const inputs::PixelRange range = DEPUTY_TRY(require_range(*slot, channels));
+    const auto shape = [paths, input = *slot](int index) -> Result<Shape> {
       const File file = DEPUTY_TRY(MappedFile::open((*paths)[index]));
-      return DEPUTY_TRY(inputs::read_picture(input, file->bytes(), options)).array;
+      return inputs::picture_shape(input, file->bytes());
     };
-    columns_[slot->index] = {path, static_cast<int>(paths->size()), read,
+    const auto read = [paths, input = *slot, fit = options_.picture.fit, range](int index) -> Result<io::Array> {
+      const File file = DEPUTY_TRY(MappedFile::open((*paths)[index]));
+      return DEPUTY_TRY(inputs::read_picture(input, file->bytes(), fit, range)).array;
+    };
+    columns_[slot->index] = {path, static_cast<int>(paths->size()), shape, read,
                              [paths](int index) { return (*paths)[index]; }};
     return {};
   }
@@ -141,13 +157,17 @@ class SampleFiles::Opener {
     const std::optional<Shape> fitted = slot->fit(rows->row_shape());
     DEPUTY_REQUIRE(fitted, "the array's first axis counts samples, so each has shape {}, but {} takes {}",
                    rows->row_shape(), slot->label(), slot->pattern);
-    DEPUTY_TRY(check_conversion(rows->type(), *slot, options_.picture));
-    auto read = [rows, shape = *fitted, type = slot->tensor->type, options = options_.picture,
+    DEPUTY_TRY(check_conversion(rows->type(), *slot));
+    has_floats_ |= io::is_floating(rows->type());
+    inputs::PixelRange range;
+    if (holds_pixels(rows->type(), slot->tensor->type))
+      range = DEPUTY_TRY(require_range(*slot, fitted->rank() > 0 ? fitted->back() : 1));
+    auto read = [rows, shape = *fitted, type = slot->tensor->type, range,
                  next = 0](int index) mutable -> Result<io::Array> {
       while (next++ < index) DEPUTY_TRY(rows->next());
-      return convert_row(DEPUTY_TRY(rows->next()), type, shape, options);
+      return convert_row(DEPUTY_TRY(rows->next()), type, shape, range);
     };
-    columns_[slot->index] = {path, rows->count(), read,
+    columns_[slot->index] = {path, rows->count(), [shape = *fitted](int) -> Result<Shape> { return shape; }, read,
                              [path](int index) { return format("sample {} of {}", index, path); }};
     return {};
   }
@@ -185,17 +205,26 @@ class SampleFiles::Opener {
   std::vector<Slot> slots_;
   const DataOptions& options_;
   std::vector<Column> columns_;
+  std::vector<InputPixels> pixel_ranges_;
+  bool has_floats_ = false;
 };
 
 Result<SampleFiles> SampleFiles::open(const Model& model, int graph, const DataOptions& options) {
   SampleFiles files;
   files.graph_ = graph;
-  files.columns_ = DEPUTY_TRY(Opener(DEPUTY_TRY(inputs::make_slots(model, options.shapes, graph)), options).open());
+  DEPUTY_TRY(Opener(DEPUTY_TRY(inputs::make_slots(model, options.shapes, graph)), options).open(files));
   return files;
 }
 
+Result<std::vector<Shape>> SampleFiles::shapes(int index) const {
+  std::vector<Shape> shapes;
+  for (const Column& column : columns_)
+    shapes.push_back(DEPUTY_TRY(column.shape(index).within("{}", column.label(index))));
+  return shapes;
+}
+
 Result<Sample> SampleFiles::read(int index) {
-  Sample sample{columns_[0].label(index), graph_};
+  Sample sample{label(index), graph_};
   for (Column& column : columns_)
     sample.inputs.push_back(DEPUTY_TRY(column.read(index).within("{}", column.label(index))));
   return sample;

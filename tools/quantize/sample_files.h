@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "deputy/inputs/inputs.h"
+#include "deputy/quantize/report.h"
 #include "deputy/quantize/sample.h"
 
 namespace deputy::quantize {
@@ -16,12 +17,22 @@ struct DataOptions {
   inputs::PictureOptions picture;   // also scales an array of bytes for a float input
 };
 
+// The files that one of those paths may stand for, with the pictures in a folder. No result should replace them.
+std::vector<std::string> files_named_by(const std::string& path);
+
 class SampleFiles {
  public:
   // The model must outlive this.
   static Result<SampleFiles> open(const Model& model, int graph, const DataOptions& options);
 
   int count() const { return columns_[0].count; }
+
+  // Of each input that takes pictures or an array of pixels.
+  const std::vector<InputPixels>& pixel_ranges() const { return pixel_ranges_; }
+
+  // What read() would give, at the cost of a header.
+  Result<std::vector<Shape>> shapes(int index) const;
+  std::string label(int index) const { return columns_[0].label(index); }
 
   // Each at most once, and in order. Skipping a picture does not decode it.
   Result<Sample> read(int index);
@@ -31,6 +42,7 @@ class SampleFiles {
   struct Column {
     std::string path;
     int count = 0;
+    std::function<Result<Shape>(int index)> shape;
     std::function<Result<io::Array>(int index)> read;
     std::function<std::string(int index)> label;
   };
@@ -38,6 +50,7 @@ class SampleFiles {
 
   int graph_ = 0;
   std::vector<Column> columns_;
+  std::vector<InputPixels> pixel_ranges_;
 };
 
 }  // namespace deputy::quantize

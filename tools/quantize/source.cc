@@ -4,7 +4,9 @@
 
 #include "deputy/format/versions.h"
 #include "deputy/graph/sparsity.h"
+#include "deputy/inputs/allowance.h"
 #include "deputy/ops/convolution.h"
+#include "deputy/registry/options.h"
 #include "instance.h"
 #include "lstm.h"
 #include "rules.h"
@@ -24,6 +26,10 @@ Status make_dense(Model& model, Tensor& tensor) {
   tensor.sparsity.reset();
   tensor.data = DEPUTY_TRY(model.keep(dense));
   return {};
+}
+
+bool expands_constants(const Node& node) {
+  return node.code == OpCode::dequantize || node.code == OpCode::densify || node.code == OpCode::fake_quant;
 }
 
 Status expand_node(Source& source, int g, const Node& node) {
@@ -47,6 +53,32 @@ Status expand_node(Source& source, int g, const Node& node) {
   return make_constant(source.model, output, input.shape, ElementType::float32, std::as_bytes(std::span(values)));
 }
 
+// A few bytes of sparse weights can stand for gigabytes, so all that would be expanded is counted before any is.
+Status check_expansions(const Model& model, const std::vector<bool>& callable) {
+  const Limits limits = DEPUTY_TRY(default_limits());
+  inputs::Allowance allowance(limits);
+  for (int g = 0; g < std::ssize(model.graphs); ++g) {
+    if (!callable[g]) continue;
+    const Graph& graph = model.graphs[g];
+    std::map<int, Shape> constants;
+    for (int t = 0; t < std::ssize(graph.tensors); ++t) {
+      const Tensor& tensor = graph.tensors[t];
+      if (tensor.data) constants[t] = tensor.shape;
+      if (tensor.sparsity) DEPUTY_TRY(allowance.take(tensor.type, tensor.shape).within("{}", graph.tensor_label(t)));
+    }
+    for (int n = 0; n < std::ssize(graph.nodes); ++n) {
+      const Node& node = graph.nodes[n];
+      if (!expands_constants(node) || node.inputs.empty() || node.outputs.empty() ||
+          !constants.contains(node.inputs[0]))
+        continue;
+      const Shape shape = constants[node.outputs[0]] = constants[node.inputs[0]];
+      if (node.code != OpCode::densify)
+        DEPUTY_TRY(allowance.take(ElementType::float32, shape).within("{}", graph.node_label(n)));
+    }
+  }
+  return {};
+}
+
 Status check_arities(const FloatGraph& graph) {
   for (int n = 0; n < graph.node_count(); ++n) {
     if (const ops::Definition* definition = ops::find_definition(graph.node(n)))
@@ -64,9 +96,7 @@ Status expand_weights(Source& source, int g, bool expands_dynamic) {
   };
   for (int n = 0; n < wiring.node_count(); ++n) {
     const Node& node = graph.nodes[n];
-    const bool expands =
-        node.code == OpCode::dequantize || node.code == OpCode::densify || node.code == OpCode::fake_quant;
-    if (expands && wiring.has_value(node.inputs[0]))
+    if (expands_constants(node) && wiring.has_value(node.inputs[0]))
       DEPUTY_TRY(expand_node(source, g, node).within("{}", wiring.label(n)));
   }
   for (int t = 0; t < wiring.tensor_count(); ++t) {
@@ -139,6 +169,7 @@ Result<std::unique_ptr<Source>> Source::make(const Model& original, Simplify als
   auto source = std::make_unique<Source>(Source{original});
   add_lstm_intermediates(source->model);
   const std::vector<bool> callable = callable_graphs(original);
+  DEPUTY_TRY(check_expansions(original, callable));
   for (int g = 0; g < std::ssize(original.graphs); ++g) {
     DEPUTY_TRY(check_arities(FloatGraph(original.graphs[g], g)));
     if (callable[g]) DEPUTY_TRY(expand_weights(*source, g, also.dynamic_weights));

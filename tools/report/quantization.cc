@@ -25,10 +25,15 @@ std::string index_of(const Layer& layer) {
                                 : format("{}:{}", layer.place.graph, layer.place.index);
 }
 
+std::string pixel_range(const quantize::InputPixels& pixels) {
+  return format("'{}' has {}", pixels.input, pixels.description);
+}
+
 std::string summary(const quantize::Report& report) {
   std::vector<std::string> forms;
   for (const Layer& layer : report.layers) forms.emplace_back(to_string(layer.form));
   Table table({"", ""});
+  for (const quantize::InputPixels& pixels : report.pixel_ranges) table.add({"pixel range", pixel_range(pixels)});
   table.add({"size", format("{}, from {}", memory(report.file_bytes.after), memory(report.file_bytes.before))});
   table.add({"layers", forms.empty() ? "none to quantize" : tally(forms, forms.size())});
   if (const int64_t integer = report.integer_multiply_adds(); integer > 0) {
@@ -106,6 +111,14 @@ std::string to_text(const quantize::Report& report, bool every_layer) {
     if (!lines.empty()) text += format("\n{}:\n{}", repaired ? "Repaired" : "Warnings", lines);
   }
   return text + layer_table(report, every_layer);
+}
+
+std::string to_text(const quantize::CalibrationReport& report) {
+  std::string text = line("{} has the {} of {}, from {}", report.output, report.is_model ? "ranges" : "statistics",
+                          count_of(report.tensors, "tensor"), count_of(report.samples, "sample"));
+  for (const quantize::InputPixels& pixels : report.pixel_ranges)
+    text += line("  pixel range  {}", pixel_range(pixels));
+  return text;
 }
 
 }  // namespace deputy::report

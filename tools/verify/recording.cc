@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "deputy/inputs/feed.h"
+
 namespace deputy::verify {
 namespace {
 
@@ -101,6 +103,13 @@ class Cutter {
 };
 
 }  // namespace
+
+Status Recording::try_shapes(const Registry& registry, std::shared_ptr<const Model> model,
+                             const std::vector<Shape>& shapes) {
+  const auto oracle =
+      DEPUTY_TRY(create_interpreter(std::move(model), {.backends = "reference", .reuse_memory = false}, registry));
+  return inputs::allocate_for(*oracle, shapes);
+}
 
 Result<Recording> Recording::make(const Registry& registry, std::shared_ptr<const Model> model, const Arrays& inputs) {
   SubgraphsThatRan observer;

@@ -18,6 +18,10 @@ class Recording {
  public:
   static Result<Recording> make(const Registry& registry, std::shared_ptr<const Model> model, const Arrays& inputs);
 
+  // Whether make() could allocate the model for inputs of these shapes.
+  static Status try_shapes(const Registry& registry, std::shared_ptr<const Model> model,
+                           const std::vector<Shape>& shapes);
+
   // The nodes of a subgraph that a backend could have run. Of one that ran several times, the last run is kept.
   std::vector<int32_t> comparable_nodes(int graph) const;
 

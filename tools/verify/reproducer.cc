@@ -7,16 +7,24 @@
 
 namespace deputy::verify {
 
-Status save_reproducer(const std::string& path, const Model& model, const Arrays& inputs, const Arrays& expected) {
+std::array<std::string, 3> reproducer_files(const std::string& path) {
+  using Path = std::filesystem::path;
+  return {path, Path(path).replace_extension(".inputs.npz"), Path(path).replace_extension(".expected.npz")};
+}
+
+Status save_reproducer(const std::string& path, const Model& model, const Arrays& inputs, const Arrays& expected,
+                       OutputFiles& files) {
   const Graph& graph = model.graphs[0];
-  const auto save = [&](const char* suffix, const std::vector<int32_t>& tensors, const Arrays& values) {
+  const auto save = [&](const std::string& archive, const std::vector<int32_t>& tensors,
+                        const Arrays& values) -> Status {
     std::vector<io::NamedArray> arrays;
     for (size_t i = 0; i < values.size(); ++i) arrays.push_back({graph.tensors[tensors[i]].name, values[i]});
-    return io::write_npz(std::filesystem::path(path).replace_extension(suffix), arrays);
+    return files.add(archive, DEPUTY_TRY(io::encode_npz(arrays).within("cannot write {}", archive)));
   };
-  DEPUTY_TRY(save_model(model, path));
-  DEPUTY_TRY(save(".inputs.npz", graph.inputs, inputs));
-  return save(".expected.npz", graph.outputs, expected);
+  const std::array<std::string, 3> paths = reproducer_files(path);
+  DEPUTY_TRY(files.add(path, DEPUTY_TRY(write_model(model).within("cannot write {}", path))));
+  DEPUTY_TRY(save(paths[1], graph.inputs, inputs));
+  return save(paths[2], graph.outputs, expected);
 }
 
 }  // namespace deputy::verify

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+
+#include "deputy/base/output_file.h"
 #include "deputy/verify/subject.h"
 
 namespace deputy {
@@ -8,7 +11,11 @@ struct Model;
 
 namespace deputy::verify {
 
-// Writes the model to `path`. Beside NAME.tflite go NAME.inputs.npz and NAME.expected.npz, in the model's order.
-Status save_reproducer(const std::string& path, const Model& model, const Arrays& inputs, const Arrays& expected);
+// NAME.tflite, and beside it NAME.inputs.npz and NAME.expected.npz.
+std::array<std::string, 3> reproducer_files(const std::string& path);
+
+// Adds those three to `files`. The arrays are in the model's order.
+Status save_reproducer(const std::string& path, const Model& model, const Arrays& inputs, const Arrays& expected,
+                       OutputFiles& files);
 
 }  // namespace deputy::verify

@@ -7,21 +7,26 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._strings import as_strings, encoded
+from .lib._native import check_limits
+
 Value: TypeAlias = tuple[str, tuple[int, ...], bytes]  # the name of its type, its shape and its contents
 Inputs: TypeAlias = Sequence[tuple[Sequence[str], str]]  # each one's names, and its type
 
 
 def _strings(array: np.ndarray[Any, Any]) -> bytes:
-    items = [item if isinstance(item, bytes) else str(item).encode() for item in array.flat]
+    items = [encoded(item, "the input") for item in array.flat]
     offsets = itertools.accumulate(map(len, items), initial=4 * (len(items) + 2))
     return struct.pack(f"={len(items) + 2}i", len(items), *offsets) + b"".join(items)
 
 
 def as_value(given: object, wanted: str = "") -> Value:
     """Floats become the wanted float, and integers the wanted integer if they fit. The rest is refused later."""
-    array = np.asarray(given)
-    if array.dtype.kind in "SU" or (array.dtype.kind == "O" and wanted == "string"):
-        return "string", array.shape, _strings(array)
+    array = as_strings(given) if wanted == "string" else np.asarray(given)
+    if array.dtype.kind in "SUT" or (array.dtype.kind == "O" and wanted == "string"):
+        check_limits("string", array.shape)
+        return "string", array.shape, _strings(as_strings(given))
+    check_limits(wanted or array.dtype.name, array.shape)  # before the copies, as a view can be of any size
     is_literal = not hasattr(given, "dtype")  # in a list, 1 is as good a float as 1.0
     if wanted.startswith("float") and (array.dtype.kind == "f" or (is_literal and array.dtype.kind in "iu")):
         with np.errstate(over="ignore"):  # infinity is then named with its sample

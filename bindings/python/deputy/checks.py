@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike
 
 from ._backends import Backends, Choice, File, as_text
 from ._installation import COMMAND
+from .lib._native import check_limits
 
 _MOST_SHOWN = 20
 T = TypeVar("T", "Case", "Culprit")
@@ -196,5 +197,6 @@ def _save(path: Path, arrays: Mapping[str, ArrayLike]) -> None:
     """As `numpy.savez`, whose own arguments' names an input could have."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
+            check_limits(np.asarray(array).dtype.name, np.shape(array))
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)

@@ -8,7 +8,7 @@ result.save("model_int8.tflite")
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike
 from ._backends import Backends, File, as_text
 from ._progress import ProgressBar
 from ._samples import as_values
-from .interpreter import Registerer
+from .interpreter import Registerer, _file_name
 from .lib import _native
 from .shadow import model_bytes
 
@@ -50,6 +50,16 @@ def _spec_layers(mode: str | None, specs: Specs | None, fields: Mapping[str, obj
     return layers if specs is None else [_native.decode_text(Path(specs).read_bytes()), *layers]
 
 
+def _mapped_files(data: object) -> list[Path]:
+    """The file behind what `numpy.load` gives for an archive, or with `mmap_mode`."""
+    name = getattr(getattr(data, "zip", data), "filename", None)
+    return [Path(name).absolute()] if isinstance(name, str | os.PathLike) else []
+
+
+def _spec_files(specs: Specs | None) -> list[Path]:
+    return [] if specs is None or isinstance(specs, Mapping) else [Path(specs).absolute()]
+
+
 @dataclass(frozen=True)
 class Quantized:
     """A quantized model. Printing it says what became of the layers."""
@@ -60,15 +70,20 @@ class Quantized:
     text: str = field(repr=False)
     html: str = field(repr=False)
     source: Path | None = None
+    inputs: Sequence[Path] = field(default=(), repr=False)
+    """The files of data and specs that it was made from."""
 
     def __str__(self) -> str:
         return self.text
 
     def save(self, path: File) -> None:
-        """Refuses to write over the float model's file."""
-        if self.source and self.source.exists() and Path(path).exists() and self.source.samefile(path):
-            raise ValueError(f"cannot write {path}: it is the model")
-        Path(path).write_bytes(self.model)
+        """Replaces the file whole, or raises OSError and leaves it as it was. Running interpreters keep the old model.
+
+        Raises ValueError for the float model's file, and for those of the data and the specs.
+        """
+        protected = [(os.fsencode(self.source), "it is the model")] if self.source else []
+        protected += [(os.fsencode(file), "the model was made from it") for file in self.inputs]
+        _native.save(_file_name(path), self.model, protected)
 
 
 def add_intermediate_tensors(model: File | bytes) -> bytes:
@@ -94,6 +109,7 @@ class Calibrator:
         if isinstance(registerers_by_name, str):
             raise TypeError(f"registerers_by_name is a list: write [{registerers_by_name!r}]")
         self._source = Path(model).absolute() if isinstance(model, str | os.PathLike) else None
+        self._inputs: list[Path] = []
         self._bar = ProgressBar()
         registerers = [*registerers_by_name, *registerers_by_func]
         self._native = _native.Calibrator(model_bytes(model), as_text(backends), num_threads, registerers, self._bar)
@@ -114,13 +130,18 @@ class Calibrator:
         """Feeds the samples of an iterable, a .npy or .npz file, or a folder of pictures.
 
         An item may also be a pair of a signature's key and a sample. A file's pixel p stands for (p - mean) / std.
+        Without those two, the model's metadata must give them.
         """
         try:
             if isinstance(data, str | os.PathLike):
-                self._native.feed_files(signature_key, os.fsencode(data), _numbers(mean), _numbers(std))
+                self._inputs += [
+                    Path(os.fsdecode(file)).absolute() for file in _native.files_named_by(_file_name(data))
+                ]
+                self._native.feed_files(signature_key, _file_name(data), _numbers(mean), _numbers(std))
             elif mean is not None or std is not None:
                 raise ValueError("mean and std scale the pixels of files; scale arrays before they are fed")
             else:
+                self._inputs += _mapped_files(data)
                 self._feed_each(data, signature_key)
         finally:
             self._bar.wipe()
@@ -178,7 +199,7 @@ class Calibrator:
             )
         finally:
             self._bar.wipe()
-        return Quantized(model, json.loads(facts), text, html, self._source)
+        return Quantized(model, json.loads(facts), text, html, self._source, (*self._inputs, *_spec_files(specs)))
 
     def quantize_model(
         self,
@@ -231,4 +252,5 @@ def quantize(
     )
     if data is not None:
         calibrator.feed(data, complete["target_func"], mean=mean, std=std)
-    return calibrator.quantize(specs=complete, metric=metric, at_least=at_least, report=report)
+    result = calibrator.quantize(specs=complete, metric=metric, at_least=at_least, report=report)
+    return replace(result, inputs=(*result.inputs, *_spec_files(specs)))

@@ -76,6 +76,7 @@ const drawOutput = (output) =>
 const { file_bytes: size, multiply_adds: work, budget } = report;
 const facts = [report.mode, `${percent(size.after / size.before)} of its size`, countOf(report.samples, "sample")];
 if (work.integer > 0) facts.push(`${percent(work.integer / work.all)} of multiply-adds in integers`);
+for (const pixels of report.pixel_ranges) facts.push(`pixels ${pixels.description}`);
 const headings = columns.map((column) => html("th", {}, html("button", { click: () => sortBy(column) }, column[0])));
 const verdict = budget && { ok: budget.met, text: budget.met ? "budget met" : "budget not met" };
 showPage({ command: "quantize", subject: report.model, facts, verdict },

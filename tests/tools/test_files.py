@@ -1,0 +1,193 @@
+"""No command loses a file: it writes all of its results or none, and never over what it reads."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import DEPUTY, DIGITS, ROOT, deputy, refusal
+
+FAULTY = f"{ROOT}/build/tests/verify/plugins/libdeputy_faulty.so:fault=ignored_alpha"
+ONE_CASE = "--filter TANH/float32/rank/0"
+QUANTIZE = "quantize m.tflite -m dynamic -o old"
+
+# Each ends with an option that names an output.
+WRITERS = [
+    "plan m.tflite --html",
+    "run m.tflite --output",
+    "bench m.tflite --runs 1 --trace",
+    "diff m.tflite --html",
+    f"conform cpu {ONE_CASE} --junit",
+    f"conform cpu {ONE_CASE} --html",
+    f"conform cpu {ONE_CASE} --save-failures",
+    "calibrate m.tflite -d x.npy -o",
+    "quantize m.tflite -m fp16 -o",
+    "quantize m.tflite -m fp16 -o /dev/null --save-spec",
+    "quantize m.tflite -m int8 -d x.npy -o /dev/null --html",
+]
+
+
+@pytest.fixture(autouse=True)
+def files(scratch_folder):
+    shutil.copy(DIGITS, "m.tflite")
+    np.save("x.npy", np.linspace(-1, 1, 256, dtype="float32").reshape(1, 16, 16, 1))
+    Path("photos/deep").mkdir(parents=True)
+    shutil.copy(ROOT / "demo/sample.png", "photos/deep/a.png")
+    for name in ("old", "read"):
+        Path(name).write_text("precious")
+
+
+def snapshot():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def refused_without_a_trace(*words):
+    before = snapshot()
+    message = refusal(*words)
+    assert snapshot() == before
+    return message
+
+
+@pytest.mark.parametrize(
+    ("words", "victim"),
+    [
+        ("run m.tflite --input read --output", "read"),
+        ("run m.tflite --input picture=read --output", "read"),
+        ("run m.tflite --labels read --output", "read"),
+        ("run m.tflite --backends cpu:settings=./read --output", "read"),
+        ("plan m.tflite --backends ./read,cpu --html", "read"),
+        ("plan m.tflite --load ./read --html", "read"),
+        ("bench m.tflite --input read --trace", "read"),
+        ("diff m.tflite --input read --html", "read"),
+        ("diff m.tflite --input read --reproducer", "read"),
+        ("conform cpu --known-failures read --junit", "read"),
+        ("conform --merge read --html", "read"),
+        ("conform --merge read --save-failures", "read"),
+        ("calibrate m.tflite --statistics read -o", "read"),
+        ("calibrate m.tflite --data 0=photos -o", "photos/deep/a.png"),
+        ("quantize m.tflite --spec read -o", "read"),
+        ("quantize m.tflite --data photos -o new --html", "photos/deep/a.png"),
+    ],
+)
+def test_an_output_cannot_be_an_input_under_any_name(words, victim):
+    Path("soft").symlink_to(victim)
+    Path("hard").hardlink_to(victim)
+    for name in (victim, f"photos/../{victim}", Path(victim).absolute(), "soft", "hard"):
+        assert "also names it" in refused_without_a_trace(*words.split(), name)
+    assert "cannot write" in refused_without_a_trace(*words.split(), f"absent/../{victim}")
+
+
+@pytest.mark.parametrize("name", ["case.inputs.npz", "case.expected.npz", "case.2.tflite", "case.12.inputs.npz"])
+def test_the_files_beside_a_reproducer_cannot_be_inputs(name):
+    Path(name).write_text("precious")
+    assert "also names it" in refused_without_a_trace("diff", "m.tflite", "-i", name, "--reproducer", "case.tflite")
+
+
+def test_a_plugin_that_is_found_by_name_is_not_replaced(monkeypatch):
+    shutil.copy(FAULTY.partition(":")[0], "libdeputy_faulty.so")
+    monkeypatch.setenv("DEPUTY_PLUGIN_PATH", ".")
+    assert "a library" in refused_without_a_trace("plan", "m.tflite", "-b", "faulty", "--html", "libdeputy_faulty.so")
+
+
+@pytest.mark.parametrize("second", ["--html ./new", "--html dangling", "--save-failures new", "--reproducers new/in"])
+def test_two_outputs_cannot_share_a_name(second):
+    Path("dangling").symlink_to("new")
+    assert "also names it" in refused_without_a_trace("conform", "cpu", "--junit", "new", *second.split())
+
+
+@pytest.mark.parametrize("words", [*WRITERS, "fuzz cpu --reproducers", "test -m m.tflite --generate"])
+def test_an_output_with_nowhere_to_go_is_refused_before_the_work(words):
+    for place in ("old/x", "/proc/x", "x" * 300):
+        assert "cannot write" in refused_without_a_trace(*words.split(), place, "--registerer", "never_reached")
+
+
+@pytest.mark.parametrize("words", WRITERS)
+def test_a_file_is_replaced_by_renaming_or_not_at_all(words):
+    Path("old").chmod(0o640)
+    Path("link").symlink_to("old")
+    before = snapshot()
+    full = subprocess.run(
+        [DEPUTY, *words.split(), "link"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4, 4)),
+    )
+    assert (full.returncode, full.stdout, snapshot()) == (2, "", before)
+    assert "cannot write link" in full.stderr
+    with Path("old").open() as reader:
+        deputy(*words.split(), "link")
+        assert reader.read() == "precious"
+    assert Path("old").read_bytes() != b"precious" and Path("old").stat().st_mode & 0o777 == 0o640
+    assert Path("link").is_symlink() and snapshot().keys() == before.keys()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"{QUANTIZE} -d x.npy --save-spec new --html /dev/full",
+        f"conform {FAULTY} --filter LEAKY_RELU/float32 --reproducers new/in --junit old --html /dev/full",
+    ],
+)
+def test_a_late_failure_leaves_the_other_outputs_alone(words):
+    assert "No space left" in refused_without_a_trace(*words.split())
+
+
+def test_a_report_that_cannot_be_printed_takes_the_files_back():
+    before = snapshot()
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([DEPUTY, *QUANTIZE.split(), "--save-spec", "new"], stdout=full, stderr=subprocess.PIPE)
+    assert (result.returncode, snapshot()) == (2, before)
+
+
+def test_a_reader_that_leaves_early_does_not():
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert subprocess.run([DEPUTY, *QUANTIZE.split()], stdout=writing).returncode == -signal.SIGPIPE
+    os.close(writing)
+    deputy("run", "old")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_while_writing_leaves_nothing_behind(number):
+    os.mkfifo("pipe")  # nobody reads it, so the command waits with the model's draft written
+    before = snapshot()
+    with subprocess.Popen(
+        [DEPUTY, *QUANTIZE.split(), "--save-spec", "pipe"], preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as process:
+        state = Path(f"/proc/{process.pid}/stat")
+        while process.poll() is None and not (any(Path().glob(".deputy-*")) and state.read_text().split()[2] == "S"):
+            time.sleep(0.01)
+        process.send_signal(number)
+    assert (process.returncode, snapshot()) == (-number, before)
+
+
+def test_standard_output_takes_a_file_and_nothing_else():
+    deputy(*QUANTIZE.split())
+    words = [DEPUTY, *QUANTIZE.split()[:-1], "/dev/stdout"]
+    piped = subprocess.run(words, capture_output=True, check=True)
+    assert piped.stdout == Path("old").read_bytes() and b"is dynamic" in piped.stderr
+    with Path("read").open("ab") as log:
+        subprocess.run(words, stdout=log, stderr=subprocess.DEVNULL, check=True)
+        assert subprocess.run([*words[:-1], "read"], stdout=log, stderr=subprocess.DEVNULL).returncode == 2
+    assert Path("read").read_bytes() == b"precious" + piped.stdout
+    assert "not both" in refusal(*words[1:], "--json")
+
+
+def test_a_link_to_a_new_file_and_the_longest_name():
+    Path("link").symlink_to("x" * 255)
+    deputy("plan", "m.tflite", "--html", "link")
+    assert Path("link").is_symlink() and "<html" in Path("x" * 255).read_text()
+
+
+def test_a_read_only_file_stays():
+    Path("old").chmod(0o444)
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if subprocess.run([*as_a_user, "test", "-w", "old"], capture_output=True).stderr:
+        pytest.skip("root cannot give up its rights here")
+    result = subprocess.run([*as_a_user, DEPUTY, *QUANTIZE.split()], capture_output=True, text=True)
+    assert "Permission denied" in result.stderr and Path("old").read_text() == "precious"

@@ -1,0 +1,95 @@
+#include "deputy/conformance/failure_list.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "deputy/base/mapped_file.h"
+#include "deputy/conformance/conformance.h"
+#include "deputy/io/text.h"
+
+namespace deputy::conformance {
+namespace {
+
+constexpr std::string_view kFormatWord = "format ";
+constexpr std::string_view kFormatLine = "1";
+
+using CaseNames = std::set<std::string>;
+
+CaseNames names_of_all_cases() {
+  CaseNames names;
+  for (const cases::Case& known : cases::all_cases()) names.insert(known.name());
+  return names;
+}
+
+bool matches_any(const std::string& entry, const CaseNames& names) {
+  return names.contains(entry) ||
+         std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); });
+}
+
+}  // namespace
+
+Result<std::vector<FailureList::Line>> FailureList::read_lines(const std::string& path) {
+  const auto file = DEPUTY_TRY(MappedFile::open(path));
+  std::string text = DEPUTY_TRY(io::decode_text(file->bytes()).within("{}", path));
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  std::vector<Line> lines;
+  for (const std::string_view line : io::split(text, "\n")) {
+    const int number = static_cast<int>(lines.size()) + 1;
+    const std::string_view entry = io::trim(line.substr(0, line.find('#')));
+    const bool is_format = entry.starts_with(kFormatWord);
+    DEPUTY_REQUIRE(!is_format || io::trim(entry.substr(kFormatWord.size())) == kFormatLine,
+                   "{}: line {}: Deputy " DEPUTY_VERSION " reads format {}, not '{}'", path, number, kFormatLine,
+                   entry);
+    lines.push_back({number, std::string(line), is_format ? "" : std::string(entry), is_format});
+  }
+  while (!lines.empty() && lines.back().text.empty()) lines.pop_back();
+  return lines;
+}
+
+Status FailureList::read(const std::string& path) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return {};
+  const std::vector<Line> lines = DEPUTY_TRY(read_lines(path));
+  const CaseNames names = names_of_all_cases();
+  const auto is_plain = [](const Line& line) { return line.entry.empty(); };
+  const auto is_of_a_list = [&](const Line& line) {
+    return line.is_format || (!is_plain(line) && matches_any(line.entry, names));
+  };
+  if (!std::ranges::all_of(lines, is_plain) && std::ranges::none_of(lines, is_of_a_list)) return {};
+
+  const auto key = [&](const Line& line) { return is_plain(line) && !line.is_format ? line.text : line.entry; };
+  std::set<std::string> known;
+  for (const Line& line : lines_) known.insert(key(line));
+  for (const Line& line : lines) {
+    if (!known.contains(key(line))) lines_.push_back(line);
+  }
+  return {};
+}
+
+std::string FailureList::updated(const Results& results) const {
+  CaseNames not_run = names_of_all_cases(), ran, faults;
+  for (const CaseResult& result : results.cases) {
+    not_run.erase(result.name);
+    ran.insert(result.name);
+    if (result.is_fault()) faults.insert(result.name);
+  }
+  // An entry that matches no case may be for another version of Deputy. Only a run of all cases drops it.
+  const auto is_settled = [&](const std::string& entry) {
+    return !matches_any(entry, faults) && !matches_any(entry, not_run) && (not_run.empty() || matches_any(entry, ran));
+  };
+  CaseNames unlisted = faults;
+  const bool has_format = std::ranges::any_of(lines_, &Line::is_format);
+  std::string text = has_format ? "" : format("{}{}\n", kFormatWord, kFormatLine);
+  for (const Line& line : lines_) {
+    if (!line.entry.empty() && is_settled(line.entry)) continue;
+    text += line.text + '\n';
+    if (!line.entry.empty())
+      std::erase_if(unlisted, [&](const std::string& name) { return matches(line.entry, name); });
+  }
+  for (const CaseResult& result : results.cases) {
+    if (unlisted.contains(result.name)) text += format("{}  # {}\n", result.name, io::printable(result.message));
+  }
+  return text;
+}
+
+}  // namespace deputy::conformance

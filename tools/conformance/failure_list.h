@@ -1,0 +1,29 @@
+// A known-failures file as its lines, so that a run can bring it up to date and lose nothing that it did not test.
+#pragma once
+
+#include "deputy/conformance/results.h"
+
+namespace deputy::conformance {
+
+class FailureList {
+ public:
+  struct Line {
+    int number = 0;
+    std::string text;
+    std::string entry;       // a name or a pattern; empty if the line has none
+    bool is_format = false;  // it gives the file's format, which is the one that Deputy reads
+  };
+
+  static Result<std::vector<Line>> read_lines(const std::string& path);
+
+  // Adds those lines of a file that it does not have yet. A file that is absent, or is no such list, has none.
+  Status read(const std::string& path);
+
+  // The file, without the entries whose cases have all run without a fault, and with one for each new fault.
+  std::string updated(const Results& results) const;
+
+ private:
+  std::vector<Line> lines_;
+};
+
+}  // namespace deputy::conformance
