@@ -54,6 +54,15 @@ bool is_machine_code(const std::string& path) {
   return is_elf;
 }
 
+// In a folder such as /tmp, only a file's owner may replace it.
+bool is_kept_by_sticky_bit(const Path& path) {
+  struct stat file {};
+  struct stat folder {};
+  if (stat(path.c_str(), &file) != 0 || stat(path.parent_path().c_str(), &folder) != 0) return false;
+  const uid_t user = geteuid();
+  return (folder.st_mode & S_ISVTX) != 0 && user != 0 && user != file.st_uid && user != folder.st_uid;
+}
+
 // Offers names in `folder` to `create` until one is free. Returns it, or "" with the cause in errno.
 std::string create_temporary(const Path& folder, const std::function<bool(const char* name)>& create) {
   static std::atomic<int> serial = 0;
@@ -249,6 +258,7 @@ Status OutputFiles::check_replaceable(const Output& output) {
   }
   if (faccessat(AT_FDCWD, output.target.c_str(), F_OK, AT_EACCESS) != 0) return {};
   DEPUTY_REQUIRE(!is_machine_code(output.target), "cannot write {}: it is a program or a library", output.path);
+  if (is_kept_by_sticky_bit(output.target)) return failure(output.path, EPERM);
   return faccessat(AT_FDCWD, output.target.c_str(), W_OK, AT_EACCESS) == 0 ? Status() : failure(output.path, errno);
 }
 
@@ -261,7 +271,8 @@ Status OutputFiles::reserve(const std::string& path) {
   struct stat file {};
   const bool exists = stat(path.c_str(), &file) == 0;
   if (!exists && errno != ENOENT) return failure(path, errno);
-  if (!exists && access(output.target.c_str(), F_OK) == 0) return failure(path, ENOENT);  // as in absent/../file
+  // "absent/../file" leads nowhere, though its target may exist.
+  if (access(output.target.c_str(), F_OK) == 0 && access(path.c_str(), F_OK) != 0) return failure(path, ENOENT);
   if (S_ISDIR(file.st_mode) || path.ends_with('/')) {
     system_error_ = EISDIR;
     return Error("cannot write {}: it is a folder", path);

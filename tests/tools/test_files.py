@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import DEPUTY, DIGITS, ROOT, deputy, refusal
+from tiny_models import Tensor, identity
 
 FAULTY = f"{ROOT}/build/tests/verify/plugins/libdeputy_faulty.so:fault=ignored_alpha"
 ONE_CASE = "--filter TANH/float32/rank/0"
@@ -191,3 +192,8 @@ def test_a_read_only_file_stays():
         pytest.skip("root cannot give up its rights here")
     result = subprocess.run([*as_a_user, DEPUTY, *QUANTIZE.split()], capture_output=True, text=True)
     assert "Permission denied" in result.stderr and Path("old").read_text() == "precious"
+
+
+def test_outputs_that_no_archive_can_hold_are_refused_before_the_run():
+    model = identity(Tensor([1], "string"))
+    assert "cannot write old: 'x': NumPy has no type for string" in refused_without_a_trace("run", model, "-o", "old")

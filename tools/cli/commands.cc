@@ -64,9 +64,17 @@ Status save_outputs(const std::string& path, const std::vector<report::Output>& 
   return files.add(path, DEPUTY_TRY(io::encode_npz(arrays).within("cannot write {}", path)));
 }
 
+// NumPy has no type for some outputs, such as strings. That is known before the run.
+Status check_can_save(const Interpreter& interpreter) {
+  for (int i = 0; i < interpreter.output_count(); ++i)
+    DEPUTY_TRY(io::encode_npy({interpreter.output(i).info->type, {0}}).within("'{}'", interpreter.output_name(i)));
+  return {};
+}
+
 Result<std::string> run(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   DEPUTY_REQUIRE(!arguments.output.ends_with(".npy"), "--output writes an archive of all outputs, so name it .npz");
   const auto interpreter = DEPUTY_TRY(open_model(arguments, registry));
+  if (!arguments.output.empty()) DEPUTY_TRY(check_can_save(*interpreter).within("cannot write {}", arguments.output));
   std::optional<io::Labels> labels;
   if (!arguments.labels.empty()) labels = DEPUTY_TRY(io::Labels::load(arguments.labels));
   const auto try_shapes = [&](const std::vector<Shape>& shapes) { return inputs::allocate_for(*interpreter, shapes); };
