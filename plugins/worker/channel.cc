@@ -31,6 +31,19 @@ struct Header {
   uint64_t size = 0;
 };
 
+std::string_view text_of(const Buffer& buffer, size_t size) {
+  return {reinterpret_cast<const char*>(buffer.data()), size};
+}
+
+// Whether a terminal has sent back our greeting. By default it spells out control characters, as in "DpWk^A^@".
+bool is_echo(std::string_view received, const Buffer& sent) {
+  Header last;
+  if (sent.size() >= sizeof last) std::memcpy(static_cast<void*>(&last), sent.data(), sizeof last);
+  if (last.kind != static_cast<uint16_t>(Kind::hello)) return false;
+  const std::string_view start = text_of(sent, offsetof(Header, size));
+  return received.starts_with(start) || received.starts_with(format("{}^", start.substr(0, sizeof kMark)));
+}
+
 class Waiter {
  public:
   Waiter(int descriptor, short event, const Patience& patience) : wanted_{descriptor, event}, patience_(patience) {}
@@ -102,6 +115,23 @@ Status Channel::fill(size_t size, const Patience& patience) {
   return {};
 }
 
+// What came in place of a message is usually a line for people, so this waits a moment for the rest of it.
+Error Channel::explain_stray_text() {
+  constexpr size_t kMostRead = 1024, kMostShown = 200;
+  static_cast<void>(fill(kMostRead, {.deadline = std::chrono::steady_clock::now() + 200ms}));
+  const std::string_view text = text_of(incoming_, std::min(filled_, kMostRead));
+  if (is_echo(text, outgoing_) || text.find("^@") != std::string_view::npos ||
+      text.find(kNoTerminal) != std::string_view::npos) {
+    return Error(
+        "its command puts a terminal in the way, which garbles messages. Use 'adb shell -T' or 'ssh -T'; an adbd "
+        "without the feature shell_v2 always forces one");
+  }
+  std::string line(text.substr(0, std::min(text.find_first_of("\r\n", text.find_first_not_of("\r\n")), kMostShown)));
+  std::ranges::replace_if(
+      line, [](char c) { return c < ' ' || c > '~'; }, '.');
+  return Error("it sent '{}', which is not Deputy's protocol", line);
+}
+
 Result<Frame> Channel::receive(uint64_t largest_body, const Patience& patience) {
   const Bytes ahead = Bytes(incoming_).subspan(used_, filled_ - used_);
   if (incoming_.size() > kKeptBytes) {
@@ -114,12 +144,7 @@ Result<Frame> Channel::receive(uint64_t largest_body, const Patience& patience) 
   DEPUTY_TRY(fill(kHeaderSize, patience));
   Header header;
   std::memcpy(static_cast<void*>(&header), incoming_.data(), sizeof header);
-  if (header.mark != kMark) {
-    std::string start(reinterpret_cast<const char*>(incoming_.data()), std::min<size_t>(filled_, 40));
-    std::ranges::replace_if(
-        start, [](char c) { return c < ' ' || c > '~'; }, '.');
-    return Error("it sent '{}', which is not Deputy's protocol", start);
-  }
+  if (header.mark != kMark || is_echo(text_of(incoming_, filled_), outgoing_)) return explain_stray_text();
   DEPUTY_REQUIRE(header.version == kProtocolVersion, "it speaks version {} of the protocol, and this Deputy speaks {}",
                  header.version, kProtocolVersion);
   DEPUTY_REQUIRE(header.size <= largest_body, "it announced a message of {} bytes, where {} is the most", header.size,

@@ -9,6 +9,9 @@
 
 namespace deputy::worker {
 
+// How a worker's refusal begins, by which the host knows it.
+inline constexpr std::string_view kNoTerminal = "a worker takes no terminal";
+
 // How long to wait.
 struct Patience {
   std::optional<std::chrono::steady_clock::time_point> deadline;
@@ -41,6 +44,7 @@ class Channel {
 
   Status flush(Kind kind, const Patience& patience);
   Status fill(size_t size, const Patience& patience);
+  Error explain_stray_text();
 
   int input_;
   int output_;

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -94,3 +95,12 @@ def test_conform_and_diff_reach_a_worker(route):
 def test_a_workers_memory_is_fenced_too():
     said = deputy("conform", f"{FAULTY}:fault=overwritten_input:isolate=true", "--shard", "1/8", status=1).stdout
     assert "input" in said
+
+
+@pytest.mark.parametrize("setup", ["pass", "tty.setraw(0)"], ids=["echoing", "raw"])
+@pytest.mark.parametrize("name", ["cpu", "abc"])  # The length of a name is a byte, and 3 is Ctrl-C.
+def test_a_command_that_forces_a_terminal_is_told_apart(setup, name):
+    worker = f"import os, tty; {setup}; os.execl({str(DEPUTY)!r}, 'deputy', 'worker')"
+    Path("adbd.py").write_text(f"import pty, sys; pty.spawn([sys.executable, '-c', {worker!r}])")
+    (event,) = report("plan", DIGITS, "-b", f"{name}:via='{sys.executable} adbd.py'")["events"]
+    assert "puts a terminal in the way" in event["message"]

@@ -27,8 +27,8 @@ void end_with_host(int input) {
 }  // namespace
 
 Status serve_standard_streams(bool shares_memory, const Registry& registry) {
-  DEPUTY_REQUIRE(isatty(STDIN_FILENO) == 0,
-                 "a worker takes no terminal: the options isolate and via start it (see docs/backends.md)");
+  DEPUTY_REQUIRE(isatty(STDIN_FILENO) == 0 && isatty(STDOUT_FILENO) == 0,
+                 "{}: the options isolate and via start it (see docs/guards.md)", kNoTerminal);
   std::optional<Region> shared;
   if (shares_memory) shared.emplace(Process::kSharedDescriptor);
   // Whatever a driver prints or reads must not touch the stream.
