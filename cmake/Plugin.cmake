@@ -11,6 +11,7 @@ function(deputy_add_plugin name)
   add_library(deputy_plugin_${name} MODULE ${ARG_SOURCES})
   target_link_libraries(deputy_plugin_${name} PRIVATE Deputy::sdk Deputy::plugin_entry ${ARG_LIBRARIES})
   target_link_options(deputy_plugin_${name} PRIVATE LINKER:--version-script=${exports})
+  target_link_options(deputy_plugin_${name} PRIVATE LINKER:-z,nodelete)  # its threads may outlive a dlclose
   set_target_properties(deputy_plugin_${name} PROPERTIES
     OUTPUT_NAME deputy_${name} LIBRARY_OUTPUT_DIRECTORY ${ARG_OUTPUT_DIRECTORY} LINK_DEPENDS ${exports})
 endfunction()

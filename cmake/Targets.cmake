@@ -11,6 +11,8 @@ function(deputy_add_library name)
     add_library(deputy_${name} STATIC ${ARG_SOURCES})
     target_include_directories(deputy_${name} PUBLIC ${include_root})
     target_compile_features(deputy_${name} PUBLIC cxx_std_20)
+    # exit() would destroy such a static under the other threads; see base/immortal.h.
+    target_compile_options(deputy_${name} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wexit-time-destructors>)
     target_link_libraries(deputy_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   else()
     add_library(deputy_${name} INTERFACE)

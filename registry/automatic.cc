@@ -65,7 +65,8 @@ std::string processor() {
 }
 
 // The error is a mistake in the choice. One that is isolated is not loaded here.
-Result<Identity> identify(const Registry& registry, const std::string& name, const SplitOptions& options) {
+Result<Identity> identify(const Registry& registry, std::string name, SplitOptions options) {
+  isolate_after_fork(registry, name, options);
   if (!options.isolation) return identity_of(registry.describe(name));
   return DEPUTY_TRY(load_remotely(name, options, Purpose::identify)).identity;
 }

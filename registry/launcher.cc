@@ -1,5 +1,6 @@
 #include "deputy/registry/launcher.h"
 
+#include "deputy/registry/loader.h"
 #include "deputy/registry/remote.h"
 #include "deputy/tflite/delegate.h"
 
@@ -35,14 +36,24 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
   };
 
   RemoteTable remote;
+  std::string remote_name = name;
+  isolate_after_fork(registry, remote_name, options);
   if (options.isolation) {
-    remote = DEPUTY_TRY(load_remotely(name, options));
+    remote = DEPUTY_TRY(load_remotely(remote_name, options));
     if (!remote.loaded.ok()) return pass_over(name, remote.loaded.error());
     options = {options.policy};
   }
   const Result<const DeputyBackend*> found = remote.table ? remote.table.get() : registry.find_backend(name);
   if (!found.ok()) return registry.knows(name) ? pass_over(name, found.error()) : found.error();
   const DeputyBackend& table = **found;
+  const PluginFile* file = plugin_file_of(table);
+  options.policy.ends_at_exit = file != nullptr;
+  if ((table.flags & DEPUTY_BACKEND_FORK_SAFE) == 0) {
+    const referee::MakeTwin refuse = [] { return Error("it was given handles of the parent's"); };
+    options.policy.after_fork = file == nullptr        ? twins_of(name, options)
+                                : has_handles(options) ? refuse
+                                                       : twins_of(file->path, options);
+  }
 
   std::shared_ptr<tflite::Host> handle = host;
   if (tflite::needs_host(table))

@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include "deputy/base/exit_guard.h"
+#include "deputy/base/immortal.h"
 #include "deputy/tflite/library.h"
 
 namespace deputy {
@@ -64,20 +66,23 @@ fs::path own_binary() {
   return fs::canonical(is_library ? object->l_name : "/proc/self/exe", ignored);
 }
 
-// Its table lasts as long as the library does.
+// These two last as long as the libraries do, and are guarded by process_mutex().
+auto& delegate_tables() {
+  return immortal([] { return std::map<void*, std::shared_ptr<const DeputyBackend>>(); });
+}
+auto& plugin_files() {
+  return immortal([] { return std::map<const DeputyBackend*, PluginFile>(); });
+}
+
 Result<const DeputyBackend*> open_delegate(void* library, const std::string& path) {
-  static std::mutex mutex;
-  static auto& tables = *new std::map<void*, std::shared_ptr<const DeputyBackend>>;
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<const DeputyBackend>& table = tables[library];
-  if (table) return table.get();
   std::optional<tflite::DelegateSource> source = DEPUTY_TRY(tflite::find_delegate_in(library, path).within("{}", path));
   DEPUTY_REQUIRE(source,
                  "{} is neither a Deputy plugin nor a TFLite delegate: it exports none of " DEPUTY_PLUGIN_ENTRY
                  ", tflite_plugin_create_delegate and TFL_TheStableDelegate",
                  path);
-  table = tflite::backend_for(std::move(*source));
-  return table.get();
+  const std::shared_ptr<const DeputyBackend> table = tflite::backend_for(std::move(*source));
+  const std::lock_guard lock(process_mutex());
+  return delegate_tables().try_emplace(library, table).first->second.get();
 }
 
 }  // namespace
@@ -103,12 +108,28 @@ Result<void*> search_library(const std::string& file, SymbolScope scope) {
 }
 
 Result<const DeputyBackend*> open_plugin(const std::string& path) {
+  const ExitGuard guard;
+  DEPUTY_TRY(guard.check());
   void* library = DEPUTY_TRY(open_library(path, SymbolScope::local));
   const auto entry = reinterpret_cast<decltype(&deputy_plugin_backend)>(dlsym(library, DEPUTY_PLUGIN_ENTRY));
-  if (entry == nullptr) return open_delegate(library, path);
-  const DeputyBackend* backend = entry();
+  const DeputyBackend* backend = entry != nullptr ? entry() : DEPUTY_TRY(open_delegate(library, path));
   DEPUTY_TRY(check_table(backend).within("{}", path));
+  std::error_code ignored;
+  const PluginFile file{fs::absolute(path, ignored)};
+  const std::lock_guard lock(process_mutex());
+  plugin_files().try_emplace(backend, file);
   return backend;
+}
+
+const PluginFile* plugin_file_of(const DeputyBackend& backend) {
+  const std::lock_guard lock(process_mutex());
+  const auto found = plugin_files().find(&backend);
+  return found != plugin_files().end() ? &found->second : nullptr;
+}
+
+bool is_unusable_after_fork(const DeputyBackend& backend) {
+  const PluginFile* file = plugin_file_of(backend);
+  return file != nullptr && file->loaded_in.is_inherited() && (backend.flags & DEPUTY_BACKEND_FORK_SAFE) == 0;
 }
 
 void* find_loaded_symbol(const std::string& name) {

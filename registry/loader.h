@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "deputy/abi/plugin.h"
+#include "deputy/base/fork.h"
 #include "deputy/base/result.h"
 
 namespace deputy {
@@ -18,6 +19,17 @@ Result<void*> search_library(const std::string& file, SymbolScope scope);
 
 // One of ours, or a TFLite delegate.
 Result<const DeputyBackend*> open_plugin(const std::string& path);
+
+struct PluginFile {
+  std::string path;  // absolute
+  ProcessStamp loaded_in;
+};
+
+// Null unless open_plugin() gave that table.
+const PluginFile* plugin_file_of(const DeputyBackend& backend);
+
+// A plugin that was loaded before this process was forked may have a driver whose threads and devices stayed behind.
+bool is_unusable_after_fork(const DeputyBackend& backend);
 
 // Among the program and every library that is loaded, whatever its scope.
 void* find_loaded_symbol(const std::string& name);

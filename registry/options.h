@@ -1,6 +1,8 @@
 // Checks a user's options against those that the runtime and a backend declare, and gives them their types.
 #pragma once
 
+#include <algorithm>
+
 #include "deputy/registry/backend_list.h"
 #include "deputy/registry/registry.h"
 #include "deputy/runtime/backend.h"
@@ -19,6 +21,11 @@ struct SplitOptions {
   std::vector<BackendOption> for_backend;  // without any "plugin." in front
   bool is_fp16 = false;                    // its floats may have the errors of 16 bits
 };
+
+// Whether the backend is given pointers of the application's, which mean nothing in another process.
+inline bool has_handles(const SplitOptions& options) {
+  return std::ranges::any_of(options.for_backend, [](const BackendOption& option) { return option.handle != nullptr; });
+}
 
 Result<bool> parse_flag(const BackendOption& option);
 

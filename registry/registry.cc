@@ -60,8 +60,10 @@ Result<std::vector<std::string>> list_devices(const DeputyBackend& backend) {
   list.add = [](DeputyDeviceList* self, const char* name) {
     static_cast<List*>(self)->names.emplace_back(name ? name : "");
   };
-  if (backend.devices)
-    DEPUTY_TRY(call_across(backend.devices, backend.user_data, static_cast<DeputyDeviceList*>(&list)));
+  if (backend.devices == nullptr || is_unusable_after_fork(backend)) return list.names;
+  const CallGuard guard(/*ends_at_fork=*/false, /*ends_at_exit=*/plugin_file_of(backend) != nullptr);
+  DEPUTY_TRY(
+      guard([&] { return call_across(backend.devices, backend.user_data, static_cast<DeputyDeviceList*>(&list)); }));
   return list.names;
 }
 

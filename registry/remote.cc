@@ -19,6 +19,14 @@ std::string worker_program() {
 
 }  // namespace
 
+void isolate_after_fork(const Registry& registry, std::string& name, SplitOptions& options) {
+  if (fork_count() == 0 || options.isolation || has_handles(options)) return;
+  const Result<const DeputyBackend*> table = registry.find_backend(name);
+  if (!table.ok() || !is_unusable_after_fork(**table)) return;
+  name = plugin_file_of(**table)->path;
+  options.isolation = {.timeout_ms = 0};
+}
+
 Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& options, Purpose purpose) {
   const Isolation& isolation = *options.isolation;
   worker::Route route{.shares_memory = isolation.via.empty(),

@@ -14,6 +14,9 @@ struct RemoteTable {
 // In a trial, the worker checks the backend's use of memory as `deputy conform` does.
 enum class Purpose { run, trial, identify };
 
+// Where a fork has left a plugin unusable in this process, changes the choice to that of the same file in a worker.
+void isolate_after_fork(const Registry& registry, std::string& name, SplitOptions& options);
+
 // The error is a mistake in the choice, such as an unknown name or option.
 Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& options, Purpose purpose = Purpose::run);
 

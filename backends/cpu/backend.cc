@@ -1,5 +1,6 @@
 #include "deputy/cpu/backend.h"
 
+#include "deputy/base/immortal.h"
 #include "deputy/cpu/isa.h"
 #include "deputy/cpu/program.h"
 #include "deputy/sdk/backend.h"
@@ -56,22 +57,23 @@ std::string isa_choices() {
 }  // namespace
 
 const DeputyBackend* backend() {
-  static const sdk::BackendTable table({
-      .name = "cpu",
-      .version = DEPUTY_VERSION,
-      .description = "SIMD kernels with packed weights, fusion and a thread pool",
-      .flags = DEPUTY_BACKEND_QUICK_COMPILE,
-      .options = {{"isa", DEPUTY_OPTION_STRING, "auto",
-                   "the instruction set; auto is the widest that the processor has", isa_choices()},
-                  {"exact", DEPUTY_OPTION_BOOL, "false",
-                   "give the reference's integers, and decline the nodes for which it cannot"},
-                  {"fuse", DEPUTY_OPTION_BOOL, "true", "merge padding and elementwise nodes into their neighbours"},
-                  {"winograd", DEPUTY_OPTION_BOOL, "true",
-                   "do 3x3 convolutions in fewer products, which rounds floats a little more"}},
-      .devices = devices,
-      .create = create,
+  return &immortal([] {
+    return sdk::BackendTable({
+        .name = "cpu",
+        .version = DEPUTY_VERSION,
+        .description = "SIMD kernels with packed weights, fusion and a thread pool",
+        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_QUICK_COMPILE,
+        .options = {{"isa", DEPUTY_OPTION_STRING, "auto",
+                     "the instruction set; auto is the widest that the processor has", isa_choices()},
+                    {"exact", DEPUTY_OPTION_BOOL, "false",
+                     "give the reference's integers, and decline the nodes for which it cannot"},
+                    {"fuse", DEPUTY_OPTION_BOOL, "true", "merge padding and elementwise nodes into their neighbours"},
+                    {"winograd", DEPUTY_OPTION_BOOL, "true",
+                     "do 3x3 convolutions in fewer products, which rounds floats a little more"}},
+        .devices = devices,
+        .create = create,
+    });
   });
-  return &table;
 }
 
 }  // namespace deputy::cpu

@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "deputy/base/fork.h"
+#include "deputy/base/immortal.h"
 #include "deputy/gpu/lowering/lowering.h"
 #include "deputy/gpu/program.h"
 #include "deputy/ops/indexing.h"
@@ -40,6 +42,12 @@ class Gpu final : public sdk::Backend {
   std::unique_ptr<Device> device_;
   Options options_;
 };
+
+// A driver's threads and devices stay with the process that started it, and a forked child that calls it hangs.
+Status claim_driver_for_this_process() {
+  if (!immortal([] { return ProcessStamp(); }).is_inherited()) return {};
+  return Error("its driver was started before this process was forked").with_code(ErrorCode::unavailable);
+}
 
 std::vector<std::string> labels_of(const std::vector<DeviceName>& devices) {
   constexpr std::array kKinds{"discrete GPU", "integrated GPU", "accelerator", "software"};
@@ -89,9 +97,11 @@ sdk::BackendDescription describe(const Driver& driver) {
           .memory = driver.memory,
           .options = options,
           .devices = [list = driver.devices]() -> Result<std::vector<std::string>> {
+            DEPUTY_TRY(claim_driver_for_this_process());
             return labels_of(DEPUTY_TRY(list()));
           },
           .create = [open = driver.open](const sdk::Config& config) -> sdk::Created {
+            DEPUTY_TRY(claim_driver_for_this_process());
             const Options chosen{config.text("precision") == "fp16", config.flag("fuse"), config.reuse_memory()};
             return std::make_unique<Gpu>(DEPUTY_TRY(open(config)), chosen);
           }};

@@ -1,5 +1,6 @@
 #include "deputy/reference/backend.h"
 
+#include "deputy/base/immortal.h"
 #include "deputy/reference/kernel.h"
 #include "deputy/sdk/backend.h"
 
@@ -8,7 +9,7 @@ namespace deputy::reference {
 namespace {
 
 const Entry* find_entry(const Node& node) {
-  static const Entries all = [] {
+  const Entries& all = immortal([] {
     Entries entries;
     for (const auto family : {
              audio_kernels,       binary_kernels,    bitwise_kernels,   comparison_kernels,    conversion_kernels,
@@ -21,7 +22,7 @@ const Entry* find_entry(const Node& node) {
       for (Entry& entry : family()) entries.push_back(std::move(entry));
     }
     return entries;
-  }();
+  });
   const auto found = std::ranges::find_if(all, [&](const Entry& entry) { return entry.id.matches(node); });
   return found == all.end() ? nullptr : &*found;
 }
@@ -53,14 +54,15 @@ Result<sdk::Kernel> lower(const sdk::NodeView& node) {
 }
 
 const DeputyBackend* backend() {
-  static const sdk::BackendTable table({
-      .name = "reference",
-      .version = DEPUTY_VERSION,
-      .description = "Plain kernels that run what no other backend takes, and against which the others are checked",
-      .flags = DEPUTY_BACKEND_DYNAMIC_SHAPES,
-      .create = [](const sdk::Config&) -> sdk::Created { return std::make_unique<Reference>(); },
+  return &immortal([] {
+    return sdk::BackendTable({
+        .name = "reference",
+        .version = DEPUTY_VERSION,
+        .description = "Plain kernels that run what no other backend takes, and against which the others are checked",
+        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_DYNAMIC_SHAPES,
+        .create = [](const sdk::Config&) -> sdk::Created { return std::make_unique<Reference>(); },
+    });
   });
-  return &table;
 }
 
 }  // namespace deputy::reference

@@ -1,5 +1,7 @@
 #include "deputy/reference/curves.h"
 
+#include "deputy/base/immortal.h"
+
 namespace deputy::reference {
 namespace {
 
@@ -9,7 +11,7 @@ constexpr int kCurveFractionBits = 9;  // of a position between two knots
 
 // The logistic function in steps of 2^-16, from 0 on. As in a Curve, a knot takes half of its piece's error.
 int64_t knot(int64_t index) {
-  static const auto knots = [] {
+  const auto& knots = immortal([] {
     const auto exact = [](double i) { return 65536 / (1 + std::exp(-i / kKnotsPerUnit)); };
     std::array<uint16_t, kLastKnot + 1> table{};
     for (int i = 0; i < kLastKnot; ++i) {
@@ -18,7 +20,7 @@ int64_t knot(int64_t index) {
     }
     table[kLastKnot] = UINT16_MAX;
     return table;
-  }();
+  });
   return knots[index];
 }
 

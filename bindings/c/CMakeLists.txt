@@ -17,4 +17,6 @@ target_link_libraries(tensorflowlite_c PUBLIC deputy_tflite_headers PRIVATE depu
 target_link_options(tensorflowlite_c PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
 # Another TFLite library in the process must not take over the calls that this one makes to itself.
 target_link_options(tensorflowlite_c PRIVATE LINKER:-Bsymbolic-functions)
+# The threads of an interpreter may outlive a dlclose.
+target_link_options(tensorflowlite_c PRIVATE LINKER:-z,nodelete)
 set_target_properties(tensorflowlite_c PROPERTIES LINK_DEPENDS ${exports})

@@ -1,4 +1,6 @@
 // The exported functions that make delegates: from a vendor's library, and in place of XNNPACK.
+#include "deputy/base/fork.h"
+#include "deputy/base/immortal.h"
 #include "deputy/delegate/delegate.h"
 #include "deputy/registry/loader.h"
 #include "deputy/registry/registry.h"
@@ -12,15 +14,9 @@ using namespace deputy::c;
 
 namespace {
 
-// The application gets the library's own struct, so how to destroy it is kept here.
-struct ExternalDelegates {
-  std::mutex mutex;
-  std::multimap<TfLiteDelegate*, std::shared_ptr<TfLiteDelegate>> owners;
-};
-
-ExternalDelegates& external_delegates() {
-  static auto& all = *new ExternalDelegates;  // an application may delete one as the process ends
-  return all;
+// The application gets the library's own struct, so how to destroy it is kept here, under process_mutex().
+auto& external_delegates() {
+  return immortal([] { return std::multimap<TfLiteDelegate*, std::shared_ptr<TfLiteDelegate>>(); });
 }
 
 }  // namespace
@@ -52,20 +48,18 @@ TfLiteDelegate* TfLiteExternalDelegateCreate(const TfLiteExternalDelegateOptions
     const auto delegate =
         DEPUTY_TRY(tflite::make_external_delegate(library, {options->keys, count}, {options->values, count})
                        .within("{}", options->lib_path));
-    const std::lock_guard lock(external_delegates().mutex);
-    return external_delegates().owners.emplace(delegate.get(), delegate)->first;
+    const std::lock_guard lock(process_mutex());
+    return external_delegates().emplace(delegate.get(), delegate)->first;
   });
 }
 
 void TfLiteExternalDelegateDelete(TfLiteDelegate* delegate) {
   if (delegate == nullptr) return;
-  auto& [mutex, owners] = external_delegates();
-  std::unique_lock lock(mutex);
-  const auto found = owners.find(delegate);
-  if (found == owners.end())
-    return Reporter().report("TfLiteExternalDelegateDelete: this is no live external delegate");
-  const auto owner = owners.extract(found);
+  auto& owners = external_delegates();
+  std::unique_lock lock(process_mutex());
+  const auto owner = owners.extract(delegate);
   lock.unlock();
+  if (owner.empty()) Reporter().report("TfLiteExternalDelegateDelete: this is no live external delegate");
 }
 
 TfLiteXNNPackDelegateOptions TfLiteXNNPackDelegateOptionsDefault() {

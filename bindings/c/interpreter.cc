@@ -10,6 +10,18 @@
 
 using namespace deputy;
 
+namespace {
+
+bool has_unknown_operators(const Model& model) {
+  const auto is_unknown = [](const Node& node) {
+    return node.code == OpCode::custom && ops::find_definition(node) == nullptr;
+  };
+  return std::ranges::any_of(model.graphs,
+                             [&](const Graph& graph) { return std::ranges::any_of(graph.nodes, is_unknown); });
+}
+
+}  // namespace
+
 TfLiteInterpreter::TfLiteInterpreter(const std::shared_ptr<const Model>& model, const TfLiteInterpreterOptions& options)
     : reporter_(options.reporter),
       can_cancel_(options.can_cancel),
@@ -137,6 +149,9 @@ Result<std::shared_ptr<Backend>> TfLiteInterpreter::backend_for(TfLiteDelegate& 
   if (runtime_->has_delegates() && delegate_names_.contains(name)) name += format("#{}", delegate_tables_.size() + 1);
   const auto& table = delegate_tables_.emplace_back(tflite::backend_for({.name = name, .make = borrow}));
   options.for_backend.push_back({.name = std::string(tflite::kHostOption), .handle = &host_});
+  // Only the application could make the delegate anew, so in a forked child the list takes over, if it can.
+  if (!has_unknown_operators(runtime_->model()))
+    options.policy.after_fork = [] { return Error("the application made it in the parent"); };
   return instantiate(*table, options, host_->threads());
 }
 

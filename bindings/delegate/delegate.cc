@@ -64,6 +64,8 @@ Result<InterpreterSetup> start(const Delegate& self, int threads) {
   options.policy = {.required = options.policy.required, .verify_every = options.policy.verify_every};
   InterpreterSetup setup{.limits = DEPUTY_TRY(default_limits()),
                          .on_event = [](const Event& event) { log_line(to_string(event)); }};
+  options.policy.ends_at_exit = (recipe.backend.flags & DEPUTY_BACKEND_FORK_SAFE) == 0;
+  if (options.policy.ends_at_exit) options.policy.after_fork = [] { return Error("the delegate is the parent's"); };
   auto oracle = DEPUTY_TRY(instantiate(*reference::backend(), {}, 1));
   setup.backends = {DEPUTY_TRY(instantiate(recipe.backend, options, recipe.threads.value_or(threads))),
                     std::move(oracle)};

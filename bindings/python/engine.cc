@@ -195,6 +195,7 @@ void Engine::resize(int graph_index, int index, const std::vector<int32_t>& shap
 
 void Engine::allocate(int graph) {
   c::Entrance& way_in = entrance(graph);
+  const CancelOnInterrupt interrupt(interpreter_->runtime());
   change([&] { return interpreter_->change([&] { return way_in.allocate(); }); });
 }
 

@@ -258,7 +258,10 @@ enum {
    * offered alone during an invoke, with the shapes that it has then. */
   DEPUTY_BACKEND_QUICK_COMPILE = 4,
   /* Keep no plan for an earlier shape: a subgraph's programs are released before it is planned anew. */
-  DEPUTY_BACKEND_ONE_PLAN = 8
+  DEPUTY_BACKEND_ONE_PLAN = 8,
+  /* The library, its instances and its programs work in a forked child, and leave the parent alone. Otherwise a child
+   * calls none that it has inherited, not even to release them. */
+  DEPUTY_BACKEND_FORK_SAFE = 16
 };
 
 typedef struct DeputyBackend {

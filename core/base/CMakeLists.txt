@@ -2,7 +2,8 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 deputy_add_library(base
-  SOURCES arena_planner.cc format.cc log.cc mapped_file.cc memory.cc output_file.cc quota.cc thread_pool.cc
+  SOURCES arena_planner.cc exit_guard.cc fork.cc format.cc log.cc mapped_file.cc memory.cc output_file.cc quota.cc
+          thread_pool.cc
   PUBLIC Deputy::abi Threads::Threads)
 
 # format.cc holds the one copy of {fmt}'s code, so that plugins need no libfmt at run time.

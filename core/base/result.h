@@ -17,6 +17,7 @@ enum class ErrorCode {
   unresolved_op,   // no backend runs some node
   cancelled,       // by Interpreter::cancel()
   data_dependent,  // a shape follows from values that exist only at run time
+  required,        // a required backend did not take its nodes
 };
 
 class Error {

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <memory>
 #include <system_error>
 
 #include "deputy/base/denormals.h"
+#include "deputy/base/immortal.h"
 #include "deputy/base/quota.h"
 
 namespace deputy {
@@ -41,15 +43,26 @@ bool spin_until(const Done& done) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : shares_(std::max(threads, 1)) {
+ThreadPool::ThreadPool(int threads) : shares_(std::max(threads, 1)) { start_workers(); }
+
+void ThreadPool::start_workers() {
   try {
-    for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+    for (int thread = 1; thread < size(); ++thread) workers_.emplace_back([this, thread] { serve(thread); });
   } catch (const std::system_error&) {
     // The system has no more threads to give. Those that exist take over the shares of the missing ones.
   }
 }
 
+// The parent's threads can be neither joined nor detached, since a thread of the child's may have the same handle.
+void ThreadPool::forget_workers() {
+  for (std::thread& worker : workers_) std::construct_at(&worker);
+  workers_.clear();
+  sleepers_ = 0;
+  stamp_ = {};
+}
+
 ThreadPool::~ThreadPool() {
+  if (stamp_.is_inherited()) forget_workers();
   stopping_ = true;
   ++alarm_;
   alarm_.notify_all();
@@ -57,7 +70,7 @@ ThreadPool::~ThreadPool() {
 }
 
 int ThreadPool::available_processors() {
-  static const std::optional<int> quota = processor_quota();
+  const std::optional<int>& quota = immortal([] { return processor_quota(); });
   cpu_set_t set;
   const int allowed = sched_getaffinity(0, sizeof set, &set) == 0
                           ? CPU_COUNT(&set)
@@ -69,6 +82,10 @@ int ThreadPool::available_processors() {
 int ThreadPool::fitting_size(int wanted) { return wanted <= 1 ? 1 : std::min(wanted, available_processors()); }
 
 void ThreadPool::run(int tasks, const Loop& loop) {
+  if (stamp_.is_inherited()) {
+    forget_workers();
+    start_workers();
+  }
   const auto boundary = [&](int64_t thread) { return static_cast<int32_t>((thread * tasks + size() - 1) / size()); };
   for (int thread = size() - 1; thread >= 0; --thread) {
     Share& share = shares_[thread];

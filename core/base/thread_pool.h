@@ -8,13 +8,15 @@
 #include <type_traits>
 #include <vector>
 
+#include "deputy/base/fork.h"
+
 namespace deputy {
 
 // Runs the iterations of a loop on several threads, the caller's among them, without allocating.
 //
 // Each thread starts on its own share of the tasks, so that from one loop to the next it tends to meet the data that
 // is still in its cache, and then helps with the others'. The caller waits for tasks, never for threads: one that is
-// asleep or descheduled delays nothing.
+// asleep or descheduled delays nothing. In a forked child, the first loop starts new threads.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -70,12 +72,15 @@ class ThreadPool {
     Loop loop;
   };
 
+  void start_workers();
+  void forget_workers();
   void run(int tasks, const Loop& loop);
   void work(int thread);
   void serve(int thread);
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
+  ProcessStamp stamp_;
   std::atomic<bool> stopping_ = false;
   alignas(64) std::atomic<int> sleepers_ = 0;
   std::atomic<uint32_t> alarm_ = 0;

@@ -16,7 +16,7 @@ template <class T>
 using Held = std::conditional_t<std::is_floating_point_v<T>, float, int64_t>;
 
 const Field& union_field(OptionsUnion which) {
-  static const reflection::Object& op = *binary_schema().objects()->LookupByKey("deputy.schema.Operator");
+  const reflection::Object& op = *binary_schema().objects()->LookupByKey("deputy.schema.Operator");
   return *op.fields()->LookupByKey(which == OptionsUnion::first ? "builtin_options" : "builtin_options_2");
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "deputy/base/immortal.h"
+
 namespace deputy {
 namespace {
 
@@ -19,45 +21,46 @@ struct History {
 };
 
 const std::vector<History>& histories() {
-  static const std::vector<History> all{
-      {{arg_max, arg_min, depth_to_space, gelu, greater, l2_normalization, less_equal, log_softmax, space_to_depth,
-        split_v, squared_difference, sum},
-       2},
-      {{average_pool_2d, batch_matmul, concatenation, dequantize, greater_equal, less, logistic, max_pool_2d, mean,
-        mirror_pad, pack, reduce_max, reduce_min, relu, relu6, rsqrt, softmax, tanh, topk_v2},
-       2,
-       3},
-      {{batch_to_space_nd, not_equal, resize_bilinear, resize_nearest_neighbor, space_to_batch_nd}, 2, 4},
-      {{exp, floor_mod, log, reduce_prod, sqrt}, 2, 2},
-      {{broadcast_to, floor_div}, 3, 3},
-      {{svdf, tile}, 3},
-      {.codes = {abs}, .int8 = 2, .int16 = 3, .int32 = 5},
-      {.codes = {add}, .int8 = 2, .int16 = 3, .int64 = 4},
-      {.codes = {cast}, .int8 = 3},
-      {.codes = {conv_2d}, .int8 = 3, .int16 = 4},
-      {.codes = {depthwise_conv_2d}, .int8 = 3, .int16 = 5},
-      {.codes = {div}, .high_rank = 2},
-      {.codes = {dynamic_update_slice}, .int16 = 4},
-      {.codes = {equal}, .int8 = 2, .int16 = 5},
-      {.codes = {fully_connected}, .int8 = 4, .int16 = 7},
-      {.codes = {gather}, .int8 = 2, .int16 = 4, .boolean = 3},
-      {.codes = {gather_nd}, .int16 = 3, .boolean = 5},
-      {.codes = {leaky_relu}, .int16 = 2},
-      {.codes = {maximum, minimum}, .int8 = 2, .int16 = 4, .high_rank = 3},
-      {.codes = {mul}, .int8 = 2, .int16 = 4, .int64 = 5},
-      {.codes = {pad, padv2}, .int8 = 2, .int16 = 3, .boolean = 5, .high_rank = 4},
-      {.codes = {reverse_v2}, .int8 = 3, .boolean = 2},
-      {.codes = {select}, .high_rank = 3},
-      {.codes = {sign}, .int32 = 2},
-      {.codes = {slice}, .int8 = 2, .int16 = 4, .high_rank = 5},
-      {.codes = {split}, .int8 = 2, .int16 = 4, .int32 = 3},
-      {.codes = {strided_slice}, .int8 = 2, .boolean = 3, .high_rank = 4},
-      {.codes = {sub}, .int8 = 2, .int16 = 5, .int64 = 4, .high_rank = 3},
-      {.codes = {transpose}, .int8 = 2, .int16 = 5, .boolean = 3, .high_rank = 4},
-      {.codes = {transpose_conv}, .int8 = 2, .int16 = 2},
-      {.codes = {unpack}, .int8 = 2, .int16 = 4, .boolean = 3},
-  };
-  return all;
+  return immortal([] {
+    return std::vector<History>{
+        {{arg_max, arg_min, depth_to_space, gelu, greater, l2_normalization, less_equal, log_softmax, space_to_depth,
+          split_v, squared_difference, sum},
+         2},
+        {{average_pool_2d, batch_matmul, concatenation, dequantize, greater_equal, less, logistic, max_pool_2d, mean,
+          mirror_pad, pack, reduce_max, reduce_min, relu, relu6, rsqrt, softmax, tanh, topk_v2},
+         2,
+         3},
+        {{batch_to_space_nd, not_equal, resize_bilinear, resize_nearest_neighbor, space_to_batch_nd}, 2, 4},
+        {{exp, floor_mod, log, reduce_prod, sqrt}, 2, 2},
+        {{broadcast_to, floor_div}, 3, 3},
+        {{svdf, tile}, 3},
+        {.codes = {abs}, .int8 = 2, .int16 = 3, .int32 = 5},
+        {.codes = {add}, .int8 = 2, .int16 = 3, .int64 = 4},
+        {.codes = {cast}, .int8 = 3},
+        {.codes = {conv_2d}, .int8 = 3, .int16 = 4},
+        {.codes = {depthwise_conv_2d}, .int8 = 3, .int16 = 5},
+        {.codes = {div}, .high_rank = 2},
+        {.codes = {dynamic_update_slice}, .int16 = 4},
+        {.codes = {equal}, .int8 = 2, .int16 = 5},
+        {.codes = {fully_connected}, .int8 = 4, .int16 = 7},
+        {.codes = {gather}, .int8 = 2, .int16 = 4, .boolean = 3},
+        {.codes = {gather_nd}, .int16 = 3, .boolean = 5},
+        {.codes = {leaky_relu}, .int16 = 2},
+        {.codes = {maximum, minimum}, .int8 = 2, .int16 = 4, .high_rank = 3},
+        {.codes = {mul}, .int8 = 2, .int16 = 4, .int64 = 5},
+        {.codes = {pad, padv2}, .int8 = 2, .int16 = 3, .boolean = 5, .high_rank = 4},
+        {.codes = {reverse_v2}, .int8 = 3, .boolean = 2},
+        {.codes = {select}, .high_rank = 3},
+        {.codes = {sign}, .int32 = 2},
+        {.codes = {slice}, .int8 = 2, .int16 = 4, .high_rank = 5},
+        {.codes = {split}, .int8 = 2, .int16 = 4, .int32 = 3},
+        {.codes = {strided_slice}, .int8 = 2, .boolean = 3, .high_rank = 4},
+        {.codes = {sub}, .int8 = 2, .int16 = 5, .int64 = 4, .high_rank = 3},
+        {.codes = {transpose}, .int8 = 2, .int16 = 5, .boolean = 3, .high_rank = 4},
+        {.codes = {transpose_conv}, .int8 = 2, .int16 = 2},
+        {.codes = {unpack}, .int8 = 2, .int16 = 4, .boolean = 3},
+    };
+  });
 }
 
 int version_for_data(OpCode code, ElementType type, int rank) {

@@ -1,6 +1,7 @@
 // The list of operator families, and what holds for every definition.
 #include <unordered_map>
 
+#include "deputy/base/immortal.h"
 #include "deputy/ops/audio.h"
 #include "deputy/ops/binary.h"
 #include "deputy/ops/blocks.h"
@@ -37,7 +38,7 @@
 namespace deputy::ops {
 
 const Definitions& all_definitions() {
-  static const Definitions all = [] {
+  const Definitions& all = immortal([] {
     Definitions definitions;
     for (const auto family : {
              audio_definitions,       binary_definitions,     blocks_definitions,        conversion_definitions,
@@ -52,16 +53,16 @@ const Definitions& all_definitions() {
       for (const Definition& definition : family()) definitions.push_back(definition);
     }
     return definitions;
-  }();
+  });
   return all;
 }
 
 const Definition* find_definition(const Node& node) {
-  static const auto by_code = [] {
+  const auto& by_code = immortal([] {
     std::unordered_multimap<OpCode, const Definition*> map;
     for (const Definition& definition : all_definitions()) map.emplace(definition.id.code, &definition);
     return map;
-  }();
+  });
   for (auto [entry, end] = by_code.equal_range(node.code); entry != end; ++entry) {
     if (entry->second->id.matches(node)) return entry->second;
   }

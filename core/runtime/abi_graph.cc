@@ -1,6 +1,7 @@
 #include "deputy/runtime/abi_graph.h"
 
 #include "deputy/base/abi_errors.h"
+#include "deputy/base/immortal.h"
 
 namespace deputy {
 namespace {
@@ -21,8 +22,8 @@ DeputyAttribute convert(const Attribute& attribute) {
 }
 
 DeputyTensor convert(const Tensor& tensor) {
-  static const BlockQuantization kNoBlocks;
-  const BlockQuantization& blocks = tensor.quantization.blocks ? *tensor.quantization.blocks : kNoBlocks;
+  const BlockQuantization& no_blocks = immortal([] { return BlockQuantization(); });
+  const BlockQuantization& blocks = tensor.quantization.blocks ? *tensor.quantization.blocks : no_blocks;
   return {.struct_size = sizeof(DeputyTensor),
           .name = tensor.name.c_str(),
           .type = static_cast<int32_t>(tensor.type),

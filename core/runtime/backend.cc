@@ -105,8 +105,8 @@ Status Program::compile_with(CompileFunction function, void* owner, Overlay& ove
   const DeputyPartition view = partition.abi();
   CompileCall call{{sizeof(DeputyCompile), &overlay.abi(), &view, CompileCall::on_release}, release_constant};
   void* handle = nullptr;
-  DEPUTY_TRY(call_across(function, owner, static_cast<DeputyCompile*>(&call), &handle));
-  handle_.reset(new Handle{handle, release_});
+  DEPUTY_TRY(guard_([&] { return call_across(function, owner, static_cast<DeputyCompile*>(&call), &handle); }));
+  handle_.reset(new Handle{handle, release_, guard_});
   scratch_size_ = call.scratch_size;
   DEPUTY_REQUIRE(scratch_size_ < size_t{1} << 40, "it asks for {} bytes of scratch memory", scratch_size_);
   return {};
@@ -117,24 +117,46 @@ Status Program::run(Overlay& overlay, const RunContext& context) {
                overlay,
                context};
   DeputyRun* raw = &call;
-  if (context.timings != nullptr && timing_ != nullptr)
-    return call_across(timing_->run_timed, handle_->value, raw, context.timings);
-  return call_across(run_, handle_->value, raw);
+  return guard_([&] {
+    if (context.timings != nullptr && timing_ != nullptr)
+      return call_across(timing_->run_timed, handle_->value, raw, context.timings);
+    return call_across(run_, handle_->value, raw);
+  });
 }
 
 Result<std::shared_ptr<Backend>> Backend::create(const DeputyBackend& table, const DeputyConfig& config,
                                                  BackendPolicy policy) {
   std::shared_ptr<Backend> backend(new Backend);
-  backend->name_ = table.name;
+  backend->guard_ = {policy.after_fork != nullptr, policy.ends_at_exit};
   backend->policy_ = std::move(policy);
-  DEPUTY_TRY(call_across(table.create, table.user_data, &config, &backend->instance_));
-  backend->table_ = &table;
-  if (table.extension == nullptr) return backend;
-  backend->memory_ =
-      static_cast<const DeputyMemoryExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_MEMORY));
-  backend->notices_ =
-      static_cast<const NoticeExtension*>(table.extension(table.user_data, NoticeExtension::kName.data()));
+  DEPUTY_TRY(backend->guard_([&] { return backend->start(table, config); }));
   return backend;
+}
+
+Status Backend::start(const DeputyBackend& table, const DeputyConfig& config) {
+  name_ = table.name;
+  DEPUTY_TRY(call_across(table.create, table.user_data, &config, &instance_));
+  table_ = &table;
+  if (table.extension == nullptr) return {};
+  memory_ = static_cast<const DeputyMemoryExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_MEMORY));
+  timing_ = static_cast<const DeputyTimingExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_TIMING));
+  notices_ = static_cast<const NoticeExtension*>(table.extension(table.user_data, NoticeExtension::kName.data()));
+  return {};
+}
+
+void Backend::replace_if_inherited() {
+  if (!guard_.is_inherited()) return;
+  const Result<std::shared_ptr<Backend>> made = policy_.after_fork();
+  replacement_ =
+      made.ok() ? *made
+                : absent({name_, EventKind::unavailable, "cannot be used after a fork: " + made.error().message()});
+  table_ = replacement_->table_;
+  memory_ = replacement_->memory_;
+  timing_ = replacement_->timing_;
+  notices_ = replacement_->notices_;
+  instance_ = replacement_->instance_;
+  guard_ = replacement_->guard_;
+  failure_ = replacement_->failure_;
 }
 
 std::shared_ptr<Backend> Backend::absent(Event failure, BackendPolicy policy) {
@@ -146,20 +168,22 @@ std::shared_ptr<Backend> Backend::absent(Event failure, BackendPolicy policy) {
 }
 
 Backend::~Backend() {
-  if (table_ != nullptr) table_->destroy(instance_);
+  if (table_ != nullptr && !replacement_) guard_.destroy(table_->destroy, instance_);
 }
 
 Status Backend::read(const DeputyBuffer& from, void* to) const {
-  return call_across(memory_->read, instance_, &from, to).within("backend '{}' cannot read a device buffer", name_);
+  return guard_([&] { return call_across(memory_->read, instance_, &from, to); })
+      .within("backend '{}' cannot read a device buffer", name_);
 }
 
 Status Backend::write(const DeputyBuffer& to, const void* from) const {
-  return call_across(memory_->write, instance_, &to, from).within("backend '{}' cannot write a device buffer", name_);
+  return guard_([&] { return call_across(memory_->write, instance_, &to, from); })
+      .within("backend '{}' cannot write a device buffer", name_);
 }
 
 Result<Answers> Backend::claim(Overlay& overlay, std::span<const int32_t> candidates, const Preview& preview) {
   ClaimCall call(overlay, candidates, preview);
-  DEPUTY_TRY(call_across(table_->claim, instance_, static_cast<DeputyClaim*>(&call)));
+  DEPUTY_TRY(guard_([&] { return call_across(table_->claim, instance_, static_cast<DeputyClaim*>(&call)); }));
   DEPUTY_TRY(call.mistake);
   return std::move(call.answers);
 }
@@ -173,11 +197,8 @@ Result<Answer> Backend::claim_one(Overlay& overlay, int32_t node) {
 
 Result<Program> Backend::compile(Overlay& overlay, const Partition& partition,
                                  const ReleaseConstant& release_constant) {
-  Program program = DEPUTY_TRY(Program::compile(*table_, instance_, overlay, partition, release_constant));
-  if (table_->extension != nullptr) {
-    const void* timing = table_->extension(table_->user_data, DEPUTY_EXTENSION_TIMING);
-    program.timing_ = static_cast<const DeputyTimingExtension*>(timing);
-  }
+  Program program = DEPUTY_TRY(Program::compile(*table_, instance_, overlay, partition, release_constant, guard_));
+  program.timing_ = timing_;
   return program;
 }
 

@@ -7,12 +7,14 @@
 #include <memory>
 #include <optional>
 
+#include "deputy/runtime/call_guard.h"
 #include "deputy/runtime/overlay.h"
 #include "deputy/runtime/partitioner.h"
 #include "deputy/runtime/report.h"
 
 namespace deputy {
 
+class Backend;
 class Verifier;
 
 // The options that the runtime applies to any backend.
@@ -26,6 +28,10 @@ struct BackendPolicy {
   int verify_every = 0;              // invokes of a partition
   std::shared_ptr<const Verifier> verifier;
   bool is_contestant = false;  // it is offered only the nodes that the interpreter's Selector gives it
+  bool ends_at_exit = false;   // its library has static objects, so other threads stop calling it once exit() begins
+
+  // Makes the instance that replaces this one in a forked child. Without it, a child calls the one that it inherits.
+  std::function<Result<std::shared_ptr<Backend>>()> after_fork;
 };
 
 // Tells the host that the program being compiled has its own copy of a constant.
@@ -37,13 +43,14 @@ class Program {
   // From a backend's instance or an operator's user data; the two tables have these members in common.
   template <class Table>
   static Result<Program> compile(const Table& table, void* owner, Overlay& overlay, const Partition& partition,
-                                 const ReleaseConstant& release_constant) {
-    Program program(table.run, table.release);
+                                 const ReleaseConstant& release_constant, CallGuard guard = {}) {
+    Program program(table.run, table.release, guard);
     DEPUTY_TRY(program.compile_with(table.compile, owner, overlay, partition, release_constant));
     return program;
   }
 
   size_t scratch_size() const { return scratch_size_; }
+  bool is_inherited() const { return guard_.is_inherited(); }  // from before a fork, so that it cannot run
 
   struct RunContext {
     void* scratch = nullptr;
@@ -64,15 +71,18 @@ class Program {
   struct Handle {
     void* value;
     ReleaseFunction release;
-    ~Handle() { release(value); }
+    CallGuard guard;
+    ~Handle() { guard.destroy(release, value); }
   };
 
-  Program(RunFunction run_function, ReleaseFunction release) : run_(run_function), release_(release) {}
+  Program(RunFunction run_function, ReleaseFunction release, CallGuard guard)
+      : run_(run_function), release_(release), guard_(guard) {}
   Status compile_with(CompileFunction function, void* owner, Overlay& overlay, const Partition& partition,
                       const ReleaseConstant& release_constant);
 
   RunFunction run_;
   ReleaseFunction release_;
+  CallGuard guard_;
   const DeputyTimingExtension* timing_ = nullptr;
   std::unique_ptr<Handle> handle_;
   size_t scratch_size_ = 0;
@@ -113,6 +123,10 @@ class Backend {
   const std::optional<Event>& failure() const { return failure_; }
   bool has(uint32_t flag) const { return table_ != nullptr && (table_->flags & flag) != 0; }  // DEPUTY_BACKEND_*
 
+  // In a forked child, puts a new instance in place of the parent's, or becomes absent. Its programs must be compiled
+  // again.
+  void replace_if_inherited();
+
   // The kind of device buffer that it takes, if any, and copies between one and the host.
   int32_t memory() const { return memory_ != nullptr ? memory_->memory : DEPUTY_MEMORY_HOST; }
   Status read(const DeputyBuffer& from, void* to) const;
@@ -128,12 +142,16 @@ class Backend {
 
  private:
   Backend() = default;
+  Status start(const DeputyBackend& table, const DeputyConfig& config);
 
   std::string name_;
   const DeputyBackend* table_ = nullptr;
   const DeputyMemoryExtension* memory_ = nullptr;
+  const DeputyTimingExtension* timing_ = nullptr;
   const NoticeExtension* notices_ = nullptr;
   void* instance_ = nullptr;
+  std::shared_ptr<Backend> replacement_;  // owns the instance after a fork
+  CallGuard guard_;
   BackendPolicy policy_;
   std::optional<Event> failure_;
 };

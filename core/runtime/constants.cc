@@ -1,10 +1,12 @@
 #include "deputy/runtime/constants.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "deputy/base/mapped_file.h"
 #include "deputy/graph/sparsity.h"
+#include "deputy/ops/definition.h"
 
 namespace deputy {
 
@@ -44,23 +46,69 @@ bool Constants::is_pending(int tensor) const {
 
 Result<const void*> Constants::value(int tensor) {
   DEPUTY_REQUIRE(overlay_.contains(tensor) && overlay_.is_constant(tensor), "tensor {} is not a constant", tensor);
-  // A stack of our own, because a chain of folded nodes may be deeper than the thread's.
-  for (std::vector<int> wanted{tensor}; !wanted.empty();) {
-    const int next = wanted.back();
-    const int node = overlay_.producer(next);
-    if (!is_pending(next)) {
-      wanted.pop_back();
-    } else if (node < 0) {
-      DEPUTY_TRY(bind_stored(next));
-    } else {
-      const size_t depth = wanted.size();
-      for (const int input : partition_of(overlay_.graph(), node).inputs) {
-        if (is_pending(input)) wanted.push_back(input);
-      }
-      if (wanted.size() == depth) DEPUTY_TRY(evaluate(node).within("{}", overlay_.graph().node_label(node)));
+  if (is_pending(tensor)) {
+    const int node = overlay_.producer(tensor);
+    DEPUTY_TRY(node < 0 ? bind_stored(tensor) : evaluate_up_to(node, tensor));
+  }
+  remove_leftover(tensor);
+  return overlay_.buffer(tensor).data;
+}
+
+Status Constants::check_cancelled() const {
+  if (cancelled_ != nullptr && *cancelled_) return Error("it was cancelled").with_code(ErrorCode::cancelled);
+  return {};
+}
+
+// Those whose values the node reads.
+std::vector<int32_t> Constants::operands_of(int node) const {
+  if (ops::find_definition(overlay_.graph().nodes[node])->folding == ops::Folding::from_shapes) return {};
+  return partition_of(overlay_.graph(), node).inputs;
+}
+
+// Evaluates the nodes that `wanted` waits for in the graph's order, and lets go of each value after its last reader.
+Status Constants::evaluate_up_to(int last, int wanted) {
+  std::set<int> nodes{last};
+  std::map<int, int> last_readers{{wanted, INT_MAX}};  // of the tensors that nobody else holds
+  for (auto node = nodes.end(); node != nodes.begin();) {
+    for (const int input : operands_of(*--node)) {
+      if (is_pending(input) || remove_leftover(input)) last_readers.try_emplace(input, *node);
+      if (is_pending(input) && overlay_.producer(input) >= 0) nodes.insert(overlay_.producer(input));
     }
   }
-  return overlay_.buffer(tensor).data;
+  for (const int node : nodes) {
+    DEPUTY_TRY(check_cancelled());
+    std::vector<int32_t> touched = operands_of(node);
+    for (const int input : touched) {
+      if (is_pending(input)) DEPUTY_TRY(bind_stored(input));
+    }
+    for (const int output : overlay_.graph().nodes[node].outputs) {
+      if (is_pending(output)) last_readers.try_emplace(touched.emplace_back(output), node);
+    }
+    DEPUTY_TRY(evaluate(node).within("{}", overlay_.graph().node_label(node)));
+    for (const int tensor : touched) {
+      if (const auto reader = last_readers.find(tensor); reader != last_readers.end() && reader->second == node)
+        add_leftover(tensor);
+    }
+  }
+  return {};
+}
+
+// The newest two always stay, so that a chain whose links are asked for in turn is not evaluated from its start each
+// time.
+void Constants::add_leftover(int tensor) {
+  constexpr size_t kMostBytes = size_t{16} << 20;
+  if (overlay_.producer(tensor) < 0 && !overlay_.tensor(tensor).sparsity) return;  // it lies in the file
+  place_of_leftover_[tensor] = leftovers_.insert(leftovers_.end(), tensor);
+  leftover_size_ += overlay_.buffer(tensor).size;
+  while (leftover_size_ > kMostBytes && leftovers_.size() > 2) release(leftovers_.front());
+}
+
+bool Constants::remove_leftover(int tensor) {
+  const auto place = place_of_leftover_.extract(tensor);
+  if (place.empty()) return false;
+  leftovers_.erase(place.mapped());
+  leftover_size_ -= overlay_.buffer(tensor).size;
+  return true;
 }
 
 Status Constants::bind_stored(int index) {
@@ -91,12 +139,17 @@ Status Constants::evaluate(int node) {
     if (status.ok()) status = overlay_.allocate(tensor, overlay_.tensor(tensor).byte_size());
   }
   if (status.ok()) status = program.run(overlay_, {scratch.data()});
-  if (!status.ok()) std::ranges::for_each(partition.outputs, [&](int tensor) { overlay_.release(tensor); });
+  if (status.ok()) return {};
+  for (const int tensor : partition.outputs) {
+    remove_leftover(tensor);
+    overlay_.release(tensor);
+  }
   return status;
 }
 
 void Constants::release(int tensor) {
   if (!overlay_.contains(tensor) || !overlay_.is_constant(tensor) || is_pending(tensor)) return;
+  remove_leftover(tensor);
   spend_pages_of(tensor);
   if (const int node = overlay_.producer(tensor); node >= 0) {
     for (const int input : overlay_.graph().nodes[node].inputs) spend_pages_of(input);

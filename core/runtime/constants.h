@@ -2,6 +2,9 @@
 // when nobody does. So weights stored as float16 are float32 only for the moment in which a backend packs them.
 #pragma once
 
+#include <list>
+#include <map>
+
 #include "deputy/runtime/backend.h"
 
 namespace deputy {
@@ -18,8 +21,12 @@ class Constants {
   void fold_as(const Constants& other);  // of the same graph and shapes
   bool is_folded(int node) const { return folded_[node]; }
 
-  // Also binds the tensor's buffer.
+  // Also binds the tensor's buffer, until it is released.
   Result<const void*> value(int tensor);
+
+  // While that flag is set, evaluating fails. Null for none.
+  void watch(const std::atomic<bool>* cancelled) { cancelled_ = cancelled; }
+  Status check_cancelled() const;
 
   // Gives the memory back until the value is next asked for. The file's pages go in batches, since small constants
   // share them; drop_spent_pages() lets the last ones go.
@@ -29,14 +36,25 @@ class Constants {
  private:
   void mark_folded(int node);
   bool is_pending(int tensor) const;
+  std::vector<int32_t> operands_of(int node) const;
   Status bind_stored(int tensor);
+  Status evaluate_up_to(int last, int wanted);
   Status evaluate(int node);
+  void add_leftover(int tensor);
+  bool remove_leftover(int tensor);
   void spend_pages_of(int tensor);
 
   const Model& model_;
   Overlay& overlay_;
   Backend& evaluator_;
   std::vector<bool> folded_;
+  const std::atomic<bool>* cancelled_ = nullptr;
+
+  // Values that were evaluated only on the way to another, the oldest first. The next to be asked for often needs them.
+  std::list<int> leftovers_;
+  std::map<int, std::list<int>::iterator> place_of_leftover_;
+  size_t leftover_size_ = 0;
+
   Bytes spent_;            // holds every stored constant that was released since pages were last dropped
   size_t spent_size_ = 0;  // of those constants
 };

@@ -44,6 +44,15 @@ class Caller : public Intrinsic {
     return within(graph, graph.prepare(Role::callee));
   }
 
+  // For a subgraph that may never run. An error of its own, as when these shapes do not suit it, belongs to the invoke
+  // that calls it. An operator or a backend that is missing is news now.
+  Result<bool> try_to_prepare(Subgraph& graph, Tensors arguments) const {
+    const Status status = prepare(graph, arguments);
+    if (status.ok()) return true;
+    if (status.error().code() != ErrorCode::failed || !session_.check_planned_nodes().ok()) return status.error();
+    return false;
+  }
+
   // The shape of a prepared subgraph's output, if it is the same on every run.
   static std::optional<Shape> result_shape(const Subgraph& graph, size_t index) {
     const int tensor = graph.graph().outputs[index];
@@ -94,12 +103,18 @@ class Branch final : public Caller {
 
   Status infer() override {
     std::vector<std::optional<Shape>> shapes;
+    bool can_run = false;
     for (size_t branch = 0; branch < callees_.size(); ++branch) {
-      DEPUTY_TRY(prepare(callee(branch), arguments()));
+      if (!can_run && branch + 1 == callees_.size()) {
+        DEPUTY_TRY(prepare(callee(branch), arguments()));  // or else no invoke could succeed
+      } else if (!DEPUTY_TRY(try_to_prepare(callee(branch), arguments()))) {
+        continue;
+      }
       for (size_t i = 0; i < node_.outputs.size(); ++i) {
-        if (branch == 0) shapes.push_back(result_shape(callee(0), i));
+        if (!can_run) shapes.push_back(result_shape(callee(branch), i));
         if (shapes[i] != result_shape(callee(branch), i)) shapes[i].reset();
       }
+      can_run = true;
     }
     for (size_t i = 0; i < shapes.size(); ++i) {
       if (shapes[i]) overlay_.set_shape(node_.outputs[i], *shapes[i]);
@@ -148,8 +163,8 @@ class Loop final : public Caller {
   // One value that changes its shape may change that of any other in the next round.
   Status infer() override {
     DEPUTY_TRY(prepare(condition(), node_.inputs));
-    DEPUTY_TRY(prepare(body(), node_.inputs));
-    for (int i = 0; i < std::ssize(node_.inputs); ++i) {
+    const bool can_turn = DEPUTY_TRY(try_to_prepare(body(), node_.inputs));
+    for (int i = 0; can_turn && i < std::ssize(node_.inputs); ++i) {
       if (result_shape(body(), i) != input(i).shape) return {};
     }
     for (int i = 0; i < std::ssize(node_.inputs); ++i) overlay_.set_shape(node_.outputs[i], input(i).shape);

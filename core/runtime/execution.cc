@@ -26,12 +26,18 @@ Execution::Execution(Session& session, int graph)
       inference_(session, overlay_, constants_),
       arena_(session.budget) {}
 
+// Only a first plan can be cancelled: one that is half made anew could not run again.
 Status Execution::prepare(Role role) {
-  // Subgraphs that call each other with ever new shapes could multiply the work without bound.
-  const Limits& limits = session_.setup.limits;
+  constants_.watch(&session_.cancelled);
+  Status status = make_plan(role);
+  constants_.watch(nullptr);
+  if (session_.cancelled) return Error("the allocation was cancelled").with_code(ErrorCode::cancelled);
+  return status;
+}
+
+Status Execution::make_plan(Role role) {
   session_.planned_nodes += std::ssize(overlay_.graph().nodes) + 1;
-  DEPUTY_REQUIRE(session_.planned_nodes / 2 <= limits.nodes,
-                 "with its subgraphs expanded, the model is past the limit nodes={}", limits.nodes);
+  DEPUTY_TRY(session_.check_planned_nodes());
 
   DEPUTY_TRY(inference_.run_ahead());
   for (int tensor = 0; tensor < overlay_.tensor_count(); ++tensor) {
@@ -106,7 +112,7 @@ Status Execution::bind_constants() {
   return {};
 }
 
-Status Execution::bind_arena() {
+Status Execution::bind_arena(Outputs outputs) {
   const int count = static_cast<int>(stages_.size());
   std::vector<ArenaRequest> requests;  // each step's scratch memory, then the tensors
   requests.reserve(2 * stages_.size());
@@ -114,6 +120,12 @@ Status Execution::bind_arena() {
 
   // A demotion changes the steps, while the application holds pointers to tensors.
   const bool has_fixed_addresses = session_.may_demote();
+  // So does a fork, but it is too rare to be paid for beforehand: outputs then stay in the old arena.
+  std::vector<bool> stays(overlay_.tensor_count(), outputs == Outputs::stay && !session_.setup.reuse_memory);
+  if (outputs == Outputs::stay) {
+    for (const int tensor : overlay_.graph().outputs) stays[tensor] = true;
+    old_arenas_.push_back(std::exchange(arena_, Memory(session_.budget)));
+  }
   std::vector<int> request_of(overlay_.tensor_count(), -1);
   const auto keep_alive = [&](int tensor, int step) {
     if (request_of[tensor] >= 0) requests[request_of[tensor]].last_step = step;
@@ -121,7 +133,7 @@ Status Execution::bind_arena() {
   for (int s = 0; s < count; ++s) {
     for (const int tensor : stages_[s].step.partition.inputs) keep_alive(tensor, s);
     for (const int tensor : stages_[s].step.partition.outputs) {
-      if (is_dynamic_[tensor]) continue;
+      if (is_dynamic_[tensor] || (stays[tensor] && overlay_.buffer(tensor).data != nullptr)) continue;
       if (has_fixed_addresses) {
         DEPUTY_TRY(overlay_.allocate(tensor, size_of_value(overlay_.tensor(tensor))));
         continue;
@@ -145,6 +157,7 @@ Status Execution::bind_arena() {
 }
 
 Status Execution::run(Bindings& bindings, Profile* profile) {
+  if (stamp_.is_inherited()) DEPUTY_TRY(replace_inherited_programs());
   if (!session_.demotions.empty()) DEPUTY_TRY(heed_demotions());
   Status status = run_stages(bindings, profile);
   if (!session_.demotions.empty()) DEPUTY_TRY(heed_demotions());

@@ -39,9 +39,11 @@ class Execution {
   };
 
   Result<Stage> stage_for(Step step);
+  Status make_plan(Role role);
   void update_plan();
   Status bind_constants();
-  Status bind_arena();
+  enum class Outputs { may_move, stay };
+  Status bind_arena(Outputs outputs = Outputs::may_move);
   Status run_stages(Bindings& bindings, Profile* profile);
   Result<bool> attempt(int index, Bindings& bindings, Profiler* profiler);
   Error blame(int index, const Error& cause) const;
@@ -56,7 +58,8 @@ class Execution {
   Status run_verified(int index, const Backend& backend, const std::function<Status()>& run_it);
   Status overrule(int index, const Backend& backend, const Ruling& ruling);
   Status heed_demotions();
-  Status plan_anew_for(const Backend& backend);
+  Status replace_inherited_programs();
+  Status plan_anew_for(const Backend& backend, Outputs outputs);
 
   Session& session_;
   Overlay overlay_;
@@ -64,13 +67,15 @@ class Execution {
   Inference inference_;
   std::vector<bool> is_dynamic_;  // by tensor; during a run even those have shapes
   Memory arena_;
+  std::vector<Memory> old_arenas_;    // from before a fork
   std::vector<Memory> spare_memory_;  // scratch for the steps that replace a failed one
   std::vector<Stage> stages_;
   Plan plan_;
   Withheld withheld_;  // from contestants
   size_t heeded_demotions_ = 0;
   std::vector<Event> held_events_;  // until it is known where their nodes went
-  Status broken_;                   // if planning anew has failed
+  ProcessStamp stamp_;
+  Status broken_;  // if planning anew has failed
 };
 
 }  // namespace deputy

@@ -72,11 +72,13 @@ const DeputyOperator* Inference::user_kernel(int index) const {
 }
 
 Status Inference::run_ahead() {
+  FoldBudget budget(overlay_.graph());
   for (int node = 0; node < std::ssize(overlay_.graph().nodes); ++node) {
     if (const Status status = infer_ahead(node); !status.ok()) {
       return status.error().within(overlay_.graph().node_label(node));
     }
-    if (can_fold(node)) constants_.fold(node);
+    DEPUTY_TRY(constants_.check_cancelled());
+    if (can_fold(node, budget)) constants_.fold(node);
   }
   return {};
 }
@@ -154,12 +156,14 @@ void Inference::trust_file(int index) {
   }
 }
 
-bool Inference::can_fold(int index) const {
+bool Inference::can_fold(int index, FoldBudget& budget) const {
   const Node& node = overlay_.graph().nodes[index];
   const ops::Definition* definition = ops::find_definition(node);
   if (definition == nullptr || user_kernel(index) != nullptr || !overlay_.has_shapes(node)) return false;
   switch (definition->folding) {
-    case ops::Folding::from_values: return !any_input(node, [&](int tensor) { return !overlay_.is_constant(tensor); });
+    case ops::Folding::from_values:
+      return !any_input(node, [&](int tensor) { return !overlay_.is_constant(tensor); }) &&
+             budget.spend_on(ops::Operands(node, Source(overlay_, &constants_)));
     case ops::Folding::from_shapes: return true;
     case ops::Folding::never: return false;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "deputy/runtime/constants.h"
+#include "deputy/runtime/fold_budget.h"
 #include "deputy/runtime/intrinsic.h"
 #include "deputy/runtime/session.h"
 
@@ -31,7 +32,7 @@ class Inference {
   Status infer(int node, When when);
   Status infer_by_user(int node, const DeputyOperator& kernel);
   void trust_file(int node);
-  bool can_fold(int node) const;
+  bool can_fold(int node, FoldBudget& budget) const;
 
   Session& session_;
   Overlay& overlay_;

@@ -1,8 +1,10 @@
 #include "deputy/runtime/interpreter.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "deputy/base/denormals.h"
+#include "deputy/base/immortal.h"
 #include "deputy/graph/check.h"
 #include "deputy/runtime/subgraph.h"
 
@@ -72,6 +74,31 @@ Status Runner::resize_input(int index, const Shape& shape) {
   return subgraph_->resize(inputs_[index].tensor, shape).within("input {}", index);
 }
 
+Status Runner::check_output(int index) const {
+  DEPUTY_REQUIRE(index >= 0 && index < output_count(), "output {} does not exist: the model has {}", index,
+                 count_of(output_count(), "output"));
+  return {};
+}
+
+Status Runner::write_input(int index, ElementType type, Bytes values) {
+  DEPUTY_TRY(check_input(index));
+  const TensorView view = input(index);
+  DEPUTY_REQUIRE(view.info->type == type, "input {} is {}, not {}", index, view.info->type, type);
+  DEPUTY_REQUIRE(is_allocated(), "tensors must be allocated before an input is set, and again after a resize");
+  DEPUTY_REQUIRE(values.size() == view.bytes.size(), "input {} has shape {}, and so takes {}, not {}", index,
+                 view.shape, count_of(view.shape.elements(), "value"), values.size() * 8 / bit_width(type));
+  if (!values.empty()) std::memmove(view.bytes.data(), values.data(), values.size());
+  return {};
+}
+
+Result<TensorView> Runner::checked_output(int index, ElementType type) const {
+  DEPUTY_TRY(check_output(index));
+  const TensorView view = output(index);
+  DEPUTY_REQUIRE(view.info->type == type, "output {} is {}, not {}", index, view.info->type, type);
+  DEPUTY_REQUIRE(view.bytes.data() != nullptr, "output {} has no value before an invoke", index);
+  return view;
+}
+
 Status Runner::set_strings(int index, Bytes encoded) {
   DEPUTY_TRY(check_input(index));
   const TensorView current = input(index);
@@ -86,8 +113,7 @@ Status Runner::bind_input(int index, const std::optional<DeviceBuffer>& buffer) 
 }
 
 Status Runner::bind_output(int index, const std::optional<DeviceBuffer>& buffer) {
-  DEPUTY_REQUIRE(index >= 0 && index < output_count(), "output {} does not exist: the model has {}", index,
-                 count_of(output_count(), "output"));
+  DEPUTY_TRY(check_output(index));
   const int tensor = outputs_[index].tensor;
   DEPUTY_REQUIRE(std::ranges::count(graph().inputs, tensor) == 0, "output {} is an input too, and is bound as that",
                  index);
@@ -95,6 +121,7 @@ Status Runner::bind_output(int index, const std::optional<DeviceBuffer>& buffer)
 }
 
 Status Runner::allocate_tensors() {
+  session_->begin_call();
   const auto prepare = [&] {
     session_->planned_nodes = 0;
     return subgraph_->prepare(Role::entry);
@@ -110,13 +137,12 @@ Status Runner::allocate_tensors() {
 
 Status Runner::invoke(Profile* profile) {
   const FlushDenormals flush;
-  session_->cancelled = false;
+  session_->begin_call();
   return subgraph_->run(profile);
 }
 
 const Plan& Runner::plan() const {
-  static const Plan none;
-  return is_allocated() ? subgraph_->execution()->plan() : none;
+  return is_allocated() ? subgraph_->execution()->plan() : immortal([] { return Plan(); });
 }
 
 Result<std::unique_ptr<Interpreter>> Interpreter::create(std::shared_ptr<const Model> model, InterpreterSetup setup) {

@@ -76,6 +76,19 @@ class Runner {
   // the dimensions that the model leaves open.
   Status resize_input(int index, const Shape& shape);
 
+  // Copies numbers into an input. It fails unless they have the input's type and fill it exactly.
+  template <class Values>
+  Status set_input(int index, const Values& values) {
+    const std::span all(values);
+    return write_input(index, element_type_of<typename decltype(all)::value_type>(), std::as_bytes(all));
+  }
+
+  // An output's numbers, where they lie. It fails unless T is their type.
+  template <class T>
+  Result<std::span<const T>> get_output(int index) const {
+    return DEPUTY_TRY(checked_output(index, element_type_of<T>())).template as<T>();
+  }
+
   // Gives an input of strings its value, as encode_strings() writes it.
   Status set_strings(int index, Bytes encoded);
 
@@ -100,6 +113,9 @@ class Runner {
   Runner(Session& session, int graph_index, const Signature* signature = nullptr);
 
   Status check_input(int index) const;
+  Status check_output(int index) const;
+  Status write_input(int index, ElementType type, Bytes values);
+  Result<TensorView> checked_output(int index, ElementType type) const;
 
   Session* session_;
   Subgraph* subgraph_;
@@ -124,7 +140,7 @@ class Interpreter : public Runner {
   Status reset_variables();
   Status reset_variable_tensors();  // leaves resources as they are
 
-  // From any thread: makes the invoke that is running, if any, fail soon with ErrorCode::cancelled.
+  // From any thread: makes the invoke or allocation that is running, if any, fail soon with ErrorCode::cancelled.
   void cancel();
 
   // TFLite's ModifyGraphWithDelegate. The delegate comes after user kernels and earlier delegates, and before the

@@ -40,6 +40,7 @@ bool LatePrograms::matches(const Variant& variant) const {
 }
 
 LatePrograms::Variant& LatePrograms::current() {
+  variants_.remove_if([](const Variant& variant) { return variant.program && variant.program->is_inherited(); });
   const auto found = std::ranges::find_if(variants_, [&](const Variant& variant) { return matches(variant); });
   if (found != variants_.end()) {
     variants_.splice(variants_.begin(), variants_, found);
@@ -67,6 +68,7 @@ void LatePrograms::compile(Variant& variant) {
 }
 
 Status LatePrograms::compile_on(Backend& backend, Variant& variant) {
+  DEPUTY_REQUIRE(!backend.failure(), "{}", backend.failure()->message);
   DEPUTY_REQUIRE(!failures_.contains(&backend), "failed to run: {}", failures_.at(&backend));
   const auto is_large = [](const Shape& shape) { return shape.elements() >= kFewestElements; };
   DEPUTY_REQUIRE(std::ranges::any_of(variant.shapes, is_large), "it is too small to be compiled at run time");

@@ -156,7 +156,9 @@ void Placement::apply_intrinsics(const Inference& inference, bool composites) {
 Status Placement::apply(Backend& backend) {
   if (backend.failure()) {
     decline(backend, free_nodes(), backend.failure()->message);
-    return {};
+    // The failure has been reported. Only a fork leaves a required backend without an instance.
+    if (!is_required(backend)) return {};
+    return fail(backend, backend.failure()->kind, backend.failure()->message);
   }
 
   const std::vector<int32_t> candidates = offer(backend);
@@ -323,7 +325,8 @@ Status Placement::fail(const Backend& backend, EventKind kind, const std::string
   if (session_.is_delegate(backend) && (kind != EventKind::claimed_nothing || is_required(backend))) {
     return Error("delegate '{}' {}", backend.name(), message).with_code(ErrorCode::delegate);
   }
-  DEPUTY_REQUIRE(!is_required(backend), "required backend '{}' {}", backend.name(), message);
+  if (is_required(backend))
+    return Error("required backend '{}' {}", backend.name(), message).with_code(ErrorCode::required);
   if (!is_last(backend)) events_.push_back({backend.name(), kind, message, std::move(nodes), overlay_.abi().index});
   return {};
 }
@@ -380,6 +383,7 @@ Result<std::vector<Step>> place(Session& session, Overlay& overlay, Constants& c
     if (inference != nullptr && backend == request.backends.back())
       placement.apply_intrinsics(*inference, /*composites=*/true);
     DEPUTY_TRY(placement.apply(*backend));
+    DEPUTY_TRY(constants.check_cancelled());  // what failed for that reason is no event
   }
   return std::move(placement).finish();
 }

@@ -141,8 +141,8 @@ Status Execution::heed_demotions() {
     };
     const auto runs = [&](int node) { return !constants_.is_folded(node) && still_has(node); };
     if (demotion.graph == overlay_.abi().index && std::ranges::any_of(demotion.nodes, runs))
-      broken_ =
-          plan_anew_for(*demotion.backend).within("after backend '{}' {}", demotion.backend->name(), demotion.reason);
+      broken_ = plan_anew_for(*demotion.backend, Outputs::may_move)
+                    .within("after backend '{}' {}", demotion.backend->name(), demotion.reason);
   }
   for (Event& event : std::exchange(held_events_, {})) {
     for (const int node : event.nodes) event.successors.push_back(plan_.nodes[node].backend);
@@ -151,9 +151,23 @@ Status Execution::heed_demotions() {
   return broken_;
 }
 
+// In a forked child. The session has replaced their backends' instances by now.
+Status Execution::replace_inherited_programs() {
+  const auto is_inherited = [](const Stage& stage) { return stage.step.program && stage.step.program->is_inherited(); };
+  while (broken_.ok()) {
+    const auto stage = std::ranges::find_if(stages_, is_inherited);
+    if (stage == stages_.end()) {
+      stamp_ = {};
+      break;
+    }
+    broken_ = plan_anew_for(*stage->step.backend, Outputs::stay).within("after a fork");
+  }
+  return broken_;
+}
+
 // The backend gives up all of its partitions, as a TFLite delegate must before it can claim again. Other stages keep
 // their programs, and tensors their memory.
-Status Execution::plan_anew_for(const Backend& backend) {
+Status Execution::plan_anew_for(const Backend& backend, Outputs outputs) {
   std::vector<Partition> schedule;
   std::map<int32_t, Stage> kept;  // by first node
   for (Stage& stage : std::exchange(stages_, {})) {
@@ -174,7 +188,7 @@ Status Execution::plan_anew_for(const Backend& backend) {
   update_plan();
   spare_memory_.clear();
   DEPUTY_TRY(bind_constants());
-  return bind_arena();
+  return bind_arena(outputs);
 }
 
 }  // namespace deputy

@@ -61,6 +61,23 @@ Status Session::check_limits() const {
   return {};
 }
 
+Status Session::check_planned_nodes() const {
+  DEPUTY_REQUIRE(planned_nodes / 2 <= setup.limits.nodes,
+                 "with its subgraphs expanded, the model is past the limit nodes={}", setup.limits.nodes);
+  return {};
+}
+
+void Session::begin_call() {
+  cancelled = false;
+  if (!stamp_.is_inherited()) return;
+  stamp_ = {};
+  for (Backend* backend : backends()) {
+    if (backend->failure()) continue;
+    backend->replace_if_inherited();
+    if (backend->failure()) report(*backend->failure());
+  }
+}
+
 Subgraph& Session::subgraph(int index) {
   std::unique_ptr<Subgraph>& subgraph = subgraphs_[index];
   if (!subgraph) subgraph = std::make_unique<Subgraph>(*this, index);

@@ -29,6 +29,12 @@ class Session {
   // Refuses a model with too many nodes, or whose subgraphs call each other too deeply or in a circle.
   Status check_limits() const;
 
+  // Subgraphs that call each other with ever new shapes could multiply the work of planning without bound.
+  Status check_planned_nodes() const;
+
+  // Before the application's call is served: in a forked child, replaces the backends that stayed with the parent.
+  void begin_call();
+
   Subgraph& subgraph(int index);
   const Subgraph* find_subgraph(int index) const;  // null unless it has been used
 
@@ -59,6 +65,7 @@ class Session {
   Resources resources;
 
  private:
+  ProcessStamp stamp_;
   std::map<int, std::unique_ptr<AbiGraph>> views_;
   std::map<int, std::unique_ptr<Subgraph>> subgraphs_;  // last, as their programs must go before the backends
 };

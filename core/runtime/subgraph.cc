@@ -36,6 +36,7 @@ Status Subgraph::feed(int tensor, const Shape& shape, Bytes bytes) {
   DEPUTY_TRY(resize(tensor, shape));
   Memory& memory = own_.at(tensor).memory;
   DEPUTY_TRY(memory.assign(bytes));
+  own_.at(tensor).awaits_value = false;
   if (current_ != nullptr) current_->overlay().bind(tensor, memory.data(), memory.size());
   return {};
 }
@@ -45,12 +46,14 @@ Status Subgraph::fit_memory(int tensor, OwnTensor& own) {
   DEPUTY_TRY(session_.budget.check_tensor(sized));
   if (own.memory.data() != nullptr && (!has_fixed_size(sized) || own.memory.size() == size_of_value(sized))) return {};
   DEPUTY_TRY(own.memory.resize(size_of_value(sized)));
-  return graph_.tensors[tensor].is_variable || graph_.tensors[tensor].data ? initialize(tensor, own) : Status();
+  own.awaits_value = graph_.tensors[tensor].is_variable || graph_.tensors[tensor].data;
+  return {};
 }
 
 // With the value that the file gives an input; else with zero, which for an int8 variable is its zero point.
 Status Subgraph::initialize(int index, OwnTensor& own) {
   const Tensor& tensor = graph_.tensors[index];
+  own.awaits_value = false;
   if (tensor.data && !tensor.sparsity && tensor.data->size() == own.memory.size())
     return own.memory.assign(*tensor.data);
   const bool has_zero_point = tensor.type == ElementType::int8 && !tensor.quantization.empty();
@@ -86,6 +89,9 @@ Status Subgraph::prepare(Role role) {
     bind(fresh.emplace_back(session_, index_));
     DEPUTY_TRY(fresh.front().prepare(role));
     plans_.splice(plans_.begin(), fresh);
+  }
+  for (auto& [tensor, own] : own_) {
+    if (own.awaits_value) DEPUTY_TRY(initialize(tensor, own));
   }
   current_ = &plans_.front();
   return {};

@@ -33,6 +33,7 @@ class Subgraph {
   struct OwnTensor {
     Shape shape;
     Memory memory;
+    bool awaits_value = false;  // filling it would touch its pages, which must wait until the plan is within the limits
   };
 
   Status fit_memory(int tensor, OwnTensor& own);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "deputy/base/immortal.h"
 #include "deputy/sdk/program.h"
 
 namespace deputy::sdk {
@@ -117,8 +118,7 @@ class BackendTable : public DeputyBackend {
 }  // namespace deputy::sdk
 
 // Defines the entry point of a plugin, given its BackendDescription.
-#define DEPUTY_PLUGIN(...)                                       \
-  extern "C" const DeputyBackend* deputy_plugin_backend() {      \
-    static const ::deputy::sdk::BackendTable table(__VA_ARGS__); \
-    return &table;                                               \
+#define DEPUTY_PLUGIN(...)                                                               \
+  extern "C" const DeputyBackend* deputy_plugin_backend() {                              \
+    return &::deputy::immortal([] { return ::deputy::sdk::BackendTable(__VA_ARGS__); }); \
   }

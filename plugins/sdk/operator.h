@@ -1,13 +1,14 @@
 // The C++ way to write a custom operator, or to replace a builtin one:
 //
 //   extern "C" DEPUTY_EXPORT void register_mine(DeputyRegistry* registry) {
-//     static const sdk::OperatorTable table({.name = "Mine", .infer = infer, .lower = lower});
+//     auto& table = immortal([] { return sdk::OperatorTable({.name = "Mine", .infer = infer, .lower = lower}); });
 //     registry->add_operator(registry, &table);
 //   }
 #pragma once
 
 #include <climits>
 
+#include "deputy/base/immortal.h"
 #include "deputy/sdk/sequence.h"
 
 namespace deputy::sdk {

@@ -6,20 +6,18 @@
 #include <cstdarg>
 #include <cstring>
 
+#include "deputy/base/fork.h"
+#include "deputy/base/immortal.h"
+
 namespace deputy::tflite {
 namespace {
 
 // Google's XNNPACK delegate reads `impl_` as a class of TFLite's, and is content if it finds zeros.
 alignas(64) std::array<std::byte, 64 << 10> zeros;
 
-struct LiveContexts {
-  std::mutex mutex;
-  std::set<Context*> all;
-};
-
-LiveContexts& live_contexts() {
-  static auto& live = *new LiveContexts;  // an application may delete an interpreter as the process ends
-  return live;
+// It is guarded by process_mutex().
+std::set<Context*>& live_contexts() {
+  return immortal([] { return std::set<Context*>(); });
 }
 
 void report_error(TfLiteContext* context, const char* pattern, ...) {
@@ -54,22 +52,22 @@ Context::Context(Host& host, int index)
     if (graph_.tensors[tensor].is_variable) variables_.push_back(tensor);
   }
   install_callbacks();
-  const std::lock_guard lock(live_contexts().mutex);
-  live_contexts().all.insert(this);
+  const std::lock_guard lock(process_mutex());
+  live_contexts().insert(this);
 }
 
 Context::~Context() {
   free_buffer_handles(nullptr);
   for (const auto& [options, file] : option_files_) close(file);
-  const std::lock_guard lock(live_contexts().mutex);
-  live_contexts().all.erase(this);
+  const std::lock_guard lock(process_mutex());
+  live_contexts().erase(this);
 }
 
 Context* Context::owner_of(const TfLiteTensor* tensor) {
-  const std::lock_guard lock(live_contexts().mutex);
+  const std::lock_guard lock(process_mutex());
   const auto found = std::ranges::find_if(
-      live_contexts().all, [&](Context* context) { return context->tensor_table.index_of(tensor).has_value(); });
-  return found != live_contexts().all.end() ? *found : nullptr;
+      live_contexts(), [&](Context* context) { return context->tensor_table.index_of(tensor).has_value(); });
+  return found != live_contexts().end() ? *found : nullptr;
 }
 
 Status Context::check_readable() const {
@@ -110,7 +108,7 @@ void Context::install_callbacks() {
   };
   AddTensors = [](TfLiteContext* self, int count, int* first) {
     return of(self).serve("AddTensors", [&]() -> Status {
-      const std::lock_guard lock(live_contexts().mutex);  // another thread may be looking for a tensor's owner
+      const std::lock_guard lock(process_mutex());  // another thread may be looking for a tensor's owner
       const int added = DEPUTY_TRY(of(self).tensor_table.add(count));
       if (first != nullptr) *first = added;
       return {};

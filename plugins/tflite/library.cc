@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "deputy/base/fork.h"
 #include "deputy/base/log.h"
 #include "deputy/base/mapped_file.h"
 #include "tensorflow/lite/acceleration/configuration/c/stable_delegate.h"
@@ -36,15 +37,15 @@ MadeDelegate own(const Create& create, void (*destroy)(TfLiteDelegate*),
   DEPUTY_REQUIRE(made.ok() && *made != nullptr, "the library made no delegate{}",
                  heard.empty() ? ", and gave no reason" : ": " + join(heard, "; "));
   std::ranges::for_each(heard, log_line);
-  return std::shared_ptr<TfLiteDelegate>(*made,
-                                         [destroy, keep_alive = std::move(keep_alive)](TfLiteDelegate* delegate) {
-                                           const Status status = guarded([&] {
-                                             destroy(delegate);
-                                             return Status();
-                                           });
-                                           if (!status.ok())
-                                             log_line("destroying a delegate: " + status.error().message());
-                                         });
+  return std::shared_ptr<TfLiteDelegate>(
+      *made, [destroy, keep_alive = std::move(keep_alive), stamp = ProcessStamp()](TfLiteDelegate* delegate) {
+        if (stamp.is_inherited()) return;  // it would wait for the parent's threads, or close the parent's device
+        const Status status = guarded([&] {
+          destroy(delegate);
+          return Status();
+        });
+        if (!status.ok()) log_line("destroying a delegate: " + status.error().message());
+      });
 }
 
 // Its one option is the file with its settings.

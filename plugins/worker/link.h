@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "deputy/base/fork.h"
 #include "deputy/worker/channel.h"
 #include "deputy/worker/process.h"
 #include "deputy/worker/region.h"
@@ -29,7 +30,9 @@ class Link {
   // `refusal` gets the worker's own failure, if that is the error.
   static Result<std::unique_ptr<Link>> open(const Route& route, Failure* refusal = nullptr);
 
-  bool is_alive() const { return process_ != nullptr; }
+  // To a forked child the worker is gone: it is the parent's, and so are the socket and the shared memory.
+  bool is_inherited() const { return stamp_.is_inherited(); }
+  bool is_alive() const { return process_ != nullptr && !is_inherited(); }
   bool has_timed_out() const { return has_timed_out_; }
   const Welcome& welcome() const { return welcome_; }
   Region* region() { return region_ ? &*region_ : nullptr; }
@@ -57,6 +60,7 @@ class Link {
   Patience start_waiting(const Manner& manner) const;
   Result<Frame> await(const Status& sent, const Manner& manner, const Patience& patience);
 
+  ProcessStamp stamp_;
   int timeout_ms_ = 0;
   bool has_timed_out_ = false;
   std::optional<Region> region_;

@@ -72,7 +72,7 @@ Proxy::Proxy(Route route, std::unique_ptr<Link> link)
     : DeputyBackend{}, route_(std::move(route)), welcome_(link->welcome()), idle_(std::move(link)) {
   static_cast<DeputyBackend&>(*this) = {.struct_size = sizeof(DeputyBackend),
                                         .abi_version = DEPUTY_ABI_VERSION,
-                                        .flags = welcome_.flags & kPassedFlags,
+                                        .flags = (welcome_.flags & kPassedFlags) | DEPUTY_BACKEND_FORK_SAFE,
                                         .name = welcome_.name.c_str(),
                                         .option_count = std::size(kOptions),
                                         .options = kOptions,
@@ -87,12 +87,15 @@ Proxy::Proxy(Route route, std::unique_ptr<Link> link)
 }
 
 Result<std::unique_ptr<Link>> Proxy::take_link() {
-  if (const std::lock_guard lock(mutex_); idle_) return std::move(idle_);
+  std::unique_lock lock(process_mutex());
+  std::unique_ptr<Link> link = std::move(idle_);
+  lock.unlock();
+  if (link && link->is_alive()) return link;
   return Link::open(route_);
 }
 
 void Proxy::give_back(std::unique_ptr<Link> link) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(process_mutex());
   if (!idle_) idle_ = std::move(link);
 }
 

@@ -1,8 +1,6 @@
 // A backend that lives in another process, which holds the whole model.
 #pragma once
 
-#include <mutex>
-
 #include "deputy/worker/link.h"
 
 namespace deputy::worker {
@@ -27,8 +25,7 @@ class Proxy : public DeputyBackend {
 
   Route route_;
   Welcome welcome_;
-  std::mutex mutex_;
-  std::unique_ptr<Link> idle_;
+  std::unique_ptr<Link> idle_;  // guarded by process_mutex()
 };
 
 }  // namespace deputy::worker

@@ -58,6 +58,7 @@ Status Remote::start() {
 // If the worker is gone, starts another and gives it the programs that are in use.
 Status Remote::revive() {
   if (link_ && link_->is_alive()) return {};
+  if (link_ && link_->is_inherited()) restarts_ = -1;  // a forked child's first worker is no restart
   DEPUTY_REQUIRE(restarts_ < kMostRestarts, "its worker has been restarted {} times, and is given up", kMostRestarts);
   ++restarts_;
   DEPUTY_TRY(start().within("a new worker did not start"));

@@ -2,6 +2,7 @@
 
 #include "deputy/ops/control.h"
 #include "deputy/ops/layout.h"
+#include "deputy/ops/reshape.h"
 #include "deputy/ops/unary.h"
 #include "deputy/testing/scripted_backend.h"
 #include "graphs.h"
@@ -76,6 +77,58 @@ TEST(Case, BranchesMayDifferInShapeAndTheLastIsTheDefault) {
   EXPECT_THAT(result(*interpreter, Array::of<int32_t>({0}), 3), ElementsAre(9));
   for (const int choice : {1, 2, -1})
     EXPECT_THAT(result(*interpreter, Array::of<int32_t>({choice}), 3), ElementsAre(3, 3));
+}
+
+// It suits only values that have three elements.
+Builder as_triple() {
+  return function_of_one([](Builder& b, int x) { return b.add(Reshape{}, {x, b.integers({3})}); });
+}
+
+TEST(If, ABranchThatDoesNotSuitTheShapesFailsOnlyWhenTaken) {
+  for (const uint8_t valid : {0, 1}) {
+    const auto interpreter = interpreter_for(
+        join_graphs({selecting(valid != 0 ? If{1, 2} : If{2, 1}, ElementType::boolean), square(), as_triple()}));
+    EXPECT_THAT(result(*interpreter, Array::of<uint8_t>({valid}), 3), ElementsAre(9));
+    const Array other = Array::of<uint8_t>({static_cast<uint8_t>(1 - valid)});
+    EXPECT_ERROR(run(*interpreter, {other, Array::of<float>({3})}), "subgraph 2: node 0 (RESHAPE)");
+    EXPECT_THAT(result(*interpreter, Array::of<uint8_t>({valid}), 4), ElementsAre(16));
+    ASSERT_OK(interpreter->resize_input(1, {3}));
+    EXPECT_THAT(must(run(*interpreter, {other, Array::of<float>({1, 2, 3})}))[0].as<float>(), ElementsAre(1, 2, 3));
+  }
+}
+
+TEST(Case, OneBranchThatSuitsTheShapesIsEnough) {
+  const auto with = [](const std::vector<int32_t>& branches) {
+    return interpreter_for(join_graphs({selecting(Case{branches}, ElementType::int32), square(), as_triple()}));
+  };
+  EXPECT_THAT(result(*with({2, 1, 2}), Array::of<int32_t>({1}), 3), ElementsAre(9));
+  EXPECT_ERROR(with({2, 2})->allocate_tensors(), "subgraph 2: node 0 (RESHAPE)");
+}
+
+TEST(If, AMissingOperatorOrBackendIsKnownBeforeItsBranchIsTaken) {
+  const Builder unknown = function_of_one([](Builder& b, int x) {
+    return b.add_node({.code = OpCode::custom, .custom_name = "Mine"}, {x}, {b.like(x)})[0];
+  });
+  const Builder main = selecting(If{1, 2}, ElementType::boolean);
+  EXPECT_ERROR(interpreter_for(join_graphs({main, unknown, square()}))->allocate_tensors(), "no backend runs it");
+
+  ScriptedBackend vendor("vendor", {0, 1});
+  vendor.before_compile = [](const sdk::Partition& partition) {
+    return partition.graph().raw().index == 1 ? Error("no room") : Status();
+  };
+  Registry registry;
+  ASSERT_OK(registry.add_backend(vendor.table()));
+  const auto model = std::make_shared<Model>(join_graphs({main, negate(), square()}));
+  EXPECT_ERROR(must(create_interpreter(model, {.backends = "vendor:required=true"}, registry))->allocate_tensors(),
+               "no room");
+}
+
+TEST(While, ABodyThatDoesNotSuitTheShapesFailsOnlyInARound) {
+  const auto interpreter = interpreter_for(countdown([](Builder& b, int x) {
+    return b.add(Reshape{}, {x, b.integers({3})});
+  }));
+  EXPECT_THAT(result(*interpreter, Array::of<float>({0}), 3), ElementsAre(3));
+  EXPECT_ERROR(run(*interpreter, {Array::of<float>({1}), Array::of<float>({3})}), "subgraph 2: node 1 (RESHAPE)");
 }
 
 TEST(While, RunsItsBodyOnTheBackendsAnyNumberOfTimes) {

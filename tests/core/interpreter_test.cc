@@ -1,8 +1,10 @@
 #include <future>
 
 #include "deputy/ops/conversion.h"
+#include "deputy/ops/generation.h"
 #include "deputy/ops/indexing.h"
 #include "deputy/ops/matmul.h"
+#include "deputy/ops/pooling.h"
 #include "deputy/ops/reshape.h"
 #include "deputy/ops/unary.h"
 #include "deputy/testing/scripted_backend.h"
@@ -89,6 +91,72 @@ TEST(Folding, ALongChainNeedsNoDeepStack) {
   for (int i = 0; i < 50001; ++i) x = b.add(ops::Neg{}, {x});
   b.output(x);
   EXPECT_THAT(must(run(share(std::move(b)), {}))[0].as<float>(), ElementsAre(-1));
+}
+
+TEST(Folding, LetsGoOfIntermediates) {
+  constexpr int kSize = 1 << 18, kLinks = 48;
+  ops::Builder b;
+  int link = b.add(ops::Fill{}, {b.integers({kSize}), b.constant<float>({}, {0})}, {{kFloat}}), sum = link;
+  for (int i = 0; i < kLinks; ++i) {
+    link = b.add(ops::Add{}, {link, b.constant<float>({}, {1})});
+    sum = b.add(ops::Add{}, {sum, link});
+  }
+  b.output(sum);
+  const Limits limits{.memory_bytes = 24 << 20};  // a quarter of them all
+  const auto interpreter = must(create_interpreter(share(b), {.backends = "reference", .limits = limits}));
+  EXPECT_THAT(must(run(*interpreter, {}))[0].as<float>(), testing::Each(kLinks * (kLinks + 1) / 2));
+  EXPECT_THAT(placement(*interpreter), testing::Each("constant"));
+}
+
+TEST(Folding, LeavesAHugeComputationToTheInvoke) {
+  ops::Builder b;
+  const int ones = b.add(ops::Fill{}, {b.integers({700, 700}), b.constant<float>({}, {1})}, {{kFloat}});
+  b.output(b.add(ops::BatchMatMul{}, {ones, ones}));
+  const int image = b.add(ops::Reshape{}, {ones, b.integers({1, 700, 700, 1})});
+  b.output(b.add(ops::MaxPool2D{.filter_h = 300, .filter_w = 300}, {image}));
+  const auto interpreter = must(create_interpreter(share(b), {.backends = "cpu"}));
+  ASSERT_OK(interpreter->allocate_tensors());
+  EXPECT_THAT(placement(*interpreter), ElementsAre("constant", "cpu", "constant", testing::Ne("constant")));
+}
+
+TEST(Folding, CanBeCancelledWithoutAnEventAndDoneAgain) {
+  ops::Builder b;
+  const int folded = b.add(ops::Neg{}, {b.constant<float>({1}, {5})});
+  b.output(b.add(ops::Add{}, {b.input(kFloat, {1}), folded}));
+  ScriptedBackend vendor("vendor", {1});
+  Registry registry;
+  ASSERT_OK(registry.add_backend(vendor.table()));
+  const auto interpreter = must(create_interpreter(share(b), {.backends = "vendor,cpu"}, registry));
+  Status evaluated;
+  vendor.before_compile = [&](const sdk::Partition& partition) {
+    interpreter->cancel();
+    return evaluated = partition.graph().value(folded).status();
+  };
+  const Status status = interpreter->allocate_tensors();
+  ASSERT_FALSE(status.ok());
+  EXPECT_EQ(status.error().code(), ErrorCode::cancelled);
+  EXPECT_ERROR(evaluated, "cancelled");
+  vendor.before_compile = [](const sdk::Partition&) { return Status(); };
+  EXPECT_THAT(must(run(*interpreter, {Array::of<float>({1})}))[0].as<float>(), ElementsAre(-4));
+  EXPECT_THAT(placement(*interpreter), ElementsAre("constant", "vendor"));
+  EXPECT_TRUE(interpreter->events().empty());
+}
+
+TEST(Interpreter, ChecksTheValuesThatItIsGivenAndAskedFor) {
+  ops::Builder b;
+  b.output(b.add(ops::Neg{}, {b.input(kFloat, {1, 2})}));
+  const auto interpreter = must(create_interpreter(share(b)));
+  const std::vector<float> values{1, 2};
+  EXPECT_ERROR(interpreter->set_input(0, values), "tensors must be allocated");
+  EXPECT_ERROR(interpreter->get_output<float>(0), "output 0 has no value");
+  ASSERT_OK(interpreter->allocate_tensors());
+  EXPECT_ERROR(interpreter->set_input(1, values), "input 1 does not exist");
+  EXPECT_ERROR(interpreter->set_input(0, std::vector<int32_t>{1, 2}), "input 0 is float32, not int32");
+  EXPECT_ERROR(interpreter->set_input(0, std::array{1.0f, 2.0f, 3.0f}), "takes 2 values, not 3");
+  ASSERT_OK(interpreter->set_input(0, values));
+  ASSERT_OK(interpreter->invoke());
+  EXPECT_ERROR(interpreter->get_output<int8_t>(0), "output 0 is float32, not int8");
+  EXPECT_THAT(must(interpreter->get_output<float>(0)), ElementsAre(-1, -2));
 }
 
 TEST(Interpreter, AFaultInTheDataNamesTheNodeAndDoesNotStick) {

@@ -42,5 +42,5 @@ def in_new_process(script):
     environment = os.environ | {"PYTHONPATH": str(ROOT / "build/python")}
     command = [sys.executable, "-c", textwrap.dedent(script)]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return result.stdout

@@ -1,5 +1,6 @@
 #include "rules.h"
 
+#include "deputy/base/immortal.h"
 #include "deputy/ops/work.h"
 
 namespace deputy::quantize {
@@ -15,55 +16,56 @@ struct Row {
 // tests/peer/test_quantize_operators.py has LiteRT run each entry.
 const std::vector<Row>& rows() {
   constexpr bool yes = true, no = false;
-  static const std::vector<Row> all{
-      // kind, uint8, int16
-      {{Kind::weighs, yes, yes}, {conv_2d, depthwise_conv_2d, fully_connected, transpose_conv}},
-      {{Kind::recurs, no, no}, {lstm, unidirectional_sequence_lstm}},
-      {{Kind::computes, yes, yes}, {add, div, fake_quant, leaky_relu, mean, mul, relu, relu6, sub, sum}},
-      {{Kind::computes, yes, no}, {gelu, hard_swish, prelu, relu_0_to_1, relu_n1_to_1}},
-      {{Kind::computes, no, yes}, {abs, batch_matmul, exp, log, rsqrt, sqrt}},
-      {{Kind::computes, no, no}, {elu, squared_difference}},
-      {{Kind::fixes, yes, yes}, {logistic, softmax, tanh}},
-      {{Kind::fixes, yes, no}, {l2_normalization, log_softmax}},
-      {{Kind::moves, yes, yes},
-       {average_pool_2d,
-        batch_to_space_nd,
-        broadcast_to,
-        concatenation,
-        expand_dims,
-        gather,
-        gather_nd,
-        max_pool_2d,
-        maximum,
-        minimum,
-        mirror_pad,
-        pack,
-        pad,
-        padv2,
-        reduce_max,
-        reduce_min,
-        reshape,
-        resize_bilinear,
-        resize_nearest_neighbor,
-        reverse_v2,
-        select,
-        select_v2,
-        slice,
-        space_to_batch_nd,
-        split,
-        split_v,
-        squeeze,
-        strided_slice,
-        topk_v2,
-        transpose,
-        unpack}},
-      {{Kind::moves, yes, no}, {depth_to_space, space_to_depth, tile}},
-      {{Kind::moves, no, yes}, {dynamic_update_slice}},
-      {{Kind::moves, no, no}, {embedding_lookup}},
-      {{Kind::inspects, yes, yes}, {rank, shape}},
-      {{Kind::inspects, yes, no}, {arg_max, arg_min}},
-  };
-  return all;
+  return immortal([] {
+    return std::vector<Row>{
+        // kind, uint8, int16
+        {{Kind::weighs, yes, yes}, {conv_2d, depthwise_conv_2d, fully_connected, transpose_conv}},
+        {{Kind::recurs, no, no}, {lstm, unidirectional_sequence_lstm}},
+        {{Kind::computes, yes, yes}, {add, div, fake_quant, leaky_relu, mean, mul, relu, relu6, sub, sum}},
+        {{Kind::computes, yes, no}, {gelu, hard_swish, prelu, relu_0_to_1, relu_n1_to_1}},
+        {{Kind::computes, no, yes}, {abs, batch_matmul, exp, log, rsqrt, sqrt}},
+        {{Kind::computes, no, no}, {elu, squared_difference}},
+        {{Kind::fixes, yes, yes}, {logistic, softmax, tanh}},
+        {{Kind::fixes, yes, no}, {l2_normalization, log_softmax}},
+        {{Kind::moves, yes, yes},
+         {average_pool_2d,
+          batch_to_space_nd,
+          broadcast_to,
+          concatenation,
+          expand_dims,
+          gather,
+          gather_nd,
+          max_pool_2d,
+          maximum,
+          minimum,
+          mirror_pad,
+          pack,
+          pad,
+          padv2,
+          reduce_max,
+          reduce_min,
+          reshape,
+          resize_bilinear,
+          resize_nearest_neighbor,
+          reverse_v2,
+          select,
+          select_v2,
+          slice,
+          space_to_batch_nd,
+          split,
+          split_v,
+          squeeze,
+          strided_slice,
+          topk_v2,
+          transpose,
+          unpack}},
+        {{Kind::moves, yes, no}, {depth_to_space, space_to_depth, tile}},
+        {{Kind::moves, no, yes}, {dynamic_update_slice}},
+        {{Kind::moves, no, no}, {embedding_lookup}},
+        {{Kind::inspects, yes, yes}, {rank, shape}},
+        {{Kind::inspects, yes, no}, {arg_max, arg_min}},
+    };
+  });
 }
 
 bool is_among(OpCode code, std::initializer_list<OpCode> codes) { return std::ranges::count(codes, code) > 0; }

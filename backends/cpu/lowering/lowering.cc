@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "deputy/base/immortal.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/map.h"
 #include "deputy/cpu/steps/rows.h"
@@ -9,7 +10,7 @@
 namespace deputy::cpu {
 
 Status Lowering::lower(const NodeView& node) {
-  static const Rules rules = [] {
+  const Rules& rules = immortal([] {
     Rules all;
     for (const auto add_family :
          {add_convolution_rules, add_elementwise_rules, add_image_rules, add_indexing_rules, add_matmul_rules,
@@ -17,7 +18,7 @@ Status Lowering::lower(const NodeView& node) {
       add_family(all);
     }
     return all;
-  }();
+  });
   const Rules::Rule* rule = rules.find(node.node());
   DEPUTY_REQUIRE(rule != nullptr, "no kernel for {}", node.node().op_name());
   for (int i = 0; i < node.output_count(); ++i) DEPUTY_REQUIRE(node.output(i).byte_size() > 0, "an output is empty");

@@ -1,7 +1,9 @@
 #include "deputy/cpu/steps/shared_weights.h"
 
 #include <map>
-#include <mutex>
+
+#include "deputy/base/fork.h"
+#include "deputy/base/immortal.h"
 
 namespace deputy::cpu {
 namespace {
@@ -9,32 +11,29 @@ namespace {
 // The matrices that some program still has.
 class Shelf {
  public:
-  // Programs hold it too, as an application may destroy them after the statics.
-  static std::shared_ptr<Shelf> common() {
-    static const auto shelf = std::make_shared<Shelf>();
-    return shelf;
+  static Shelf& common() {
+    return immortal([] { return Shelf(); });
   }
 
   SharedMatrix find(const Recipe& recipe) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(process_mutex());
     const auto found = matrices_.find(recipe);
     return found != matrices_.end() ? found->second.lock() : nullptr;
   }
 
   void put(const Recipe& recipe, const SharedMatrix& matrix) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(process_mutex());
     matrices_[recipe] = matrix;
   }
 
   // Two threads may have packed at once, and the other's copy stays.
   void forget_if_unused(const Recipe& recipe) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(process_mutex());
     const auto found = matrices_.find(recipe);
     if (found != matrices_.end() && found->second.expired()) matrices_.erase(found);
   }
 
  private:
-  std::mutex mutex_;
   std::map<Recipe, std::weak_ptr<const PackedMatrix>> matrices_;
 };
 
@@ -42,10 +41,9 @@ struct Holder {
   std::shared_ptr<BufferPool> memory;
   PackedMatrix matrix;
   std::optional<Recipe> recipe;
-  std::shared_ptr<Shelf> shelf;
 
   ~Holder() {
-    if (recipe) shelf->forget_if_unused(*recipe);
+    if (recipe) Shelf::common().forget_if_unused(*recipe);
   }
 };
 
@@ -60,13 +58,13 @@ Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> const
     if (recipe) recipe->add(identity);
   }
 
-  const std::shared_ptr<Shelf> shelf = Shelf::common();
-  SharedMatrix matrix = recipe ? shelf->find(*recipe) : nullptr;
+  Shelf& shelf = Shelf::common();
+  SharedMatrix matrix = recipe ? shelf.find(*recipe) : nullptr;
   if (matrix == nullptr) {
     PackedMatrix packed = DEPUTY_TRY(pack());
-    const std::shared_ptr<const Holder> holder(new Holder{setup.memory, std::move(packed), std::move(recipe), shelf});
+    const std::shared_ptr<const Holder> holder(new Holder{setup.memory, std::move(packed), std::move(recipe)});
     matrix = {holder, &holder->matrix};
-    if (holder->recipe) shelf->put(*holder->recipe, matrix);
+    if (holder->recipe) shelf.put(*holder->recipe, matrix);
   }
   for (const int tensor : constants) {
     if (tensor != kAbsent) setup.partition.release_constant(tensor);

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "deputy/base/immortal.h"
+
 namespace deputy::gpu {
 namespace {
 
@@ -40,14 +42,14 @@ Lowering::Lowering(const Limits& limits) : limits_(limits) {
 }
 
 Status Lowering::lower(const NodeView& node) {
-  static const Rules rules = [] {
+  const Rules& rules = immortal([] {
     Rules all;
     for (const auto add_family : {add_elementwise_rules, add_image_rules, add_indexing_rules, add_layer_rules,
                                   add_movement_rules, add_reduction_rules}) {
       add_family(all);
     }
     return all;
-  }();
+  });
   const Rules::Rule* rule = rules.find(node.node());
   DEPUTY_REQUIRE(rule != nullptr, "no kernel for {}", node.node().op_name());
   DEPUTY_REQUIRE(limits_.buffers >= kSlots, "the kernels use {} buffers, and the device's limit is {}", +kSlots,
