@@ -27,7 +27,7 @@ Status for_each_element(const Call& call, const Tensor& quantized, Visit visit) 
     const int64_t runs = shape.elements() / length;
     for (int run = 0; run < runs; ++run) {
       const float scale = scale_of(run);
-      const int64_t zero = zero_of(run);
+      const double zero = zero_of(run);  // that of a block may be a fraction
       for (int64_t i = run * length; i < (run + 1) * length; ++i) visit(i, scale, zero);
     }
     return Status();
@@ -46,7 +46,7 @@ Status for_each_element(const Call& call, const Tensor& quantized, Visit visit) 
   const auto scale_of = [&](int run) { return scales[run]; };
   if (blocks.zero_points == kAbsent) return in_runs(blocks.block_size, scale_of, [](int) { return 0; });
   const Bytes zero_bytes = DEPUTY_TRY(call.bytes_at(blocks.zero_points));
-  const Reader<int64_t> zeros(call.tensor_at(blocks.zero_points).type, zero_bytes.data());
+  const Reader<double> zeros(call.tensor_at(blocks.zero_points).type, zero_bytes.data());
   return in_runs(blocks.block_size, scale_of, [&](int run) { return zeros[run]; });
 }
 
@@ -54,8 +54,9 @@ Status for_each_element(const Call& call, const Tensor& quantized, Visit visit) 
 Status quantize(const Quantize&, const Call& call) {
   const Reader<float> input(call, 0);
   const Writer<double> output(call);
-  return for_each_element(call, call.output(), [&](int64_t i, float scale, int64_t zero) {
-    output.set(i, static_cast<double>(nearest(input[i] / scale) + zero));
+  return for_each_element(call, call.output(), [&](int64_t i, float scale, double zero) {
+    const double whole = std::floor(zero);
+    output.set(i, static_cast<double>(nearest(input[i] / scale + static_cast<float>(zero - whole))) + whole);
   });
 }
 
@@ -75,8 +76,8 @@ Status dequantize(const Dequantize& op, const Call& call) {
   if (widens_to<float>(call[0].type)) return cast<Dequantize, float>(op, call);
   const Reader<int64_t> input(call, 0);
   const std::span<float> output = call.write<float>();
-  return for_each_element(call, call[0], [&](int64_t i, float scale, int64_t zero) {
-    output[i] = scale * static_cast<float>(input[i] - zero);
+  return for_each_element(call, call[0], [&](int64_t i, float scale, double zero) {
+    output[i] = scale * static_cast<float>(static_cast<double>(input[i]) - zero);
   });
 }
 

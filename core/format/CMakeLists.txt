@@ -9,8 +9,8 @@ add_custom_command(OUTPUT ${schema_headers}
   DEPENDS schema/model.fbs schema/options.fbs schema/stablehlo_options.fbs schema/tensor.fbs)
 
 deputy_add_library(format
-  SOURCES attributes.cc diagnosis.cc reader.cc reflection.cc tensor_reader.cc tensor_writer.cc versions.cc
-          writer.cc ${schema_headers}
+  SOURCES attributes.cc diagnosis.cc reader.cc reflection.cc tensor_reader.cc tensor_writer.cc unknown_fields.cc
+          versions.cc writer.cc ${schema_headers}
   PUBLIC Deputy::graph)
 # It brings every operator's name into the namespace.
 set_source_files_properties(versions.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -7,6 +7,7 @@
 #include "deputy/format/attributes.h"
 #include "deputy/format/diagnosis.h"
 #include "deputy/format/tensor_reader.h"
+#include "deputy/format/unknown_fields.h"
 #include "deputy/graph/check.h"
 
 namespace deputy {
@@ -33,6 +34,7 @@ Result<const schema::Model*> verify(Bytes file) {
 
   const schema::Model* model = schema::GetModel(start);
   DEPUTY_REQUIRE(model->version() == 3, "the model has schema version {}, and only 3 is supported", model->version());
+  DEPUTY_TRY(tflite::refuse_unknown_fields(file));
   return model;
 }
 
@@ -162,6 +164,9 @@ class Reader {
     node.debug_metadata = source.debug_metadata_index();
     node.attributes = DEPUTY_TRY(read_options(source));
 
+    DEPUTY_REQUIRE(source.custom_options_format() == schema::CustomOptionsFormat::FLEXBUFFERS,
+                   "its custom options have format {}, which is unknown to Deputy " DEPUTY_VERSION,
+                   static_cast<int>(source.custom_options_format()));
     const Bytes custom = DEPUTY_TRY(
         payload(source.custom_options(), source.large_custom_options_offset(), source.large_custom_options_size()));
     const auto* first = reinterpret_cast<const uint8_t*>(custom.data());

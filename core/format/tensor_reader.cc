@@ -13,6 +13,7 @@ Status read_details(const schema::QuantizationParameters& source, Copier& copier
     quantization.custom = copier.list(custom->custom());
   } else if (const auto* blocks = source.details_as_BlockwiseQuantization()) {
     quantization.blocks = {blocks->scales(), blocks->zero_points(), blocks->block_size()};
+    quantization.blocks->set_shape(copier.list(blocks->block_shape()));
   } else if (const auto* multi = source.details_as_MultiAxisQuantization()) {
     quantization.blocks = {multi->scales(), multi->zero_points(), multi->block_size(),
                            copier.list(multi->quantized_dimensions())};
@@ -44,7 +45,7 @@ Result<Quantization> read_quantization(const schema::QuantizationParameters& sou
 
 Result<std::vector<int32_t>> read_indices(schema::SparseIndexVector kind, const void* table, Copier& copier) {
   using enum schema::SparseIndexVector;
-  if (kind == NONE || table == nullptr) return std::vector<int32_t>();
+  if (kind == NONE || (table == nullptr && kind <= MAX)) return std::vector<int32_t>();
   if (kind == Int32Vector) return copier.list(static_cast<const schema::Int32Vector*>(table)->values());
   if (kind == Uint16Vector)
     return copier.list<uint16_t, int32_t>(static_cast<const schema::Uint16Vector*>(table)->values());

@@ -23,8 +23,8 @@ UnionValue<schema::QuantizationDetails> write_details(FlatBufferBuilder& out, co
     return {Kind::MultiAxisQuantization, table.Union()};
   }
   if (const auto& blocks = quantization.blocks) {
-    const auto table =
-        schema::CreateBlockwiseQuantization(out, blocks->scales, blocks->zero_points, blocks->block_size);
+    const auto table = schema::CreateBlockwiseQuantization(out, blocks->scales, blocks->zero_points, blocks->block_size,
+                                                           write_list(out, blocks->shape));
     return {Kind::BlockwiseQuantization, table.Union()};
   }
   if (const auto& custom = quantization.custom) {

@@ -37,6 +37,10 @@ Status check_quantization(const Graph& graph, const Tensor& tensor) {
   if (const auto& blocks = quantization.blocks) {
     DEPUTY_TRY(check_stored(graph, blocks->scales).within("its scales"));
     if (blocks->zero_points != kAbsent) DEPUTY_TRY(check_stored(graph, blocks->zero_points).within("its zero points"));
+    const bool has_sizes = std::ranges::all_of(blocks->shape, [](int32_t size) { return size > 0; });
+    DEPUTY_REQUIRE(blocks->shape.empty() || (has_sizes && std::ssize(blocks->shape) == tensor.shape.rank()),
+                   "has the block_shape [{}], but needs a positive size for each axis of {}", join(blocks->shape),
+                   tensor.shape);
   }
   return {};
 }

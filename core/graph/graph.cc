@@ -1,6 +1,15 @@
 #include "deputy/graph/graph.h"
 
+#include <algorithm>
+
 namespace deputy {
+
+void BlockQuantization::set_shape(std::vector<int32_t> sizes) {
+  shape = std::move(sizes);
+  if (shape.empty()) return;
+  const bool is_in_one_row = std::all_of(shape.begin(), shape.end() - 1, [](int32_t size) { return size == 1; });
+  block_size = is_in_one_row ? shape.back() : 0;
+}
 
 std::string type_and_shape(const Tensor& tensor) { return format("{}{}", tensor.type, tensor.shape); }
 

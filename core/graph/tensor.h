@@ -17,6 +17,11 @@ struct BlockQuantization {
   int zero_points = -1;
   int block_size = 0;
   std::optional<std::vector<int32_t>> axes;  // present in the multi-axis form
+  std::vector<int32_t> shape;                // a block's size along each axis, if the file gives that
+
+  // A shape overrides `block_size`, which becomes 0 if a block is no run of values along the last axis.
+  void set_shape(std::vector<int32_t> sizes);
+  bool spans_rows() const { return !shape.empty() && block_size == 0; }
 
   bool operator==(const BlockQuantization&) const = default;
 };

@@ -20,6 +20,8 @@ constexpr auto kVerifyOptions =
 Status expect_blocks(const Operands& in, const BlockQuantization& blocks) {
   const Shape& shape = in[0].shape;
   DEPUTY_REQUIRE(!blocks.axes, "blocks along several axes are not supported");
+  DEPUTY_REQUIRE(!blocks.spans_rows(), "the block_shape is [{}], but a block must lie along the last axis",
+                 join(blocks.shape));
   DEPUTY_REQUIRE(blocks.block_size > 0 && shape.rank() > 0 && shape.back() % blocks.block_size == 0,
                  "shape {} does not divide into blocks of {}", shape, blocks.block_size);
   const int64_t count = shape.elements() / blocks.block_size;

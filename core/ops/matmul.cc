@@ -19,9 +19,18 @@ Status expect_weights_format(const FullyConnected& op, const Operands& in) {
   return {};
 }
 
+// It is refused here, and not by each backend, since a plugin that has never heard of it would ignore it.
+Status expect_no_quant_spec(const Node& node) {
+  const auto* spec = std::get_if<std::vector<int64_t>>(node.attributes.find("quant_spec"));
+  DEPUTY_REQUIRE(spec == nullptr || spec->empty(),
+                 "has a quant_spec, which asks for arithmetic that Deputy " DEPUTY_VERSION " does not have");
+  return {};
+}
+
 }  // namespace
 
 Result<Shapes> FullyConnected::infer(const Operands& in) const {
+  DEPUTY_TRY(expect_no_quant_spec(in.node()));
   DEPUTY_TRY(expect_clamp(activation));
   DEPUTY_TRY(expect_rank(in[1], 2, "filter"));
   DEPUTY_TRY(expect_weights_format(*this, in));

@@ -77,6 +77,8 @@ Status expect_blocks(const Operands& in, int input, std::string_view role) {
   DEPUTY_TRY(expect_type(matrix, {int8, int4, int2}, role));
   DEPUTY_TRY(expect_rank(matrix, 2, role));
   DEPUTY_REQUIRE(!blocks.axes, "{} has scales along several axes, but must have them along its rows", role);
+  DEPUTY_REQUIRE(!blocks.spans_rows(), "{} has the block_shape [{}], but a block must lie within one row", role,
+                 join(blocks.shape));
   DEPUTY_REQUIRE(blocks.zero_points == kAbsent, "{} has blocks with zero points, but must have none", role);
   DEPUTY_REQUIRE(blocks.block_size > 0 && matrix.shape[1] % blocks.block_size == 0,
                  "{} has shape {}, whose rows do not divide into blocks of {}", role, matrix.shape, blocks.block_size);

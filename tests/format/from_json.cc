@@ -16,13 +16,41 @@ flatbuffers::Parser& schema_parser() {
   return parser;
 }
 
-}  // namespace
-
-File file_from_json(const std::string& json) {
-  flatbuffers::Parser& parser = schema_parser();
+File parse(flatbuffers::Parser& parser, const std::string& json) {
   if (!parser.ParseJson(json.c_str())) throw std::runtime_error(parser.error_);
   const Bytes bytes = std::as_bytes(std::span(parser.builder_.GetBufferPointer(), parser.builder_.GetSize()));
   return {bytes.begin(), bytes.end()};
+}
+
+std::string later_schema() {
+  std::string whole;
+  for (const char* name : {"tensor", "options", "stablehlo_options", "model"}) {
+    std::string text;
+    flatbuffers::LoadFile(format(DEPUTY_SCHEMA_FOLDER "/{}.fbs", name).c_str(), false, &text);
+    whole += text;
+  }
+  for (size_t at = 0; (at = whole.find("\ninclude ", at)) != std::string::npos;) whole.insert(++at, "//");
+  for (size_t at = 0; (at = whole.find("\ntable ", at)) != std::string::npos;) {
+    at = whole.find('}', at);
+    whole.insert(at, "later: int;");
+  }
+  return whole;
+}
+
+}  // namespace
+
+File file_from_json(const std::string& json) { return parse(schema_parser(), json); }
+
+File later_file_from_json(const std::string& json) {
+  flatbuffers::Parser parser;
+  if (!parser.Parse(later_schema().c_str())) throw std::runtime_error(parser.error_);
+  return parse(parser, json);
+}
+
+std::vector<std::string> all_tables() {
+  std::vector<std::string> names;
+  for (const auto* table : schema_parser().structs_.vec) names.push_back(table->name);
+  return names;
 }
 
 File file_of(const Parts& parts) {

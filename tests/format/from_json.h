@@ -12,6 +12,11 @@ using File = std::vector<std::byte>;
 
 File file_from_json(const std::string& json);
 
+// As by a later schema, which has one more field, `later: int`, in every table.
+File later_file_from_json(const std::string& json);
+
+std::vector<std::string> all_tables();
+
 // The parts of a model with one node and a second tensor. Each is JSON without its outer braces or brackets.
 struct Parts {
   std::string tensor = "shape: [2]";

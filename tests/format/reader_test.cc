@@ -62,6 +62,26 @@ TEST(Reader, CorrectsTheAxisOfAListOnly) {
   EXPECT_ERROR(read({.tensor = "shape: [2, 2]" + quantization}), "tensor 0 ('t'): is quantized along axis 3");
 }
 
+TEST(Reader, LetsABlockShapeOverrideTheBlockSize) {
+  const auto with = [](const std::string& shape) {
+    return read_copy(file_from_json(R"({version: 3, buffers: [{}, {data: [0, 0, 0, 0]}], subgraphs: [{tensors: [
+      {buffer: 1},
+      {shape: [2, 8], type: INT8, quantization: {
+        details_type: BlockwiseQuantization, details: {zero_points: -1, block_size: 8, block_shape: )" +
+                                    shape + "}}}]}]}"));
+  };
+  const auto blocks = [&](const std::string& shape) {
+    return must(with(shape))->graphs[0].tensors[1].quantization.blocks.value();
+  };
+  EXPECT_EQ(blocks("[]").block_size, 8);
+  EXPECT_EQ(blocks("[1, 4]").block_size, 4);
+  EXPECT_FALSE(blocks("[1, 4]").spans_rows());
+  EXPECT_TRUE(blocks("[2, 4]").spans_rows());
+  EXPECT_THAT(blocks("[2, 4]").shape, ElementsAre(2, 4));
+  EXPECT_ERROR(with("[4]"), "has the block_shape [4], but needs a positive size for each axis of [2, 8]");
+  EXPECT_ERROR(with("[1, 0]"), "has the block_shape [1, 0]");
+}
+
 TEST(Reader, AcceptsAVariablesBufferIfItHoldsTheValueThatVariablesStartWith) {
   const auto with = [](const std::string& data) {
     return read({.tensor = "shape: [2], type: INT8, is_variable: true, buffer: 1, "
@@ -111,6 +131,9 @@ TEST(Reader, NamesThePartAtFault) {
   EXPECT_ERROR(read({.node = "opcode_index: 1"}), "node 0: operator code entry 1 does not exist");
   EXPECT_ERROR(read({.code = "builtin_code: 9000"}), "node 0: operator code 9000 is unknown");
   EXPECT_ERROR(read({.node = "builtin_options_2_type: 200"}), "node 0 (RELU): its options are of kind 200");
+  EXPECT_ERROR(read({.node = "custom_options_format: 1"}), "node 0 (RELU): its custom options have format 1");
+  EXPECT_ERROR(read({.tensor = "sparsity: {dim_metadata: [{array_indices_type: 9}]}"}),
+               "tensor 0 ('t'): its sparse indices are of the unknown kind 9");
   EXPECT_ERROR(read({.node = "large_custom_options_offset: 9000, large_custom_options_size: 1"}),
                "node 0 (RELU): the model is truncated");
   EXPECT_ERROR(read({.more = R"(metadata: [{name: "m", buffer: 3}])"}), "metadata 'm': buffer 3 does not exist");

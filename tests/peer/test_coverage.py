@@ -26,6 +26,7 @@ UNCOMPARED_FORMS = {
 UNCOMPARED_VALUES = {
     "the format's marks for a missing value": r".* (type UNKNOWN|reduceFunction UNSUPPORTED)",
     "both refuse these": r"(L2_NORMALIZATION|CONCATENATION) fusedActivationFunction (?!NONE).*",
+    "Deputy refuses it": r"FULLY_CONNECTED quantSpec",
     "these are among the differences": r"FAKE_QUANT narrowRange|\w*LSTM fusedActivationFunction NONE",
     "only recurrent operators have these": r"(?!\w*(LSTM|RNN|SVDF) ).* fusedActivationFunction (TANH|SIGN_BIT)",
 }

@@ -226,11 +226,6 @@ def test_fully_connected_with_shuffled_weights(rows):
     assert_agree(*(run_on(runtime, *model, weightsFormat=1)[:1] for runtime in (deputy, litert)))
 
 
-def test_fully_connected_ignores_its_quantization_spec():
-    *inputs, output = operands(Draw(), "int8", (5, 21), (9, 21))
-    check("FULLY_CONNECTED", inputs, output, "FullyConnectedOptions", quantSpec=[0, 0, 1])
-
-
 def test_fully_connected_with_early_hybrid_weights():
     x, weights, bias, output = operands(Draw(), "hybrid", (5, 21), (9, 21))
     weights = replace(weights, value=weights.value.view("uint8"))
