@@ -9,6 +9,7 @@
 
 #include "deputy/base/exit_guard.h"
 #include "deputy/base/immortal.h"
+#include "deputy/base/mapped_file.h"
 #include "deputy/tflite/library.h"
 
 namespace deputy {
@@ -85,32 +86,55 @@ Result<const DeputyBackend*> open_delegate(void* library, const std::string& pat
   return delegate_tables().try_emplace(library, table).first->second.get();
 }
 
-}  // namespace
+enum class MissingFunctions { refused, allowed };
 
-Result<void*> open_library(const std::string& path, SymbolScope scope) {
-  std::error_code error;
-  DEPUTY_REQUIRE(fs::exists(path, error), "{}: {}", path, error ? error.message() : "there is no such file");
-  // Without a slash, dlopen would search the system's folders instead.
-  return search_library(path.find('/') == std::string::npos ? "./" + path : path, scope);
-}
-
-Result<void*> search_library(const std::string& file, SymbolScope scope) {
-  const int mode = RTLD_NOW | RTLD_NODELETE | (scope == SymbolScope::global ? RTLD_GLOBAL : RTLD_LOCAL);
-  if (void* handle = dlopen(file.c_str(), mode)) return handle;
+Result<void*> load_library(const std::string& file, SymbolScope scope, MissingFunctions missing) {
+  const int mode = RTLD_NODELETE | (scope == SymbolScope::global ? RTLD_GLOBAL : RTLD_LOCAL);
+  if (void* handle = dlopen(file.c_str(), mode | RTLD_NOW)) return handle;
   std::string detail = dlerror();
-  // An opaque delegate imports functions from its host, which may be a library that was itself loaded privately.
-  if (detail.find("undefined symbol: TfLite") != std::string::npos &&
-      dlopen(own_binary().c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL) != nullptr) {
-    if (void* handle = dlopen(file.c_str(), mode)) return handle;
+  const bool is_lazy = missing == MissingFunctions::allowed;
+  // An opaque delegate imports functions from its host, which may be a library that was itself loaded privately. The
+  // loader names only the first symbol that it misses, so one that is bound lazily may need them too.
+  if (detail.find(is_lazy ? "undefined symbol: " : "undefined symbol: TfLite") != std::string::npos) {
+    dlopen(own_binary().c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);  // null for a program, which needs nothing
+    if (void* handle = dlopen(file.c_str(), mode | (is_lazy ? RTLD_LAZY : RTLD_NOW))) return handle;
     detail = dlerror();
   }
   return explain_load_failure(file, detail);
 }
 
+// Without a slash, dlopen would search the system's folders instead.
+Result<std::string> existing_library(const std::string& path) {
+  std::error_code error;
+  DEPUTY_REQUIRE(fs::exists(path, error), "{}: {}", path, error ? error.message() : "there is no such file");
+  return path.find('/') == std::string::npos ? "./" + path : path;
+}
+
+// Goes by the names in the file, since a library cannot be asked before it is loaded, nor be bound anew after that.
+bool is_tflite_delegate(const std::string& path) {
+  const auto file = MappedFile::open(path);
+  if (!file.ok()) return false;
+  const std::string_view text(reinterpret_cast<const char*>((*file)->bytes().data()), (*file)->bytes().size());
+  const auto has = [&](std::string_view name) { return text.find(name) != std::string_view::npos; };
+  return !has(DEPUTY_PLUGIN_ENTRY) && (has("tflite_plugin_create_delegate") || has("TFL_TheStableDelegate"));
+}
+
+}  // namespace
+
+Result<void*> open_library(const std::string& path, SymbolScope scope) {
+  return load_library(DEPUTY_TRY(existing_library(path)), scope, MissingFunctions::refused);
+}
+
+Result<void*> search_delegate_library(const std::string& file) {
+  return load_library(file, SymbolScope::local, MissingFunctions::allowed);
+}
+
 Result<const DeputyBackend*> open_plugin(const std::string& path) {
   const ExitGuard guard;
   DEPUTY_TRY(guard.check());
-  void* library = DEPUTY_TRY(open_library(path, SymbolScope::local));
+  Result<void*> opened = open_library(path, SymbolScope::local);
+  if (!opened.ok() && is_tflite_delegate(path)) opened = search_delegate_library(DEPUTY_TRY(existing_library(path)));
+  void* library = DEPUTY_TRY(opened);
   const auto entry = reinterpret_cast<decltype(&deputy_plugin_backend)>(dlsym(library, DEPUTY_PLUGIN_ENTRY));
   const DeputyBackend* backend = entry != nullptr ? entry() : DEPUTY_TRY(open_delegate(library, path));
   DEPUTY_TRY(check_table(backend).within("{}", path));

@@ -14,8 +14,9 @@ enum class SymbolScope { local, global };
 
 Result<void*> open_library(const std::string& path, SymbolScope scope);
 
-// The same, but a name without a slash is looked for where the system keeps libraries.
-Result<void*> search_library(const std::string& file, SymbolScope scope);
+// For a TFLite delegate. As in TFLite, a name without a slash is looked for where the system keeps libraries, and a
+// function that the library imports need not exist until it is called.
+Result<void*> search_delegate_library(const std::string& file);
 
 // One of ours, or a TFLite delegate.
 Result<const DeputyBackend*> open_plugin(const std::string& path);

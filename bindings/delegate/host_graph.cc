@@ -16,6 +16,13 @@ constexpr std::string_view kHostsOwn = "the host's own";
 
 std::vector<int32_t> list_of(const TfLiteIntArray* array) { return {items(array).begin(), items(array).end()}; }
 
+// As an unknown operator, it has the shapes that the host gives it.
+void leave_to_host(Node& node) {
+  node.code = OpCode::custom;
+  node.custom_name = kHostsOwn;
+  node.attributes = {};
+}
+
 Node convert(const TfLiteNode& source, const TfLiteRegistration& registration) {
   Node node{.code = static_cast<OpCode>(registration.builtin_code),
             .version = std::max(registration.version, 1),
@@ -31,10 +38,7 @@ Node convert(const TfLiteNode& source, const TfLiteRegistration& registration) {
              !tflite::may_exceed_version(node.code, node.version, source.builtin_data)) {
     node.attributes = tflite::attributes_of(node.code, node.version, source.builtin_data);
   } else {
-    // Control flow, resources and other delegates' kernels stay with the host. As unknown operators, they have the
-    // shapes that it gives them.
-    node.code = OpCode::custom;
-    node.custom_name = kHostsOwn;
+    leave_to_host(node);  // as for control flow, resources and other delegates' kernels
   }
   return node;
 }
@@ -67,6 +71,14 @@ Status visit_operands(const Graph& graph, const Node& node, const Visit& visit) 
     if (blocks && blocks->zero_points != kAbsent) DEPUTY_TRY(visit(blocks->zero_points));
   }
   return {};
+}
+
+// The host has kernels for more forms of it than our operators' definitions admit.
+bool has_block_shape(const Graph& graph, const Node& node) {
+  return std::ranges::any_of(operands_of(node), [&](int tensor) {
+    const std::optional<BlockQuantization>& blocks = graph.tensors[tensor].quantization.blocks;
+    return blocks && !blocks->shape.empty();
+  });
 }
 
 // Those that are read, but neither written nor given.
@@ -127,6 +139,7 @@ Result<HostGraph> HostGraph::read(TfLiteContext& context) {
     DEPUTY_REQUIRE(context.GetNodeAndRegistration(&context, index, &node, &registration) == kTfLiteOk,
                    "the host does not give node {}", index);
     DEPUTY_TRY(visit_operands(graph, graph.nodes.emplace_back(convert(*node, *registration)), describe));
+    if (has_block_shape(graph, graph.nodes.back())) leave_to_host(graph.nodes.back());
     for (const int tensor : graph.nodes.back().outputs)
       result.writers_[tensor] = static_cast<int32_t>(graph.nodes.size() - 1);
   }

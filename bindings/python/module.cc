@@ -31,7 +31,7 @@ BackendList backend_list(const std::string& written, const std::vector<Choice>& 
 
 struct Delegate {
   Delegate(const nb::bytes& file, const std::vector<std::pair<std::string, std::string>>& options) {
-    void* library = or_raise(PyExc_OSError, search_library(file.c_str(), SymbolScope::local));
+    void* library = or_raise(PyExc_OSError, search_delegate_library(file.c_str()));
     if (dlsym(library, "tflite_plugin_create_delegate") == nullptr)
       raise(PyExc_AttributeError, format("{} does not export tflite_plugin_create_delegate", file.c_str()));
     std::vector<const char*> keys, values;

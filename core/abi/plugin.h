@@ -336,6 +336,12 @@ typedef struct DeputyInference {
   void (*set_output_shape)(struct DeputyInference* self, size_t output, DeputyShape shape);
 } DeputyInference;
 
+enum {
+  /* It only stands in for a kernel, and its `run` fails. Delegates are offered its nodes first, and so are backends if
+   * the host does not know the operator. */
+  DEPUTY_OPERATOR_PLACEHOLDER = 1
+};
+
 /* A user's own kernel. It comes before every backend, and its nodes are never folded. */
 typedef struct DeputyOperator {
   size_t struct_size;
@@ -350,6 +356,7 @@ typedef struct DeputyOperator {
   DeputyStatus (*compile)(void* user_data, DeputyCompile* compile, void** program, DeputyError* error);
   DeputyStatus (*run)(void* program, DeputyRun* run, DeputyError* error);
   void (*release)(void* program);
+  uint32_t flags;
 } DeputyOperator;
 
 /* A later registration replaces an earlier one of the same name. The host reports a table that it refuses. */

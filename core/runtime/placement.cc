@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "deputy/ops/definition.h"
 #include "deputy/ops/work.h"
 #include "deputy/runtime/late_programs.h"
 
@@ -62,7 +63,7 @@ class Placement {
   }
 
   std::vector<int32_t> free_nodes() const;
-  Status apply_user_kernels(const Inference& inference);
+  Status apply_user_kernels(const Inference& inference, const Backend* next);
   void apply_intrinsics(const Inference& inference, bool composites);
   Status apply(Backend& backend);
   Result<std::vector<Step>> finish() &&;
@@ -133,10 +134,17 @@ void Placement::add_step(std::string_view name, Step step) {
   steps_.emplace(first, std::move(step));
 }
 
-Status Placement::apply_user_kernels(const Inference& inference) {
+// A placeholder waits while `next` may want its node, and always if that is null.
+Status Placement::apply_user_kernels(const Inference& inference, const Backend* next) {
+  const auto waits = [&](const DeputyOperator& kernel, const Node& node) {
+    const bool has_flags = kernel.struct_size > offsetof(DeputyOperator, flags);
+    if (!has_flags || (kernel.flags & DEPUTY_OPERATOR_PLACEHOLDER) == 0) return false;
+    return next == nullptr || session_.is_delegate(*next) || (!is_last(*next) && ops::find_definition(node) == nullptr);
+  };
   for (const Partition& unit : schedule_) {
     const DeputyOperator* kernel = inference.user_kernel(unit.nodes[0]);
     if (kernel == nullptr || !nodes_[unit.nodes[0]].backend.empty()) continue;
+    if (waits(*kernel, overlay_.graph().nodes[unit.nodes[0]])) continue;
     const auto compile = [&](const ReleaseConstant& release) {
       return Program::compile(*kernel, kernel->user_data, overlay_, unit, release);
     };
@@ -373,10 +381,11 @@ Result<std::vector<Step>> place(Session& session, Overlay& overlay, Constants& c
   Placement placement(session, overlay, constants, request, nodes);
   const Inference* inference = request.inference;
   if (inference != nullptr) {
-    DEPUTY_TRY(placement.apply_user_kernels(*inference));
+    DEPUTY_TRY(placement.apply_user_kernels(*inference, nullptr));
     placement.apply_intrinsics(*inference, /*composites=*/false);
   }
   for (Backend* backend : request.backends) {
+    if (inference != nullptr) DEPUTY_TRY(placement.apply_user_kernels(*inference, backend));
     if (backend->policy().is_contestant && request.hold_contest)
       std::exchange(request.hold_contest, {})(placement.free_nodes());
     // A composite that no backend wants whole runs as its subgraph, where they can claim its parts.

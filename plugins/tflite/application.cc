@@ -61,6 +61,13 @@ std::vector<int32_t> Application::situation() const {
   }
   std::vector<int32_t> description;
   describe_situation(context_.tensor_table, tensors, description);
+  for (const std::vector<int32_t>& round : rounds_) {
+    for (const int index : round) {  // the axis that it was shown holds for one rank
+      const Node& node = context_.graph().nodes[index];
+      if (node.code == OpCode::pack)
+        description.push_back(static_cast<int32_t>(items(context_.tensor_table[node.inputs[0]].dims).size()));
+    }
+  }
   return description;
 }
 

@@ -17,7 +17,7 @@ KernelCallbacks::KernelCallbacks(const TfLiteRegistration* registration) : Kerne
 
 KernelCallbacks::KernelCallbacks(const void* registration, bool may_be_opaque) {
   std::memcpy(&classic_, registration, sizeof classic_);
-  if (!may_be_opaque || classic_.init != nullptr || classic_.invoke != nullptr) return;
+  if (!may_be_opaque || classic_.init || classic_.free || classic_.prepare || classic_.invoke) return;
   TfLiteRegistration_V2 longer;
   std::memcpy(&longer, registration, sizeof longer);
   if (longer.registration_external != nullptr) opaque_ = *longer.registration_external;

@@ -8,6 +8,7 @@
 
 #include "deputy/base/fork.h"
 #include "deputy/base/immortal.h"
+#include "deputy/tflite/params.h"
 
 namespace deputy::tflite {
 namespace {
@@ -84,10 +85,21 @@ Status Context::check_negotiating(const TfLiteIntArray* nodes) const {
   return {};
 }
 
+std::optional<int> Context::first_input_rank(int node) {
+  if (node >= std::ssize(graph_.nodes) || graph_.nodes[node].inputs.empty()) return {};
+  const int input = graph_.nodes[node].inputs[0];
+  if (input == kAbsent) return {};
+  const int rank = static_cast<int>(items(tensor_table[input].dims).size());
+  const bool is_unknown = rank == 0 && tensor_table[input].allocation_type == kTfLiteDynamic;
+  return is_unknown ? std::nullopt : std::optional(rank);
+}
+
 Result<NodeEntry*> Context::node_for_delegate(int index) {
   DEPUTY_TRY(check_readable());
   NodeEntry* entry = node_table.find(index);
   DEPUTY_REQUIRE(entry != nullptr, "node {} does not exist", index);
+  if (const std::optional<int> rank = first_input_rank(index))
+    settle_params(graph_.nodes[index], *rank, entry->node.builtin_data);
   return entry;
 }
 
@@ -115,7 +127,7 @@ void Context::install_callbacks() {
     });
   };
   GetExternalContext = [](TfLiteContext* self, TfLiteExternalContextType type) {
-    return is_external_context(type) ? of(self).host_.external_contexts[type] : nullptr;
+    return is_external_context(type) ? of(self).host_.external_context(type) : nullptr;
   };
   SetExternalContext = [](TfLiteContext* self, TfLiteExternalContextType type, TfLiteExternalContext* external) {
     if (is_external_context(type)) of(self).host_.external_contexts[type] = external;

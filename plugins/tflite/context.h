@@ -53,6 +53,7 @@ class Context : public TfLiteContext {
   bool outputs_may_be_stale = false;
 
  private:
+  std::optional<int> first_input_rank(int node);  // none for a delegate's node, or if only a run can tell
   Status check_readable() const;
   Status check_negotiating(const TfLiteIntArray* nodes) const;
   void install_callbacks();

@@ -32,16 +32,29 @@ void Host::hear(std::string message) {
   reporter_(message);
 }
 
+TfLiteExternalContext* Host::external_context(TfLiteExternalContextType type) {
+  if (type != kTfLiteCpuBackendContext || external_contexts[type] != nullptr) return external_contexts[type];
+  bool has_asked = false;
+  {
+    const std::lock_guard lock(mutex_);
+    has_asked = std::exchange(call_must_fail_, calls_ > 0);
+  }
+  if (!has_asked)
+    hear("it asked for kTfLiteCpuBackendContext, which is a C++ class of TFLite's that Deputy does not have");
+  return &empty_cpu_context_.header;
+}
+
 void Host::begin_call() {
   const std::lock_guard lock(mutex_);
   ++calls_;
 }
 
 Status Host::end_call(std::string_view name, const Result<TfLiteStatus>& outcome) {
-  const bool succeeded = outcome.ok() && *outcome == kTfLiteOk;
+  bool succeeded = outcome.ok() && *outcome == kTfLiteOk;
   std::vector<std::string> heard;
   {
     const std::lock_guard lock(mutex_);
+    if (std::exchange(call_must_fail_, false)) succeeded = false;
     if (--calls_ == 0 || !succeeded) heard.swap(heard_);
   }
   if (succeeded) {

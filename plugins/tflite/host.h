@@ -47,6 +47,9 @@ class Host {
   // To the reporter of the host that has this tensor, since the functions on tensors are given no other handle.
   static void report_about(const TfLiteTensor* tensor, const std::string& message);
 
+  // What a kernel or delegate has set. One that asks for TFLite's own CPU context fails the call that it is in.
+  TfLiteExternalContext* external_context(TfLiteExternalContextType type);
+
   std::array<TfLiteExternalContext*, kTfLiteMaxExternalContexts> external_contexts{};
   std::set<int> skipped_graphs;  // which a delegate has marked as not to be delegated
   int preparing = 0;             // delegates that are in their Prepare
@@ -58,8 +61,15 @@ class Host {
   std::shared_ptr<const Model> model_;
   int threads_;
   Reporter reporter_;
-  std::mutex mutex_;  // for the next two
+  // TFLite's kernels abort if they get null for their CPU context. Given zeros, they make a context of their own there,
+  // which is an object of a class that we cannot free.
+  struct {
+    TfLiteExternalContext header{kTfLiteCpuBackendContext, [](TfLiteContext*) { return kTfLiteOk; }};
+    std::array<std::byte, kZeroedTail> members{};
+  } empty_cpu_context_;
+  std::mutex mutex_;  // for the next three
   int calls_ = 0;
+  bool call_must_fail_ = false;
   std::vector<std::string> heard_;
   std::map<int, std::unique_ptr<Context>> contexts_;
 };

@@ -54,7 +54,6 @@ Kernel::~Kernel() {
 }
 
 Status Kernel::init() {
-  DEPUTY_REQUIRE(callbacks_.can_invoke(), "its kernel has no invoke");
   TfLiteNode& node = entry_->node;
   const void* buffer = node.builtin_data != nullptr ? node.builtin_data : node.custom_initial_data;
   return context_.host().call("init", [&] {
@@ -88,6 +87,7 @@ Status Kernel::prepare() {
 }
 
 Status Kernel::run(const sdk::Run& run, std::span<const int32_t> boundary) {
+  DEPUTY_REQUIRE(callbacks_.can_invoke(), "its kernel has no invoke");
   for (const int tensor : boundary) {
     tensors_.set_shape(tensor, sdk::shape_from_abi(run.buffer(tensor).shape));
     tensors_.show(tensor, bytes_of(run.buffer(tensor)));

@@ -65,7 +65,7 @@ const Layout* find_layout(OpCode code) {
              SAME(filter_height), ACTIVATION),
       LAYOUT(TfLiteFullyConnectedParams, "FullyConnectedOptions", (OpCode::fully_connected), ACTIVATION,
              SAME(weights_format), SAME(keep_num_dims), SAME(asymmetric_quantize_inputs),
-             SINCE(11, SAME(quantized_bias_type))),
+             SINCE(11, SAME(quantized_bias_type)), SINCE(kNoVersion, LIST("quant_spec", quant_spec, quant_spec_size))),
       LAYOUT(TfLiteBatchMatMulParams, "BatchMatMulOptions", (OpCode::batch_matmul), SAME(adj_x), SAME(adj_y),
              SAME(asymmetric_quantize_inputs)),
       LAYOUT(TfLiteSVDFParams, "SVDFOptions", (OpCode::svdf), SAME(rank), ACTIVATION, SAME(asymmetric_quantize_inputs)),

@@ -1,6 +1,7 @@
 // Where each attribute lies in the structs of builtin_op_data.h.
 #pragma once
 
+#include <climits>
 #include <span>
 
 #include "deputy/graph/op_code.h"
@@ -21,6 +22,9 @@ struct Place {
   size_t offset = 0;
   size_t size = 0;
 };
+
+// For a member that no version of the operator vouches for, since hosts have run each version without it.
+inline constexpr int kNoVersion = INT_MAX;
 
 struct Field {
   const char* name;  // the attribute's

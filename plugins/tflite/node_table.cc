@@ -14,11 +14,6 @@ bool has_side_effects(const Graph& graph, const Node& node) {
          std::ranges::any_of(node.inputs, is_resource) || std::ranges::any_of(node.outputs, is_resource);
 }
 
-template <class Params>
-Owned<void> owned_copy(const Params& params) {
-  return Owned<void>(new (allocate_zeroed(sizeof params)) Params(params));
-}
-
 constexpr std::span<const int32_t> kNone;
 
 }  // namespace
@@ -50,10 +45,10 @@ NodeEntry::NodeEntry(const KernelCallbacks& callbacks, std::vector<int32_t> node
   in_inputs.reset(new_array(inputs));
   in_outputs.reset(new_array(outputs));
   if (const TfLiteOpaqueDelegateBuilder* builder = builder_of(delegate)) {
-    params_ = owned_copy(
-        TfLiteOpaqueDelegateParams{&delegate, builder->data, in_nodes.get(), in_inputs.get(), in_outputs.get()});
+    params_.reset(new_params(
+        TfLiteOpaqueDelegateParams{&delegate, builder->data, in_nodes.get(), in_inputs.get(), in_outputs.get()}));
   } else {
-    params_ = owned_copy(TfLiteDelegateParams{&delegate, in_nodes.get(), in_inputs.get(), in_outputs.get()});
+    params_.reset(new_params(TfLiteDelegateParams{&delegate, in_nodes.get(), in_inputs.get(), in_outputs.get()}));
   }
   node = {.inputs = new_array(inputs),
           .outputs = new_array(outputs),

@@ -1,11 +1,15 @@
 #include "deputy/tflite/params.h"
 
 #include <malloc.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <bit>
+#include <cerrno>
 #include <cstring>
 
 #include "deputy/tflite/layouts.h"
+#include "tensorflow/lite/c/builtin_op_data.h"
 
 namespace deputy::tflite {
 namespace {
@@ -44,8 +48,8 @@ int64_t to_c(Storage storage, int64_t value) {
   return storage == Storage::one_higher && value < INT32_MAX ? value + 1 : value;
 }
 
-// `tail` is the memory after the struct, for a list of bytes. Fails if a list does not fit.
-bool store_field(std::byte* params, std::byte* tail, const Field& field, const AttributeValue* value) {
+// `spare` is memory for a list of bytes. Fails if a list does not fit.
+bool store_field(std::byte* params, std::byte* spare, const Field& field, const AttributeValue* value) {
   for (size_t i = 0; i < field.capacity; ++i) store<int64_t>(params, element(field, i), field.filler);
   if (const auto* integer = std::get_if<int64_t>(value); integer != nullptr && field.storage < Storage::real) {
     store(params, field.place, to_c(field.storage, *integer));
@@ -59,8 +63,8 @@ bool store_field(std::byte* params, std::byte* tail, const Field& field, const A
     store(params, field.length, reals->size());
   } else if (const auto* list = std::get_if<Integers>(value)) {
     if (field.storage == Storage::bytes) {
-      std::ranges::transform(*list, tail, [](int64_t item) { return static_cast<std::byte>(item); });
-      store(params, field.place, tail);
+      std::ranges::transform(*list, spare, [](int64_t item) { return static_cast<std::byte>(item); });
+      store(params, field.place, spare);
     } else {
       if (list->size() > field.capacity) return false;
       for (size_t i = 0; i < list->size(); ++i) store(params, element(field, i), (*list)[i]);
@@ -101,6 +105,23 @@ std::optional<AttributeValue> load_field(const std::byte* params, const Field& f
   return std::nullopt;
 }
 
+// A list in a model's file follows its length. `list` may be any junk, so the kernel does the reading.
+bool may_be_list_in_file(std::byte* list, int64_t length) {
+  if (list == nullptr || length <= 0) return false;
+  uint32_t stored = 0;
+  const iovec to{&stored, sizeof stored}, from{list - sizeof stored, sizeof stored};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) >= 0 ? stored == length : errno != EFAULT;
+}
+
+bool may_be_set(const std::byte* params, const Field& field) {
+  // The type of a bias can be seen in its tensor.
+  if (field.storage != Storage::integer && field.storage != Storage::bytes) return false;
+  const size_t end = std::max(field.place.offset + field.place.size, field.length.offset + field.length.size);
+  if (end > malloc_usable_size(const_cast<std::byte*>(params))) return false;
+  if (field.storage == Storage::integer) return load_integer(params, field.place) != 0;
+  return may_be_list_in_file(load<std::byte*>(params, field.place), load_integer(params, field.length));
+}
+
 }  // namespace
 
 Owned<void> params_of(const Node& node) {
@@ -109,7 +130,7 @@ Owned<void> params_of(const Node& node) {
   const auto value_of = [&](const Field& field) {
     return node.attributes.table == layout->table ? node.attributes.find(field.name) : nullptr;
   };
-  size_t size = layout->size;
+  size_t size = layout->size + kZeroedTail;
   for (const Field& field : layout->fields) {
     const auto* list = std::get_if<Integers>(value_of(field));
     if (list != nullptr && field.storage == Storage::bytes) size += list->size();
@@ -117,9 +138,16 @@ Owned<void> params_of(const Node& node) {
   Owned<void> params(allocate_zeroed(size));
   auto* start = static_cast<std::byte*>(params.get());
   for (const Field& field : layout->fields) {
-    if (!store_field(start, start + layout->size, field, value_of(field))) return nullptr;
+    if (!store_field(start, start + layout->size + kZeroedTail, field, value_of(field))) return nullptr;
   }
   return params;
+}
+
+void settle_params(const Node& node, int rank, void* params) {
+  if (node.code != OpCode::pack || node.attributes.table != "PackOptions" || params == nullptr) return;
+  const auto* axis = std::get_if<int64_t>(node.attributes.find("axis"));
+  if (axis == nullptr || *axis >= 0) return;
+  static_cast<TfLitePackParams*>(params)->axis = static_cast<int>(*axis + rank + 1);
 }
 
 Attributes attributes_of(OpCode code, int version, const void* params) {
@@ -137,11 +165,8 @@ Attributes attributes_of(OpCode code, int version, const void* params) {
 bool may_exceed_version(OpCode code, int version, const void* params) {
   const Layout* layout = find_layout(code);
   return layout != nullptr && params != nullptr && std::ranges::any_of(layout->fields, [&](const Field& field) {
-           // The type of a bias can be seen in its tensor.
-           if (field.first_version <= std::max(version, 1) || field.storage != Storage::integer) return false;
-           const bool can_be_read =
-               field.place.offset + field.place.size <= malloc_usable_size(const_cast<void*>(params));
-           return can_be_read && load_integer(static_cast<const std::byte*>(params), field.place) != 0;
+           return field.first_version > std::max(version, 1) &&
+                  may_be_set(static_cast<const std::byte*>(params), field);
          });
 }
 

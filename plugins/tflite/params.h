@@ -8,6 +8,10 @@ namespace deputy::tflite {
 // Null for an operator without such a struct, or with a list that does not fit it. May point into `node`.
 Owned<void> params_of(const Node& node);
 
+// Leaves in `params` what TFLite's own kernel does by the time that a delegate sees them, given the rank of the node's
+// first input. Only that of PACK writes there: it counts a negative axis from the front.
+void settle_params(const Node& node, int rank, void* params);
+
 // Reads only the members that the operator's version has, since an older host's struct ends before the others.
 Attributes attributes_of(OpCode code, int version, const void* params);
 

@@ -17,11 +17,6 @@ Array* array_of(std::span<const T> values) {
   return array;
 }
 
-template <class T>
-T* on_heap(const T& value) {
-  return new (allocate_zeroed(sizeof(T))) T(value);
-}
-
 template <class Array>
 auto vector_of(const Array* array) {
   return std::vector(items(array).begin(), items(array).end());
@@ -30,16 +25,21 @@ auto vector_of(const Array* array) {
 TfLiteQuantization to_c(const Quantization& quantization) {
   if (const auto& blocks = quantization.blocks; blocks && blocks->axes) {
     return {kTfLiteMultiAxisQuantization,
-            on_heap(TfLiteMultiAxisQuantization{blocks->scales, blocks->zero_points, blocks->block_size,
-                                                new_array(*blocks->axes)})};
+            new_params(TfLiteMultiAxisQuantization{blocks->scales, blocks->zero_points, blocks->block_size,
+                                                   new_array(*blocks->axes)})};
+  } else if (blocks && !blocks->shape.empty()) {
+    return {kTfLiteBlockwiseQuantizationV2,
+            new_params(TfLiteBlockwiseQuantizationV2{blocks->scales, blocks->zero_points, blocks->block_size,
+                                                     quantization.axis, new_array(blocks->shape)})};
   } else if (blocks) {
-    return {kTfLiteBlockwiseQuantization, on_heap(TfLiteBlockwiseQuantization{blocks->scales, blocks->zero_points,
-                                                                              blocks->block_size, quantization.axis})};
+    return {kTfLiteBlockwiseQuantization,
+            new_params(TfLiteBlockwiseQuantization{blocks->scales, blocks->zero_points, blocks->block_size,
+                                                   quantization.axis})};
   }
   if (quantization.empty()) return {};
   return {kTfLiteAffineQuantization,
-          on_heap(TfLiteAffineQuantization{new_array(quantization.scales), new_array(quantization.zero_points),
-                                           quantization.axis})};
+          new_params(TfLiteAffineQuantization{new_array(quantization.scales), new_array(quantization.zero_points),
+                                              quantization.axis})};
 }
 
 Result<Quantization> quantization_of(const TfLiteTensor& tensor) {
@@ -61,6 +61,12 @@ Result<Quantization> quantization_of(const TfLiteTensor& tensor) {
       return Quantization{.axis = blocks.quantized_dimension,
                           .blocks = BlockQuantization{blocks.scale, blocks.zero_point, blocks.blocksize}};
     }
+    case kTfLiteBlockwiseQuantizationV2: {
+      const auto& blocks = *static_cast<const TfLiteBlockwiseQuantizationV2*>(params);
+      BlockQuantization result{blocks.scale, blocks.zero_point, blocks.blocksize};
+      result.set_shape(vector_of(blocks.block_shape));
+      return Quantization{.axis = blocks.quantized_dimension, .blocks = std::move(result)};
+    }
     case kTfLiteMultiAxisQuantization: {
       const auto& blocks = *static_cast<const TfLiteMultiAxisQuantization*>(params);
       return Quantization{.blocks = BlockQuantization{blocks.scales, blocks.zero_points, blocks.blocksize,
@@ -80,9 +86,9 @@ TfLiteSparsity* to_c(const Sparsity& sparsity) {
                                                   new_array(dimension.indices)}
                         : TfLiteDimensionMetadata{kTfLiteDimDense, dimension.dense_size};
   }
-  return on_heap(TfLiteSparsity{new_array(sparsity.traversal_order),
-                                sparsity.block_map.empty() ? nullptr : new_array(sparsity.block_map), dimensions,
-                                static_cast<int>(count)});
+  return new_params(TfLiteSparsity{new_array(sparsity.traversal_order),
+                                   sparsity.block_map.empty() ? nullptr : new_array(sparsity.block_map), dimensions,
+                                   static_cast<int>(count)});
 }
 
 Sparsity sparsity_of(const TfLiteSparsity& sparsity) {
@@ -201,6 +207,8 @@ void free_parts(TfLiteQuantization& quantization) {
     std::free(static_cast<TfLiteAffineQuantization*>(params)->zero_point);
   } else if (params != nullptr && quantization.type == kTfLiteMultiAxisQuantization) {
     std::free(static_cast<TfLiteMultiAxisQuantization*>(params)->quantized_dimensions);
+  } else if (params != nullptr && quantization.type == kTfLiteBlockwiseQuantizationV2) {
+    std::free(static_cast<TfLiteBlockwiseQuantizationV2*>(params)->block_shape);
   }
   std::free(params);
   quantization = {};

@@ -20,6 +20,15 @@ using Owned = std::unique_ptr<T, Free>;
 // Zeroed. Throws std::bad_alloc.
 void* allocate_zeroed(size_t size);
 
+// TFLite's structs grow at the end and do not record their size. This many zeros follow each struct of parameters, so
+// that a delegate built on later headers finds the members that we lack unset.
+inline constexpr size_t kZeroedTail = 128;
+
+template <class Params>
+Params* new_params(const Params& params) {
+  return new (allocate_zeroed(sizeof(Params) + kZeroedTail)) Params(params);
+}
+
 TfLiteIntArray* new_array(std::span<const int32_t> values);
 TfLiteFloatArray* new_array(std::span<const float> values);
 

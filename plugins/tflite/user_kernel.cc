@@ -13,7 +13,8 @@ UserKernel::UserKernel(Host& host, const Node& example, const KernelCallbacks& c
                      .max_version = example.version,
                      .user_data = this,
                      .run = sdk::detail::run_program,
-                     .release = sdk::detail::release_program},
+                     .release = sdk::detail::release_program,
+                     .flags = callbacks.can_invoke() ? 0 : uint32_t{DEPUTY_OPERATOR_PLACEHOLDER}},
       host_(host),
       callbacks_(callbacks) {
   infer = [](void* self, DeputyInference* inference, DeputyError* error) {

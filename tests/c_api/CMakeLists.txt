@@ -9,6 +9,12 @@ endfunction()
 deputy_add_vendor_delegate(vendor_classic CLASSIC)
 deputy_add_vendor_delegate(vendor_stable STABLE)
 deputy_add_vendor_delegate(deputy_nnapi STABLE)
+deputy_add_vendor_delegate(vendor_lazy_classic CLASSIC)
+deputy_add_vendor_delegate(vendor_lazy_stable STABLE)
+foreach(name vendor_lazy_classic vendor_lazy_stable)
+  target_compile_definitions(${name} PRIVATE WITH_MISSING_FUNCTION)
+  target_link_options(${name} PRIVATE LINKER:-z,lazy)
+endforeach()
 
 # These two serve the tests in tests/peer.
 add_library(stock_xnnpack MODULE plugins/stock_xnnpack.c)
@@ -25,5 +31,6 @@ deputy_add_test(c_api
 target_link_options(c_api_test PRIVATE LINKER:-z,lazy)
 target_compile_definitions(c_api_test PRIVATE
   TEST_PLUGINS="${plugin_folder}" PRODUCT_PLUGINS="${PROJECT_BINARY_DIR}/lib/deputy")
-add_dependencies(c_api_test vendor_classic vendor_stable deputy_nnapi deputy_plugin_cpu)
+add_dependencies(c_api_test vendor_classic vendor_stable vendor_lazy_classic vendor_lazy_stable deputy_nnapi
+  deputy_plugin_cpu)
 set_source_files_properties(client.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedantic")

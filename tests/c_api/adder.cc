@@ -1,6 +1,14 @@
 #include "adder.h"
 
 namespace deputy::test {
+namespace {
+
+bool is_addition(const TfLiteRegistration& op) {
+  return op.builtin_code == kTfLiteBuiltinAdd ||
+         (op.builtin_code == kTfLiteBuiltinCustom && std::string_view(op.custom_name) == "Plus");
+}
+
+}  // namespace
 
 struct Adder::Kernel {
   Adder& owner;
@@ -37,8 +45,7 @@ TfLiteStatus Adder::prepare_graph(TfLiteContext* context) {
     TfLiteNode* node = nullptr;
     TfLiteRegistration* registration = nullptr;
     TF_LITE_ENSURE_STATUS(context->GetNodeAndRegistration(context, index, &node, &registration));
-    if (registration->builtin_code == kTfLiteBuiltinAdd && (!nodes_ || std::ranges::count(*nodes_, index) > 0))
-      wanted.push_back(index);
+    if (is_addition(*registration) && (!nodes_ || std::ranges::count(*nodes_, index) > 0)) wanted.push_back(index);
   }
   return replace(context, wanted);
 }
@@ -55,7 +62,7 @@ TfLiteStatus Adder::replace(TfLiteContext* context, const Ints& nodes) {
       TfLiteNode* node = nullptr;
       TfLiteRegistration* original = nullptr;
       host->GetNodeAndRegistration(host, index, &node, &original);
-      if (original->builtin_code == kTfLiteBuiltinAdd)
+      if (is_addition(*original))
         kernel.sums.push_back({node->inputs->data[0], node->inputs->data[1], node->outputs->data[0]});
     }
     return new Kernel(kernel);

@@ -1,4 +1,4 @@
-// A classic TFLite delegate that runs ADD nodes, logs its calls, and lets a test step in.
+// A classic TFLite delegate that runs ADD and the custom operator "Plus", logs its calls, and lets a test step in.
 #pragma once
 
 #include <map>

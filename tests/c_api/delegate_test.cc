@@ -2,6 +2,7 @@
 #include "adder.h"
 #include "deputy/format/writer.h"
 #include "deputy/ops/conversion.h"
+#include "deputy/ops/layout.h"
 #include "tensorflow/lite/c/builtin_op_data.h"
 
 namespace deputy::test {
@@ -226,6 +227,30 @@ TEST_F(Delegate, IsToldOfItsMistakes) {
   EXPECT_THAT(compute({0, 1}), ElementsAre(1, 2));
   TfLiteDelegate empty = TfLiteDelegateCreate();
   EXPECT_REFUSAL(apply(&empty), kTfLiteDelegateError, "its Prepare failed: it is null");
+}
+
+TEST_F(Delegate, SeesTheAxisOfAPackCountedFromTheFront) {
+  ops::Builder b;
+  const int x = b.input(ElementType::float32, {2, 3});
+  b.output(b.add(ops::Pack{.values_count = 2, .axis = -1}, {x, x}));
+  int axis = -9;
+  Adder delegate;
+  delegate.on_delegate_prepare = [&](TfLiteContext* context) {
+    TfLiteNode* node = nullptr;
+    TfLiteRegistration* registration = nullptr;
+    TF_LITE_ENSURE_STATUS(context->GetNodeAndRegistration(context, 0, &node, &registration));
+    axis = static_cast<const TfLitePackParams*>(node->builtin_data)->axis;
+    return kTfLiteOk;
+  };
+  open(std::move(b).finish());
+  ASSERT_EQ(apply(&delegate), kTfLiteOk);
+  EXPECT_EQ(axis, 2);
+  if (!is_stock()) {  // which keeps the axis of the first rank
+    ASSERT_EQ(resize({6}), kTfLiteOk);
+    ASSERT_EQ(allocate(), kTfLiteOk);
+    EXPECT_EQ(axis, 1);
+  }
+  close();
 }
 
 }  // namespace

@@ -79,6 +79,63 @@ TEST_F(Kernel, WhoseInitFailsMakesNoInterpreter) {
   EXPECT_REFUSAL(interpreter, nullptr, "node 0 (Times): its init gave status 1");
 }
 
+TEST_F(Kernel, WithoutInvokeIsLegalUntilItRuns) {
+  const TfLiteRegistration registration{.prepare = like_input, .version = 1};
+  TfLiteInterpreterOptionsAddCustomOp(options, "Times", &registration, 1, 1);
+  TfLiteInterpreterOptionsAddBuiltinOp(options, kTfLiteBuiltinAdd, &registration, 1, 1);
+  for (const Model& model : {custom_node("Times"), additions(1)}) {
+    open(model);
+    ASSERT_EQ(allocate(), kTfLiteOk) << reported();
+    if (is_stock() && model.graphs[0].nodes[0].code == OpCode::add) break;  // its XNNPACK may take the node
+    EXPECT_REFUSAL(invoke(), kTfLiteError, ours_or_stock("its kernel has no invoke", "failed to invoke"));
+  }
+}
+
+TEST_F(Kernel, WithoutInvokeLeavesItsNodesToADelegate) {
+  const TfLiteRegistration registration{.prepare = like_input, .version = 1};
+  TfLiteInterpreterOptionsAddCustomOp(options, "Plus", &registration, 1, 1);
+  TfLiteInterpreterOptionsAddBuiltinOp(options, kTfLiteBuiltinAdd, &registration, 1, 1);
+  Model model = additions(2);
+  model.graphs[0].nodes[0] = {.custom_name = "Plus", .inputs = {0, 1}, .outputs = {2}};
+  Adder delegate;
+  open(model);
+  ASSERT_EQ(apply(&delegate), kTfLiteOk) << reported();
+  EXPECT_THAT(compute({1, 2}), ElementsAre(4, 5));
+  ASSERT_EQ(resize({1}), kTfLiteOk);
+  EXPECT_THAT(compute({7}), ElementsAre(10));
+  close();
+}
+
+// As TFLite's own kernels do: it aborts on null, and otherwise keeps an object of its own after the header.
+TfLiteStatus use_cpu_context(TfLiteContext* context, TfLiteNode*) {
+  TfLiteExternalContext* external = context->GetExternalContext(context, kTfLiteCpuBackendContext);
+  if (external == nullptr) std::abort();
+  void*& internal = *reinterpret_cast<void**>(external + 1);
+  EXPECT_EQ(internal, nullptr);
+  internal = context;
+  return kTfLiteOk;
+}
+
+TEST_F(Kernel, ThatAsksForTfLitesCpuContextFailsWithAMessage) {
+  SKIP_ON_STOCK("has one");
+  const TfLiteRegistration early{.prepare = use_cpu_context, .invoke = multiply<2>};
+  const TfLiteRegistration late{.prepare = like_input, .invoke = use_cpu_context};
+  TfLiteInterpreterOptionsAddCustomOp(options, "Early", &early, 1, 1);
+  TfLiteInterpreterOptionsAddCustomOp(options, "Late", &late, 1, 1);
+  open(custom_node("Early"));
+  EXPECT_REFUSAL(allocate(), kTfLiteError, "its prepare failed: it asked for kTfLiteCpuBackendContext");
+  open(custom_node("Late"));
+  ASSERT_EQ(allocate(), kTfLiteOk);
+  EXPECT_REFUSAL(invoke(), kTfLiteError, "its invoke failed: it asked for kTfLiteCpuBackendContext");
+
+  Adder delegate;
+  delegate.on_prepare = use_cpu_context;
+  open(additions(1));
+  EXPECT_REFUSAL(apply(&delegate), kTfLiteDelegateError, "it asked for kTfLiteCpuBackendContext");
+  EXPECT_THAT(compute({1, 2}), ElementsAre(2, 3));
+  close();
+}
+
 TEST_F(Kernel, SizesADynamicOutputAsItRunsAndHasTemporaries) {
   static int prepares;
   prepares = 0;

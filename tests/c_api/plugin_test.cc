@@ -55,6 +55,18 @@ TEST_F(Plugin, EitherKindLoadsByPathInTheList) {
   EXPECT_EQ(reported(), "");
 }
 
+TEST_F(Plugin, AFunctionThatADelegateNeverCallsMayBeMissing) {
+  const External delegate = load(TEST_PLUGINS "/libvendor_lazy_classic.so", "offset", "100");
+  open(negation());
+  EXPECT_EQ(apply(delegate.get()), kTfLiteOk);
+  EXPECT_THAT(compute({1, 2}), ElementsAre(99, 98));
+
+  setenv("DEPUTY_BACKENDS", "'" TEST_PLUGINS "/libvendor_lazy_stable.so',cpu", 1);
+  open(negation());
+  EXPECT_THAT(compute({1, 2}), ElementsAre(999, 998));
+  EXPECT_EQ(reported(), "");
+}
+
 TEST_F(Plugin, OneInTheListThatFailsIsPassedOver) {
   setenv("DEPUTY_BACKENDS", format("'{}':offset=-1,cpu", kClassic).c_str(), 1);
   open(negation());

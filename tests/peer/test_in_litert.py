@@ -71,6 +71,11 @@ def test_a_node_that_uses_more_than_its_version_has_stays_right(tmp_path):
     assert run(LiteRT(path, "builtin", delegate=CPU), [inputs[2].value])[0].min() == 0
 
 
+def seen_in_deputy(path, folder):
+    plan(path, "--backends", f"'{SPY}':file='{folder / 'deputy.jsonl'}'")
+    return [json.loads(line) for line in (folder / "deputy.jsonl").read_text().splitlines()]
+
+
 def seen_in_litert(path, folder, **options):
     spy = litert.load_delegate(str(SPY), {"file": str(folder / "litert.jsonl"), **options})
     resolver = litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
@@ -82,9 +87,33 @@ def seen_in_litert(path, folder, **options):
     "model", public_models("real/ml*", "real/mnist*", "real/mobile*", "real/mp_face*", "real/tflm_[km]*")
 )
 def test_a_delegate_sees_the_same_graph_in_both(model, tmp_path):
-    plan(model, "--backends", f"'{SPY}':file='{tmp_path / 'deputy.jsonl'}'")
-    ours = [json.loads(line) for line in (tmp_path / "deputy.jsonl").read_text().splitlines()]
-    assert ours == seen_in_litert(model, tmp_path)
+    assert seen_in_deputy(model, tmp_path) == seen_in_litert(model, tmp_path)
+
+
+DATA = Draw("axes").tensor("float32", (2, 3, 2))
+FROM_THE_BACK = {
+    "PACK": ([DATA, DATA], 1, "PackOptions", {"valuesCount": 2, "axis": -2}),
+    "UNPACK": ([DATA], 3, "UnpackOptions", {"num": 3, "axis": -2}),
+    "CONCATENATION": ([DATA, DATA], 1, "ConcatenationOptions", {"axis": -1}),
+    "GATHER": ([DATA, constant([[0], [1]])], 1, "GatherOptions", {"axis": -2, "batchDims": -1}),
+    "ONE_HOT": (
+        [constant([0]), constant(2), constant(1, "float32"), constant(0, "float32")],
+        1,
+        "OneHotOptions",
+        {"axis": -1},
+    ),
+    "SQUEEZE": ([Draw("axes").tensor("float32", (2, 1))], 1, "SqueezeOptions", {"squeezeDims": [-1]}),
+    "RESHAPE": ([DATA], 1, "ReshapeOptions", {"newShape": [-1, 2]}),
+}
+
+
+@pytest.mark.parametrize("op", FROM_THE_BACK)
+def test_a_delegate_sees_negative_attributes_as_litert_leaves_them(op, tmp_path):
+    inputs, outputs, table, fields = FROM_THE_BACK[op]
+    model = tmp_path / "model.tflite"
+    model.write_bytes(build(op, inputs, [plain("float32")] * outputs, table, **fields))
+    (ours,), (theirs,) = seen_in_deputy(model, tmp_path), seen_in_litert(model, tmp_path)
+    assert ours["attributes"] == theirs["attributes"]
 
 
 def layouts():
@@ -103,7 +132,7 @@ def value_for(name, default, position, turn, op):
         return position == turn
     if name in ("container", "sharedName", "name"):
         return f"{name}{turn}"
-    if name in ("compositeAttributesFormat", "quantSpec"):
+    if name == "compositeAttributesFormat":
         return default
     if default is None:
         return [position + 1, turn + 1] * (2 if name == "padding" else 1)
@@ -134,5 +163,5 @@ def test_each_attribute_is_read_from_where_litert_puts_it(op, table, tmp_path):
     for fields, node in zip(given, seen_in_litert(tmp_path / "model.tflite", tmp_path, lazy="yes"), strict=True):
         seen = node["attributes"]
         for name, value in fields.items():
-            if name not in ("composite_attributes_format", "quant_spec"):  # the structs lack these
+            if name != "composite_attributes_format":  # the struct lacks it
                 assert (seen[name][: len(value)] if isinstance(value, list) else seen[name]) == value, name

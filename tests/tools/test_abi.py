@@ -51,7 +51,15 @@ def test_a_header_stands_alone_in_c99(header):
 
 def test_every_struct_and_enumeration_is_as_in_tflite():
     abi = json.loads(shared("tflite/abi_layout.json").read_text())
-    facts = []
+    grown = abi["structs"]["TfLiteFullyConnectedParams"]  # since LiteRT 2.3; and 2.4 has a second blockwise form
+    grown.update(size=32, align=8)
+    grown["fields"].update(quant_spec=16, quant_spec_size=24)
+    grown["field_sizes"].update(quant_spec=8, quant_spec_size=4)
+    facts = [
+        "kTfLiteBlockwiseQuantizationV2 == 4",
+        "sizeof(TfLiteBlockwiseQuantizationV2) == 24",
+        "offsetof(TfLiteBlockwiseQuantizationV2, block_shape) == 16",
+    ]
     for name, struct in abi["structs"].items():
         facts += [f"sizeof({name}) == {struct['size']}", f"_Alignof({name}) == {struct['align']}"]
         facts += [f"offsetof({name}, {field}) == {offset}" for field, offset in struct["fields"].items()]

@@ -12,6 +12,12 @@ static void negate(const float* x, float* y, size_t bytes, float offset) {
   for (size_t i = 0; i < bytes / sizeof(float); ++i) y[i] = offset - x[i];
 }
 
+#ifdef WITH_MISSING_FUNCTION
+// No library defines it, and nothing calls its caller.
+void vendor_start_profiler(void);
+TFL_CAPI_EXPORT void vendor_profile(void) { vendor_start_profiler(); }
+#endif
+
 #ifdef VARIANT_CLASSIC
 
 // The struct ends where 2.9's does. The offset lies where a later one has a pointer.

@@ -153,6 +153,9 @@ typedef struct TfLiteFullyConnectedParams {
   bool keep_num_dims;
   bool asymmetric_quantize_inputs;
   TfLiteType quantized_bias_type;
+  // A FlexBuffer that asks for other arithmetic, or null. An older host's struct ends before these two.
+  const uint8_t* quant_spec;
+  int quant_spec_size;
 } TfLiteFullyConnectedParams;
 
 typedef struct TfLiteLSHProjectionParams {

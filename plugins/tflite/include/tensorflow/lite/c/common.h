@@ -78,7 +78,8 @@ typedef enum TfLiteQuantizationType {
   kTfLiteNoQuantization = 0,
   kTfLiteAffineQuantization = 1,
   kTfLiteBlockwiseQuantization = 2,
-  kTfLiteMultiAxisQuantization = 3
+  kTfLiteMultiAxisQuantization = 3,
+  kTfLiteBlockwiseQuantizationV2 = 4
 } TfLiteQuantizationType;
 
 // One scale and zero point, or one of each for every index along `quantized_dimension`.
@@ -93,13 +94,21 @@ typedef struct TfLiteQuantization {
   void* params;  // the struct that `type` names
 } TfLiteQuantization;
 
-// In these two, scales and zero points are the indices of tensors.
+// In these three, scales and zero points are the indices of tensors.
 typedef struct TfLiteBlockwiseQuantization {
   int32_t scale;
   int32_t zero_point;
   int32_t blocksize;
   int32_t quantized_dimension;
 } TfLiteBlockwiseQuantization;
+
+typedef struct TfLiteBlockwiseQuantizationV2 {
+  int32_t scale;
+  int32_t zero_point;
+  int32_t blocksize;
+  int32_t quantized_dimension;
+  TfLiteIntArray* block_shape;  // a block's size along each axis, which overrides `blocksize`
+} TfLiteBlockwiseQuantizationV2;
 
 typedef struct TfLiteMultiAxisQuantization {
   int32_t scales;
