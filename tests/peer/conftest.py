@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ledger import LEDGER, Node
+from releases import DIFFERENCES, IS_ORACLE
 
 from runtimes import ROOT
 
@@ -21,6 +22,10 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name == "test_coverage.py")
+    reasons = {} if IS_ORACLE else {name: reason for reason, names in DIFFERENCES.items() for name in names}
+    for item in items:
+        if item.name in reasons:
+            item.add_marker(pytest.mark.xfail(reason=reasons[item.name], raises=AssertionError, strict=True))
 
 
 @pytest.hookimpl(wrapper=True)
