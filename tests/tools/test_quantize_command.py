@@ -165,6 +165,15 @@ def test_attached_files_survive(appended_blindly):
         }
 
 
+def test_attached_files_that_claim_a_huge_size_are_refused():
+    file = io.BytesIO(DIGITS.read_bytes())
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("labels.txt", "zero")
+        archive.getinfo("labels.txt").file_size = 2_000_000_000
+    Path("model.tflite").write_bytes(file.getvalue())
+    assert "inflate to over 256 MiB" in refusal("quantize", "model.tflite", "-o", "q.tflite", "-m", "dynamic")
+
+
 def test_bad_input_is_named_and_nothing_is_written():
     spoiled = SAMPLES.copy()
     spoiled[17, 0, 3] = np.nan

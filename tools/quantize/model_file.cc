@@ -9,10 +9,17 @@
 namespace deputy::quantize {
 namespace {
 
+constexpr uint64_t kMostInflated = uint64_t{256} << 20;
+
 // An archive's offsets count from the start of the model, so it is written anew.
 Result<std::string> moved_archive(Bytes original, size_t start) {
   std::vector<io::ZipEntry> entries;
-  for (const io::ZipMember& member : DEPUTY_TRY(io::list_zip(original)))
+  const std::vector<io::ZipMember> members = DEPUTY_TRY(io::list_zip(original));
+  for (uint64_t room = kMostInflated + original.size(); const io::ZipMember& member : members) {
+    DEPUTY_REQUIRE(member.size <= room, "they inflate to over {} MiB more than the model's size", kMostInflated >> 20);
+    room -= member.size;
+  }
+  for (const io::ZipMember& member : members)
     entries.push_back({member.name, std::string(io::as_text(
                                         DEPUTY_TRY(io::extract(member, member.size).within("'{}'", member.name))))});
   return io::encode_zip(entries, start);
