@@ -47,8 +47,9 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
   if (!found.ok()) return registry.knows(name) ? pass_over(name, found.error()) : found.error();
   const DeputyBackend& table = **found;
   const PluginFile* file = plugin_file_of(table);
-  options.policy.ends_at_exit = file != nullptr;
-  if ((table.flags & DEPUTY_BACKEND_FORK_SAFE) == 0) {
+  const bool is_fork_safe = (table.flags & DEPUTY_BACKEND_FORK_SAFE) != 0;
+  options.policy.ends_at_exit = file != nullptr || !is_fork_safe;
+  if (!is_fork_safe) {
     const referee::MakeTwin refuse = [] { return Error("it was given handles of the parent's"); };
     options.policy.after_fork = file == nullptr        ? twins_of(name, options)
                                 : has_handles(options) ? refuse
