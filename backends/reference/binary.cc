@@ -111,13 +111,13 @@ auto quantized(SquaredDifference, Scales scales) {
 
 auto quantized(Mul, Scales scales) {
   const Multiplier rescale = Multiplier::of(scales.a * scales.b / scales.output);
-  return [=](int32_t a, int32_t b) { return rescale(saturate<int32_t>(int64_t{a} * b)); };
+  return [=](int32_t a, int32_t b) { return rescale(int64_t{a} * b); };
 }
 
 auto quantized(Prelu, Scales scales) {
   const Multiplier above = Multiplier::of(scales.a / scales.output);
   const Multiplier below = Multiplier::of(scales.a * scales.b / scales.output);
-  return [=](int32_t a, int32_t slope) { return a >= 0 ? above(a) : below(saturate<int32_t>(int64_t{a} * slope)); };
+  return [=](int32_t a, int32_t slope) { return a >= 0 ? above(a) : below(int64_t{a} * slope); };
 }
 
 // The dividend is widened to fill 32 bits before it meets the divisor's reciprocal.
@@ -173,6 +173,14 @@ Status add_all(const AddN&, const Call& call) {
   for (int input = 0; input < call.size(); ++input) {
     const Reader<T> terms(call, input);
     for (int64_t i = 0; i < count; ++i) output.set(i, input == 0 ? terms[i] : sums[i] + terms[i]);
+  }
+  if constexpr (std::is_floating_point_v<T>) {  // a partial sum may have overflowed where the whole does not
+    for (int64_t i = 0; i < count; ++i) {
+      if (std::isfinite(sums[i])) continue;
+      double sum = 0;
+      for (int input = 0; input < call.size(); ++input) sum += Reader<T>(call, input)[i];
+      output.set(i, static_cast<T>(sum));
+    }
   }
   return {};
 }

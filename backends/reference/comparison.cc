@@ -49,7 +49,9 @@ class RealValues {
 
 template <class Op>
 Status compare_quantized(const Op& op, const Call& call) {
-  const bool exact = !Equality<Op> && call[0].type == ElementType::int16;
+  const float scale = std::max(Affine(call[0]).scale, Affine(call[1]).scale);
+  const bool could_overflow = std::ldexp(scale, bit_width(call[0].type) + 8) > 0x1p31f;
+  const bool exact = could_overflow || (!Equality<Op> && call[0].type == ElementType::int16);
   return compare(op, call, RealValues(call, 0, exact), RealValues(call, 1, exact));
 }
 

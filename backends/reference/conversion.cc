@@ -64,8 +64,7 @@ Status requantize(const Quantize&, const Call& call) {
   const Affine from(call[0]);
   const Affine to(call.output());
   const Multiplier rescale = Multiplier::of(double{from.scale} / to.scale);
-  return map_elements<int64_t>(
-      call, [&](int64_t x) { return static_cast<double>(rescale(saturate<int32_t>(x - from.zero))) + to.zero; });
+  return map_elements<int64_t>(call, [&](int64_t x) { return static_cast<double>(rescale(x - from.zero)) + to.zero; });
 }
 
 Status dequantize(const Dequantize& op, const Call& call) {

@@ -26,9 +26,9 @@ class Curve {
       const Real x = low + static_cast<Real>(i) * width;
       const Real start = std::round(function(x) * gain);
       const Real end = function(low + static_cast<Real>(i + 1) * width) * gain;
-      // The knot takes half of the error that the piece would have in its middle.
+      // The knot takes half of the error that the piece would have in its middle, unless the function overflows there.
       const Real error = std::round((start + end) / 2) - std::round(function(x + width / 2) * gain);
-      knots_[i] = truncate_to<int16_t>(start - std::round(error / 2));
+      knots_[i] = truncate_to<int16_t>(std::isfinite(error) ? start - std::round(error / 2) : start);
     }
     knots_[kPieces] = truncate_to<int16_t>(std::round(function(high) * gain));
   }

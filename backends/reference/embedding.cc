@@ -65,7 +65,7 @@ size_t tally_count(const Operands& in) {
 }
 
 size_t tallies_size(const EmbeddingLookupSparse&, const Operands& in) {
-  return Workspace::size_of<Tally>(tally_count(in));
+  return Workspace::size_of<Tally>(tally_count(in)) + Workspace::size_of<double>(in.output().shape.elements());
 }
 
 Result<int64_t> output_row(const Call& call, size_t entry) {
@@ -90,18 +90,18 @@ Status combine_rows(const EmbeddingLookupSparse& op, const Call& call) {
   Workspace workspace(call);
   const std::span<Tally> tallies = workspace.take<Tally>(tally_count(call));
   std::ranges::fill(tallies, Tally{});
-  std::ranges::fill(output, 0);
+  const std::span<double> sums = workspace.take<double>(output.size());
+  std::ranges::fill(sums, 0);
   for (size_t entry = 0; entry < ids.size(); ++entry) {
     const int64_t row = DEPUTY_TRY(output_row(call, entry));
-    const float weight = weights[entry];
+    const double weight = weights[entry];
     tallies[row] = {tallies[row].weight + (op.combiner == root ? weight * weight : weight), true};
-    for (int64_t i = 0; i < width; ++i) output[row * width + i] += weight * table[ids[entry] * width + i];
+    for (int64_t i = 0; i < width; ++i) sums[row * width + i] += weight * table[ids[entry] * width + i];
   }
-  if (op.combiner == sum) return {};
-  for (size_t row = 0; row < tallies.size(); ++row) {
-    if (!tallies[row].has_entries) continue;
-    const double divisor = op.combiner == root ? std::sqrt(tallies[row].weight) : tallies[row].weight;
-    for (float& value : output.subspan(row * width, width)) value = static_cast<float>(value / divisor);
+  for (int64_t row = 0; row < std::ssize(tallies); ++row) {
+    const auto [weight, has_entries] = tallies[row];
+    const double divisor = op.combiner == sum || !has_entries ? 1 : op.combiner == root ? std::sqrt(weight) : weight;
+    for (int64_t i = row * width; i < (row + 1) * width; ++i) output[i] = static_cast<float>(sums[i] / divisor);
   }
   return {};
 }

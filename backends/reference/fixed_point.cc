@@ -42,8 +42,14 @@ Multiplier Multiplier::of(double factor) {
 }
 
 int32_t Multiplier::wide(int64_t value) const {
-  const int bits = std::max(15 - exponent, 1);
+  const int bits = 15 - exponent;
+  if (bits < 1 || !fits_in_bits(value, 48)) return rounded_once(value);
   return saturate<int32_t>((value * short_mantissa() + (int64_t{1} << (bits - 1))) >> bits);
+}
+
+int32_t Multiplier::rounded_once(int64_t value) const {
+  const double product = std::ldexp(static_cast<double>(value) * mantissa, exponent - 31);
+  return static_cast<int32_t>(std::clamp<double>(std::round(product), INT32_MIN, INT32_MAX));
 }
 
 // Three steps of Newton's method in Q2, from the best straight line through 1/d for 1/2 <= d < 1.

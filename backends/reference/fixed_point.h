@@ -1,5 +1,6 @@
 // The integer arithmetic of quantized kernels. Each rounding here is part of the result, and matches LiteRT's. Where
-// LiteRT's would overflow, this saturates. "Qm" is a number with m integer bits: an int32 in Q0 counts steps of 2^-31.
+// LiteRT's would overflow, this gives the nearest value that the result's type holds. "Qm" is a number with m integer
+// bits: an int32 in Q0 counts steps of 2^-31.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +13,8 @@ template <class T>
 constexpr T saturate(int64_t value) {
   return static_cast<T>(std::clamp<int64_t>(value, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
 }
+
+constexpr bool fits_in_bits(int64_t value, int bits) { return value >> (bits - 1) == value >> 63; }
 
 // value * 2^exponent, saturating, with ties away from zero.
 template <class T>
@@ -35,17 +38,21 @@ struct Multiplier {
 
   static Multiplier of(double factor);
 
-  // Rounds twice: after the mantissa, and after a negative exponent.
-  int32_t operator()(int32_t value) const {
-    const int32_t raised = times_power_of_two(value, std::max(exponent, 0));
+  // Rounds twice: after the mantissa, and after a negative exponent. A value that would overflow 32 bits on the way is
+  // rounded once.
+  int32_t operator()(int64_t value) const {
+    if (!fits_in_bits(value, 32 - std::clamp(exponent, 0, 31)) || exponent > 31) return rounded_once(value);
+    const int32_t raised = times_power_of_two(static_cast<int32_t>(value), std::max(exponent, 0));
     return times_power_of_two(fixed_product(raised, mantissa), std::min(exponent, 0));
   }
 
   // The mantissa in 16 bits.
   int16_t short_mantissa() const { return saturate<int16_t>((int64_t{mantissa} + (1 << 15)) >> 16); }
 
-  // For values of up to 48 bits. Uses the short mantissa, and rounds once.
+  // Uses the short mantissa for values of up to 48 bits, and rounds once.
   int32_t wide(int64_t value) const;
+
+  int32_t rounded_once(int64_t value) const;
 };
 
 // For value > 0.

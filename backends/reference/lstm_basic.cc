@@ -32,10 +32,11 @@ struct QuantizedCell {
   static int16_t gate_sum(const Call& call, int index, std::span<const uint8_t> joined) {
     const auto weights = input_row<uint8_t>(call, Basic::kWeights, index);
     const int32_t weight_zero = call[Basic::kWeights].quantization.zero_point();
-    int32_t sum = call.read<int32_t>(Basic::kBias)[index];
-    for (size_t k = 0; k < joined.size(); ++k) sum += (weights[k] - weight_zero) * (joined[k] - 128);
+    int64_t sum = call.read<int32_t>(Basic::kBias)[index];
+    for (size_t k = 0; k < joined.size(); ++k) sum += int64_t{weights[k] - weight_zero} * (joined[k] - 128);
     // Unlike a Multiplier's, this shift rounds its ties up.
     Multiplier rescale = Multiplier::of(0x1p12 * call[Basic::kBias].quantization.scale());
+    if (!fits_in_bits(sum, 32)) return saturate<int16_t>(rescale(sum));
     const int shift = std::max(-rescale.exponent, 0);
     rescale.exponent += shift;
     return saturate<int16_t>((rescale(sum) + (int64_t{1} << shift) / 2) >> shift);

@@ -98,7 +98,7 @@ class ByteCell {
       const auto weights = input_row<int8_t>(call_, layer_.projection, i);
       int64_t sum = layer_.projection_bias == kAbsent ? 0 : call_.read<int32_t>(layer_.projection_bias)[i];
       for (int k = 0; k < layer_.cells; ++k) sum += int64_t{weights[k]} * hidden[k];
-      h[i] = clip(saturate<int8_t>(int64_t{rescale.wide(saturate<int32_t>(sum))} + state_.zero), projection_clip_);
+      h[i] = clip(saturate<int8_t>(int64_t{rescale.wide(sum)} + state_.zero), projection_clip_);
     }
   }
 

@@ -79,8 +79,8 @@ class IntegerCell {
     const auto sums = gates_[index];
     const auto bias = call_.read<int32_t>(gate.bias);
     for (int i = 0; i < layer_.cells; ++i) {
-      const int32_t direct = integer_dot(input_row<int8_t>(call_, gate.input_weights, i), x, input_.zero);
-      const int32_t recurrent = integer_dot(input_row<int8_t>(call_, gate.recurrent_weights, i), h, state_.zero);
+      const int64_t direct = integer_dot(input_row<int8_t>(call_, gate.input_weights, i), x, input_.zero);
+      const int64_t recurrent = integer_dot(input_row<int8_t>(call_, gate.recurrent_weights, i), h, state_.zero);
       sums[i] = saturating_add(saturate<int16_t>(from_input(direct + (has_norm ? 0 : bias[i]))), from_state(recurrent));
     }
     if (gate.peephole != kAbsent) {
@@ -106,7 +106,7 @@ class IntegerCell {
     reveal(c, zero, hidden_values_);
     const Multiplier rescale = Multiplier::of(scale_of(layer_.projection) * hidden_.scale / state_.scale);
     for (int i = 0; i < layer_.outputs; ++i) {
-      int32_t sum = integer_dot(input_row<int8_t>(call_, layer_.projection, i), hidden_values_, zero);
+      int64_t sum = integer_dot(input_row<int8_t>(call_, layer_.projection, i), hidden_values_, zero);
       if (layer_.projection_bias != kAbsent) sum += call_.read<int32_t>(layer_.projection_bias)[i];
       h[i] = clip(saturate<int8_t>(int64_t{rescale(sum)} + state_.zero), projection_clip_);
     }

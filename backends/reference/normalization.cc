@@ -32,8 +32,10 @@ Status normalize_bytes(const L2Normalization&, const Call& call) {
   return for_each_row<T, T>(call, [&](std::span<const T> row, std::span<T> result) {
     int64_t sum = 0;
     for (const T x : row) sum += int64_t{x - input.zero} * (x - input.zero);
-    Multiplier to_steps = reciprocal_square_root(std::max(saturate<int32_t>(sum), 1));
-    to_steps.exponent += 7 - kValueBits;
+    int halvings = 0;  // of the length, so that its square fits in 32 bits
+    for (; sum > INT32_MAX; sum /= 4) ++halvings;
+    Multiplier to_steps = reciprocal_square_root(std::max(static_cast<int32_t>(sum), 1));
+    to_steps.exponent += 7 - kValueBits - halvings;
     std::ranges::transform(row, result.begin(),
                            [&](T x) { return output.from_steps(to_steps((x - input.zero) * (1 << kValueBits))); });
   });

@@ -89,13 +89,11 @@ RescaledOutput::RescaledOutput(const Call& call, const ProductLayout& layout, Wo
   }
 }
 
+// A sum that overflows in LiteRT takes the real factor, which may be too small for a Multiplier.
 int64_t RescaledOutput::steps(int64_t sum, const Factor& factor) const {
-  constexpr int64_t kWidest = (int64_t{1} << 47) - 1;
-  switch (rescale_) {
-    case Rescale::real: return nearest(static_cast<double>(sum) * factor.real);
-    case Rescale::wide: return factor.fixed.wide(std::clamp(sum, -kWidest, kWidest));
-    default: return factor.fixed(saturate<int32_t>(sum));
-  }
+  if (rescale_ == Rescale::fixed_point && fits_in_bits(sum, 32)) return factor.fixed(sum);
+  if (rescale_ == Rescale::wide && fits_in_bits(sum, 48)) return factor.fixed.wide(sum);
+  return nearest(static_cast<double>(sum) * factor.real);
 }
 
 void RescaledOutput::store(int64_t output, int64_t sum, int channel) const {

@@ -35,12 +35,13 @@ struct ProductLayout {
 class FloatProducts {
  public:
   using Sum = double;
+  using Term = double;
 
   static size_t workspace_size(const Operands&, const ProductLayout&) { return 0; }
   FloatProducts(const Call& call, const ProductLayout& layout) : FloatProducts(call, layout, call.read<float>(1)) {}
   FloatProducts(const Call& call, const ProductLayout& layout, std::span<const float> weights);
 
-  Sum term(int /*row*/, int64_t input, int64_t weight) const { return double{input_[input]} * weights_[weight]; }
+  Term term(int /*row*/, int64_t input, int64_t weight) const { return double{input_[input]} * weights_[weight]; }
   void store(int64_t output, Sum sum, int row, int channel) const;
 
  private:
@@ -80,13 +81,14 @@ class RescaledOutput {
 template <class T, class Weight>
 class QuantizedProducts {
  public:
-  using Sum = std::conditional_t<sizeof(T) == 1, int32_t, int64_t>;
+  using Sum = int64_t;
+  using Term = std::conditional_t<sizeof(T) == 1, int32_t, int64_t>;
 
   static size_t workspace_size(const Operands& in, const ProductLayout& layout);
   QuantizedProducts(const Call& call, const ProductLayout& layout);
 
-  Sum term(int /*row*/, int64_t input, int64_t weight) const {
-    return Sum{static_cast<Difference>(input_[input] - input_zero_)} *
+  Term term(int /*row*/, int64_t input, int64_t weight) const {
+    return Term{static_cast<Difference>(input_[input] - input_zero_)} *
            static_cast<Difference>(weights_[weight] - weight_zero_);
   }
   void store(int64_t output, Sum sum, int /*row*/, int channel) const { output_.store(output, sum, channel); }
@@ -105,12 +107,13 @@ class QuantizedProducts {
 // Float input and output, with weights of 8 bits or fewer.
 class HybridProducts {
  public:
-  using Sum = int32_t;
+  using Sum = int64_t;
+  using Term = int32_t;
 
   static size_t workspace_size(const Operands& in, const ProductLayout& layout);
   HybridProducts(const Call& call, const ProductLayout& layout);
 
-  Sum term(int row, int64_t input, int64_t weight) const {
+  Term term(int row, int64_t input, int64_t weight) const {
     return static_cast<int16_t>(input_[input] - rows_[row].zero) *
            static_cast<int16_t>(weights_[weight] - weight_zero_);
   }
@@ -128,12 +131,19 @@ class HybridProducts {
   ops::Activation activation_;
 };
 
-// The sum of `count` terms whose inputs and weights are both consecutive.
+// The sum of `count` terms whose inputs and weights are both consecutive. It goes in runs whose sums fit the type of a
+// term, since the compiler vectorizes those better.
 template <class Products>
 typename Products::Sum dot(const Products& products, int row, int64_t input, int64_t weight, int count) {
+  constexpr int64_t kLongestRun = INT32_MAX / (255 * 255);
   typename Products::Sum sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int64_t i = 0; i < count; ++i) sum += products.term(row, input + i, weight + i);
+  for (int64_t first = 0; first < count; first += kLongestRun) {
+    const int64_t end = std::min<int64_t>(first + kLongestRun, count);
+    typename Products::Term run = 0;
+#pragma omp simd reduction(+ : run)
+    for (int64_t i = first; i < end; ++i) run += products.term(row, input + i, weight + i);
+    sum += run;
+  }
   return sum;
 }
 

@@ -101,9 +101,15 @@ float RealProducts::weight(int weights, int64_t index) const {
   return call_[weights].quantization.scale() * static_cast<float>(call_.read<int8_t>(weights)[index]);
 }
 
-int32_t integer_dot(std::span<const int8_t> weights, std::span<const int8_t> x, int32_t zero) {
-  int32_t sum = 0;
-  for (size_t i = 0; i < x.size(); ++i) sum += weights[i] * static_cast<int16_t>(x[i] - zero);
+int64_t integer_dot(std::span<const int8_t> weights, std::span<const int8_t> x, int32_t zero) {
+  constexpr size_t kLongestRun = INT32_MAX / (128 * 255);  // sums of 32 bits vectorize better
+  int64_t sum = 0;
+  for (size_t first = 0; first < x.size(); first += kLongestRun) {
+    const size_t end = std::min(first + kLongestRun, x.size());
+    int32_t run = 0;
+    for (size_t i = first; i < end; ++i) run += weights[i] * static_cast<int16_t>(x[i] - zero);
+    sum += run;
+  }
   return sum;
 }
 

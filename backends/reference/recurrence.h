@@ -57,7 +57,7 @@ class RealProducts {
 };
 
 // The sum of weights * (x - zero).
-int32_t integer_dot(std::span<const int8_t> weights, std::span<const int8_t> x, int32_t zero);
+int64_t integer_dot(std::span<const int8_t> weights, std::span<const int8_t> x, int32_t zero);
 
 // In Q0, for x in Q3.
 int16_t fixed_sigmoid(int16_t x);

@@ -41,12 +41,13 @@ void reduce_windows(const SpreadWindow& window, Reducer reducer, const Call& cal
   for (int axis = 0; axis < call[0].shape.rank(); ++axis) taps.push_back(static_cast<int32_t>(window[axis].taps));
   Position position{};
   for (T& result : call.write<T>()) {
-    result = initial;
+    Running<T> running(initial);
     Position tap{};
     for (bool more = true; more; more = advance(tap, taps)) {
       const int64_t element = element_at(window, call[0].shape, position, tap);
-      result = reduce(reducer, result, element == kGap ? initial : input[element]);
+      running.add(reducer, element == kGap ? initial : input[element]);
     }
+    result = running.result();
     advance(position, call.output().shape);
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "deputy/ops/reducer.h"
 
@@ -17,5 +18,25 @@ T reduce(ops::Reducer reducer, T a, T b) {
     default: return a != 0 || b != 0 ? 1 : 0;
   }
 }
+
+// A running result in T. Floats also keep one in double, for when a partial result overflows and the whole does not.
+template <class T>
+class Running {
+ public:
+  explicit Running(T start) : value_(start), wide_(static_cast<double>(start)) {}
+
+  void add(ops::Reducer reducer, T x) {
+    value_ = reduce(reducer, value_, x);
+    if constexpr (kHasWide) wide_ = reduce<double>(reducer, wide_, x);
+  }
+
+  T result() const { return kHasWide && !std::isfinite(value_) ? static_cast<T>(wide_) : value_; }
+
+ private:
+  static constexpr bool kHasWide = std::is_same_v<T, float>;
+
+  T value_;
+  double wide_;
+};
 
 }  // namespace deputy::reference

@@ -36,6 +36,25 @@ struct Averaging : Summing<T> {
   int64_t count;
 };
 
+// No type holds a sum of int64, so each term is divided first. The remainders add up to less than count^2.
+template <>
+struct Averaging<int64_t> {
+  struct Total {
+    int64_t quotients;
+    int64_t remainders;
+  };
+
+  Averaging(const Call&, int64_t inputs) : count(std::max<int64_t>(inputs, 1)) {}
+  Total start() const { return {0, 0}; }
+  Total add(Total total, int64_t x) const { return {total.quotients + x / count, total.remainders + x % count}; }
+  int64_t finish(Total total) const {
+    const int64_t mean = total.quotients + total.remainders / count, rest = total.remainders % count;
+    return mean - (mean > 0 && rest < 0 ? 1 : 0) + (mean < 0 && rest > 0 ? 1 : 0);  // toward zero
+  }
+
+  int64_t count;
+};
+
 template <class T>
 struct Multiplying : Summing<T> {
   using Summing<T>::Summing;
@@ -78,13 +97,19 @@ template <class T>
 struct QuantizedSumming {
   using Total = int64_t;
   QuantizedSumming(const Call& call, int64_t)
-      : input(call[0]), output(call.output()), rescale(Multiplier::of(double{input.scale} / output.scale)) {}
+      : input(call[0]),
+        output(call.output()),
+        real(double{input.scale} / output.scale),
+        rescale(Multiplier::of(real)) {}
   Total start() const { return 0; }
   Total add(Total total, T x) const { return total + x - input.zero; }
-  T finish(Total total) const { return output.from_steps(rescale(saturate<int32_t>(total))); }
+  T finish(Total total) const {
+    return output.from_steps(fits_in_bits(total, 32) ? rescale(total) : nearest(static_cast<double>(total) * real));
+  }
 
   Affine input;
   QuantizedOutput<T> output;
+  double real;  // the factor for a total that overflows in LiteRT
   Multiplier rescale;
 };
 
@@ -102,23 +127,33 @@ template <class T>
 struct QuantizedAveraging : QuantizedSumming<T> {
   QuantizedAveraging(const Call& call, int64_t count) : QuantizedSumming<T>(call, count) {
     if (count == 0) return;
+    this->real /= static_cast<double>(count);
     Multiplier& factor = this->rescale;
     const int bits = std::min(63 - std::countl_zero(static_cast<uint64_t>(count)), 31 + factor.exponent);
     factor = {static_cast<int32_t>((int64_t{factor.mantissa} << bits) / count), factor.exponent - bits};
   }
 };
 
-// Each factor brings an equal share of the change of scale, which keeps the running product small.
+// Each factor brings an equal share of the change of scale, which keeps the running product small. Where it outgrows 32
+// bits even so, it goes on without rounding, as later factors may bring it back.
 template <class T>
 struct QuantizedMultiplying {
-  using Total = std::optional<int32_t>;
+  using Total = std::optional<double>;
   QuantizedMultiplying(const Call& call, int64_t count)
       : input(call[0]),
         output(call.output()),
         share(Multiplier::of(input.scale / std::pow(double{output.scale}, 1.0 / static_cast<double>(count)))) {}
   Total start() const { return {}; }
-  Total add(Total total, T x) const { return total ? share.wide(int64_t{*total} * (x - input.zero)) : x - input.zero; }
-  T finish(Total total) const { return total ? output.from_steps(share.wide(*total)) : output.template stored<T>(1); }
+  Total add(Total total, T x) const { return total ? scaled(*total * (x - input.zero)) : x - input.zero; }
+  T finish(Total total) const {
+    return total ? output.from_steps(nearest(scaled(*total))) : output.template stored<T>(1);
+  }
+
+  double scaled(double product) const {
+    const double real = product * std::ldexp(share.mantissa, share.exponent - 31);
+    const bool fits = std::abs(product) < 0x1p47 && std::abs(real) < INT32_MAX;
+    return fits ? share.wide(std::llround(product)) : real;
+  }
 
   Affine input;
   QuantizedOutput<T> output;

@@ -82,9 +82,17 @@ Status bilinear(const ResizeBilinear& op, const Call& call) {
     const auto x = Interpolation<T>::neighbours(ox, columns, op.half_pixel_centers);
     for (int c = 0; c < resized[3]; ++c) {
       const auto at = [&](int iy, int ix) { return input[pixel(image, n, iy, ix) + c]; };
-      output[pixel(resized, n, oy, ox) + c] = Interpolation<T>::result(
-          at(y.low, x.low) * y.low_weight * x.low_weight + at(y.high, x.low) * y.high_weight * x.low_weight +
-          at(y.low, x.high) * y.low_weight * x.high_weight + at(y.high, x.high) * y.high_weight * x.high_weight);
+      const auto blend = [&](auto one) {  // in the type of `one`
+        return one * at(y.low, x.low) * y.low_weight * x.low_weight +
+               one * at(y.high, x.low) * y.high_weight * x.low_weight +
+               one * at(y.low, x.high) * y.low_weight * x.high_weight +
+               one * at(y.high, x.high) * y.high_weight * x.high_weight;
+      };
+      T& result = output[pixel(resized, n, oy, ox) + c];
+      result = Interpolation<T>::result(blend(1));
+      if constexpr (std::is_floating_point_v<T>) {
+        if (!std::isfinite(result)) result = static_cast<T>(blend(1.0));  // at an edge, a weight can be above 1
+      }
     }
   });
   return {};

@@ -94,12 +94,12 @@ Status svdf_integer(const Svdf& op, const Call& call) {
   for (int batch = 0; batch < call.output().shape[0]; ++batch) {
     const auto x = input_row<int8_t>(call, Svdf::kInput, batch);
     for (int unit = 0; unit < units; ++unit) {
-      int32_t sum = call.has(Svdf::kBias) ? call.read<int32_t>(Svdf::kBias)[unit] : 0;
+      int64_t sum = call.has(Svdf::kBias) ? call.read<int32_t>(Svdf::kBias)[unit] : 0;
       for (int filter = unit * op.rank; filter < (unit + 1) * op.rank; ++filter) {
-        const int32_t feature = integer_dot(input_row<int8_t>(call, Svdf::kFeatureWeights, filter), x, input_zero);
+        const int64_t feature = integer_dot(input_row<int8_t>(call, Svdf::kFeatureWeights, filter), x, input_zero);
         const auto memory = remember(call, batch, filter, saturate<int16_t>(to_state(feature)));
         const auto weights = input_row<int16_t>(call, Svdf::kTimeWeights, filter);
-        for (size_t t = 0; t < memory.size(); ++t) sum += memory[t] * weights[t];
+        for (size_t t = 0; t < memory.size(); ++t) sum += int64_t{memory[t]} * weights[t];
       }
       call.write<int8_t>()[batch * units + unit] = output.from_steps(to_output(sum));
     }

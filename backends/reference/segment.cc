@@ -22,23 +22,27 @@ Status reduce_segments(Reducer reducer, const Call& call) {
   const std::span<const T> data = call.read<T>(0);
   const std::span<const int32_t> ids = call.read<int32_t>(1);
   const std::span<T> output = call.write<T>();
-  std::ranges::fill(output, empty_segment<T>(reducer));
+  Workspace workspace(call);
+  const std::span<Running<T>> totals = workspace.take<Running<T>>(output.size());
+  std::uninitialized_fill(totals.begin(), totals.end(), Running<T>(empty_segment<T>(reducer)));
   for (int64_t row = 0; row < std::ssize(ids); ++row) {
     DEPUTY_REQUIRE(ids[row] < shape[0], "id {} is out of range for {}", ids[row], count_of(shape[0], "segment"));
     if (ids[row] < 0) continue;
-    const std::span<T> segment = output.subspan(ids[row] * width, width);
-    for (int64_t i = 0; i < width; ++i) segment[i] = reduce(reducer, segment[i], data[row * width + i]);
+    for (int64_t i = 0; i < width; ++i) totals[ids[row] * width + i].add(reducer, data[row * width + i]);
   }
+  std::ranges::transform(totals, output.begin(), &Running<T>::result);
   return {};
+}
+
+template <class Op, class T>
+Variant<Op> segment_variant() {
+  return {takes<T(T)>, [](const Op&, const Call& call) { return reduce_segments<T>(Op::reducer, call); },
+          [](const Op&, const Operands& in) { return Workspace::size_of<Running<T>>(in.output().shape.elements()); }};
 }
 
 template <class Op>
 Entry segment_entry() {
-  return entry<Op>({
-      {takes<float(float)>, [](const Op&, const Call& call) { return reduce_segments<float>(Op::reducer, call); }},
-      {takes<int32_t(int32_t)>,
-       [](const Op&, const Call& call) { return reduce_segments<int32_t>(Op::reducer, call); }},
-  });
+  return entry<Op>({segment_variant<Op, float>(), segment_variant<Op, int32_t>()});
 }
 
 }  // namespace

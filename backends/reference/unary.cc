@@ -1,7 +1,6 @@
 #include "deputy/ops/unary.h"
 
 #include <array>
-#include <functional>
 #include <numbers>
 
 #include "deputy/reference/curves.h"
@@ -29,7 +28,6 @@ float apply(Cos, float x) { return std::cos(x); }
 float apply(Elu, float x) { return x < 0 ? std::expm1(x) : x; }
 float apply(Exp, float x) { return std::exp(x); }
 float apply(Floor, float x) { return std::floor(x); }
-float apply(HardSwish, float x) { return x * std::clamp(x + 3, 0.0f, 6.0f) / 6; }
 float apply(LeakyRelu op, float x) { return x > 0 ? x : x * op.alpha; }
 float apply(Log, float x) { return std::log(x); }
 float apply(Logistic, float x) { return 1 / (1 + std::exp(-x)); }
@@ -40,6 +38,11 @@ float apply(Sqrt, float x) { return std::sqrt(x); }
 float apply(Square, float x) { return x * x; }
 float apply(Tanh, float x) { return std::tanh(x); }
 float apply(Clamp auto op, float x) { return std::clamp(x, range_of(op).min, range_of(op).max); }
+
+float apply(HardSwish, float x) {
+  const float sixfold = x * std::clamp(x + 3, 0.0f, 6.0f);
+  return std::isinf(sixfold) ? x : sixfold / 6;
+}
 
 float apply(Gelu op, float x) {
   constexpr float kRootOfTwoOverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
@@ -156,7 +159,8 @@ Status on_int16(const Op& op, const Call& call) {
   });
 }
 
-// Where LOG and RSQRT have no finite value, their curves stay at an end of the output's range.
+// Where LOG and RSQRT have no finite value, their curves stay at an end of the output's range. RSQRT of a negative
+// number is 0, as for bytes.
 template <class Op>
 Status on_curve(const Op& op, const Call& call) {
   const Affine input(call[0]);
@@ -168,7 +172,9 @@ Status on_curve(const Op& op, const Call& call) {
     if (x <= 0 && std::is_same_v<Op, Rsqrt>) return top;
     return apply(op, x);
   });
-  std::ranges::transform(call.read<int16_t>(0), call.write<int16_t>().begin(), std::cref(curve));
+  std::ranges::transform(call.read<int16_t>(0), call.write<int16_t>().begin(), [&](int16_t x) {
+    return std::is_same_v<Op, Rsqrt> && x < input.zero ? int16_t{0} : curve(x);
+  });
   return {};
 }
 

@@ -4,7 +4,8 @@ target_link_libraries(samples PUBLIC Deputy::testing)
 target_compile_options(samples PRIVATE -O0)
 
 deputy_add_test(ops
-  SOURCES definitions_test.cc fixed_point_test.cc kernels_test.cc samples_test.cc ../support/counting_new.cc
+  SOURCES definitions_test.cc fixed_point_test.cc kernels_test.cc overflow_test.cc samples_test.cc
+          ../support/counting_new.cc
   LIBRARIES Deputy::reference samples)
 
 if(DEPUTY_SANITIZE)  # the table only runs the samples again

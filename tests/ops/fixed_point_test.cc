@@ -26,6 +26,13 @@ TEST(FixedPoint, ExtremesSaturateOrVanish) {
   EXPECT_EQ(Multiplier::of(1 - 1e-12)(1000), 1000);  // its mantissa rounds up to 1
 }
 
+TEST(FixedPoint, ValuesThatOutgrowTheirBitsAreStillScaled) {
+  EXPECT_EQ(Multiplier::of(0x1p-20)(int64_t{3} << 40), 3 << 20);
+  EXPECT_EQ(Multiplier::of(2.5)(800'000'000), 2'000'000'000);
+  EXPECT_EQ(Multiplier::of(0x1p-30).wide(-(int64_t{5} << 50)), -(5 << 20));
+  EXPECT_EQ(Multiplier::of(0x1p20).wide(3), 3 << 20);
+}
+
 TEST(FixedPoint, Reciprocals) {
   for (int value = 1; value < 1'000'000; value += 1 + value / 10) {
     EXPECT_NEAR(value_of(reciprocal(value)) * value, 1, 1e-8) << value;
