@@ -26,15 +26,16 @@ TEST(Matrix, ExtremeBytesDoNotSaturateTheSum) {
       c.add(ops::FullyConnected{}, {x, weights}, {{ElementType::int8, Quantization::per_tensor(40000, -128)}}));
 }
 
-// As unsigned bytes these zeros are 255, and their products pass 2^31 before the zero point comes off.
+// As unsigned bytes these inputs are 255, and their products pass 2^31 before the zero point comes off.
 TEST(Matrix, UnsignedSumsMayWrapAround) {
   Case c(Kind::int8, 0);
   constexpr int kDepth = 70'001;
   const Quantization unit = Quantization::per_tensor(1, 0);
-  const int x = c.given({2, kDepth}, std::vector<int8_t>(size_t{2} * kDepth, 127), Quantization::per_tensor(1, 127));
+  const int x = c.given({2, kDepth}, std::vector<int8_t>(size_t{2} * kDepth, 127), unit);
   const int weights = c.constant({3, kDepth}, std::vector<int8_t>(size_t{3} * kDepth, -128), unit);
-  const int bias = c.constant({3}, std::vector<int32_t>{-50, 7, 90}, unit);
-  c.expect_like_reference(c.add(ops::FullyConnected{}, {x, weights, bias}, {{ElementType::int8, unit}}));
+  const int bias = c.constant({3}, std::vector<int32_t>{-500'000'000, 7, 900'000'000}, unit);
+  c.expect_like_reference(
+      c.add(ops::FullyConnected{}, {x, weights, bias}, {{ElementType::int8, Quantization::per_tensor(2e7f, 0)}}));
 }
 
 // Products of about 2^34 in all, which the bias takes off again: every bit of the sum shows.

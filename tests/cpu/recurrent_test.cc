@@ -187,9 +187,10 @@ TEST(Svdf, RemembersAcrossInvokes) {
     const int units = c.awkward_size();
     const int memory = c.one_of({1, 2, 3, 5, 8, 17, 32});
     const int filters = units * op.rank;
-    // Small time weights, or the reference's sums would overflow.
-    const int times = c.type() == int8 ? c.random_constant(int16, {filters, memory}, 500, parts.scale(0.001f))
-                                       : c.random_constant(float32, {filters, memory}, 0.5f);
+    const float largest = c.one_of({500.f, 32767.f});  // of the time weights; large ones take sums past 32 bits
+    const int times = c.type() == int8
+                          ? c.random_constant(int16, {filters, memory}, largest, parts.scale(0.5f / largest))
+                          : c.random_constant(float32, {filters, memory}, 0.5f);
     const List inputs{c.data({batches, width}), parts.matrix(filters, width), times,
                       c.one_of({kAbsent, parts.bias(units)}),
                       parts.state(int16, {batches, filters * memory}, parts.scale(0x1p-12f))};

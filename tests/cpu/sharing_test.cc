@@ -13,7 +13,8 @@ using namespace ops;
 
 thread_local int constants_read = 0;
 
-// `cpu`, but it counts the constants that it reads to compile.
+// `cpu`, but it counts the constants that it reads to compile. Integer biases do not count: the lowering reads those
+// each time, to see that no sum can overflow.
 const DeputyBackend* counting_cpu() {
   struct Counted : DeputyGraph {
     const DeputyGraph* real;
@@ -24,8 +25,8 @@ const DeputyBackend* counting_cpu() {
     counting.compile = [](void* instance, DeputyCompile* compile, void** program, DeputyError* error) {
       Counted graph{*compile->graph, compile->graph};
       graph.constant = [](const DeputyGraph* self, int32_t tensor, DeputyError* sink) {
-        ++constants_read;
         const DeputyGraph* real = static_cast<const Counted*>(self)->real;
+        if (real->tensors[tensor]->type != static_cast<int>(ElementType::int32)) ++constants_read;
         return real->constant(real, tensor, sink);
       };
       compile->graph = &graph;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cases.h"
 #include "deputy/ops/binary.h"
 #include "deputy/ops/convolution.h"
@@ -40,6 +42,103 @@ TEST(Winograd, TakesPaddingAndAnEpilogue) {
     c.expect_kernels(x, {"winograd"});
     c.expect_fused(x, 1);
   });
+}
+
+std::vector<float> noise(Case& c, const Shape& shape, float range = 1) {
+  std::vector<float> values(shape.elements());
+  for (float& value : values) value = range * static_cast<float>(c.between(-1000, 1000)) / 1000;
+  return values;
+}
+
+// The second shape has small tiles, whose columns the threads share.
+TEST(Winograd, ComputesTilesWithAValueThatIsNotFiniteDirectly) {
+  sweep(std::array{Kind::float32}, 8, [](Case& c) {
+    const Shape shape = c.one_of<Shape>({{2, 14, 17, 49}, {1, 7, 8, 130}});
+    std::vector<float> values = noise(c, shape);
+    for (const float value : {NAN, INFINITY}) values[c.between(0, static_cast<int>(values.size()) - 1)] = value;
+    int x = convolve(c, c.given(shape, values), shape[3] + 1);
+    x = c.add(Add{}, {x, c.data(c.tensor(x).shape)});
+    x = c.add(Prelu{}, {x, c.fixed({shape[3] + 1})});
+    c.expect_kernels(x, {"winograd"});
+    c.expect_like_reference(x);
+  });
+}
+
+// A direct tile has the bits of the direct convolution, and Winograd's method rounds otherwise.
+class DirectTiles : public testing::Test {
+ protected:
+  static constexpr int kSide = 16, kDepth = 32;
+
+  float& at(int y, int x, int channel) { return image_[(y * kSide + x) * kDepth + channel]; }
+
+  std::shared_ptr<const Model> model() const {
+    Builder b;
+    b.output(b.add(Conv2D{}, {b.input(ElementType::float32, {1, kSide, kSide, kDepth}),
+                              b.constant({kDepth, 3, 3, kDepth}, filters_), b.constant({kDepth}, bias_)}));
+    return share(b);
+  }
+
+  std::vector<float> result(const std::string& backends) const {
+    return must(run(model(), {Array::of(image_)}, backends))[0].as<float>();
+  }
+
+  int count() const {
+    const std::vector<float> fast = result("cpu:required=all"), direct = result("cpu:required=all:winograd=false");
+    std::array<bool, kSide * kSide / 16> differs{};
+    for (int i = 0; i < std::ssize(fast); ++i) {
+      const int y = i / kDepth / kSide, x = i / kDepth % kSide;
+      differs[y / 4 * (kSide / 4) + x / 4] |= fast[i] != direct[i];
+    }
+    return static_cast<int>(std::ranges::count(differs, false));
+  }
+
+  Case c_{Kind::float32, 0};
+  std::vector<float> image_ = noise(c_, {kSide, kSide, kDepth});
+  std::vector<float> filters_ = noise(c_, {kDepth, 3, 3, kDepth}, 0.1f);
+  std::vector<float> bias_ = noise(c_, {kDepth}, 0.5f);
+};
+
+TEST_F(DirectTiles, AreNoneForSparseActivationsAtAnyScale) {
+  std::ranges::fill(bias_, 0);
+  for (float& value : image_) value = value > 0.8f ? value : 0;
+  EXPECT_EQ(count(), 0);
+  for (float& value : image_) value *= 1e9f;
+  EXPECT_EQ(count(), 0);
+}
+
+TEST_F(DirectTiles, AreNoneAtTheEdgeOfZerosUnderABias) {
+  std::fill_n(image_.begin(), 3 * kSide * kDepth, 0);
+  EXPECT_EQ(count(), 0);
+  std::ranges::fill(bias_, 0);  // the zeros must then stay exact
+  EXPECT_EQ(count(), 4);
+}
+
+TEST_F(DirectTiles, AreThoseWhosePatchHasTheOutlier) {
+  at(5, 6, 9) = 1e3f;
+  EXPECT_EQ(count(), 1);
+  at(12, 12, 0) = -1e6f;
+  EXPECT_EQ(count(), 5);
+}
+
+TEST_F(DirectTiles, AreFoundBesideALargeChannelWithSmallWeights) {
+  for (size_t i = 0; i < image_.size(); i += kDepth) image_[i] *= 1e6f;
+  for (size_t i = 0; i < filters_.size(); i += kDepth) filters_[i] *= 1e-6f;
+  EXPECT_EQ(count(), 0);
+  at(5, 6, 9) = 1e6f;
+  EXPECT_EQ(count(), 1);
+}
+
+TEST_F(DirectTiles, AreAllWithAnOutlierAmongTheWeights) {
+  filters_[100] = 1e6f;
+  EXPECT_EQ(count(), 16);
+}
+
+// The reference has no term where a tap meets padding.
+TEST_F(DirectTiles, LeaveAWeightThatIsNotFiniteToTheReference) {
+  filters_[0] = INFINITY;
+  const std::vector<float> wanted = result("reference");
+  ASSERT_TRUE(std::isfinite(wanted[0]));
+  for (const char* backends : {"cpu", "cpu:winograd=false"}) EXPECT_EQ(result(backends), wanted);
 }
 
 // Its sums are four times as large on the way, and it must not be chosen where they would overflow.

@@ -170,7 +170,7 @@ class Tile {
       const Sums high = highs_[r][v];
       const Floats total =
           hn::MulAdd(hn::ConvertTo(kFloats, as_ints(high)), splat(0x1p16f), hn::ConvertTo(kFloats, as_ints(sum)));
-      return clamp(total, splat(-args.largest_sum), splat(args.largest_sum)) * load(args.scales + column);
+      return total * load(args.scales + column);
     } else if constexpr (kQuantized) {
       return hn::MulAdd(hn::ConvertTo(kFloats, as_ints(sum)), load(args.scales + column), splat(args.zero_point));
     } else if constexpr (kInteger) {

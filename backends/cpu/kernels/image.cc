@@ -30,14 +30,32 @@ HWY_INLINE Vector combined(Vector pooled, Vector value) {
   return P == Pooling::sum ? pooled + value : P == Pooling::max ? hn::Max(value, pooled) : hn::Min(value, pooled);
 }
 
+// A sum of floats can overflow where their mean, or the sum of all, does not.
+HWY_NOINLINE Floats pool_in_double(const PoolArgs& args, const float* in, int count) {
+  float results[kLanes] = {};
+  for (int lane = 0; lane < std::min(count, kLanes); ++lane) {
+    double sum = 0;
+    for (int y = 0; y < args.rows; ++y) {
+      for (int x = 0; x < args.columns; ++x) sum += in[y * args.row_stride + x * args.column_stride + lane];
+    }
+    results[lane] = static_cast<float>(sum * args.finish.scale);
+  }
+  return load(results);
+}
+
 template <Pooling P, class T, class Vector>
-HWY_INLINE void store_pooled(const PoolArgs& args, Vector pooled, T* out, int count) {
+HWY_INLINE void store_pooled(const PoolArgs& args, Vector pooled, const T* in, T* out, int count) {
   Floats value = as_floats(pooled);
   if constexpr (P == Pooling::sum && sizeof(T) == 1) {
     if (args.exact != nullptr) value = as_floats(rescale(pooled + ints(args.exact_start), *args.exact));
     if (args.divisor != 0) value = round_away(value / splat(args.divisor));
   }
   if (P == Pooling::sum) value = hn::MulAdd(value, splat(args.finish.scale), splat(args.finish.offset));
+  if constexpr (P == Pooling::sum && std::is_same_v<T, float>) {
+    const auto is_finite = hn::IsFinite(value);
+    if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite)))
+      value = hn::IfThenElse(is_finite, value, pool_in_double(PoolArgs(args), in, count));
+  }
   store(clamp(value, splat(args.clamp.min), splat(args.clamp.max)), out, count);
 }
 
@@ -47,16 +65,18 @@ HWY_INLINE void pool_along_rows(const PoolArgs& args, const T* in, T* out) {
   constexpr hn::DFromV<decltype(load_for_pooling(in))> kTag;
   const auto neutral = start_of_pooling<P>(in);
   auto pooled = neutral;
-  for (int y = 0; y < args.rows; ++y, in += args.row_stride) {
+  for (int y = 0; y < args.rows; ++y) {
+    const T* row = in + y * args.row_stride;
     int x = 0;
-    for (; x + kLanes <= args.columns; x += kLanes) pooled = combined<P>(pooled, load_for_pooling(in + x));
+    for (; x + kLanes <= args.columns; x += kLanes) pooled = combined<P>(pooled, load_for_pooling(row + x));
     if (x == args.columns) continue;
-    pooled = combined<P>(pooled, hn::IfThenElse(hn::FirstN(kTag, args.columns - x), load_for_pooling(in + x), neutral));
+    pooled =
+        combined<P>(pooled, hn::IfThenElse(hn::FirstN(kTag, args.columns - x), load_for_pooling(row + x), neutral));
   }
   pooled = P == Pooling::sum   ? hn::SumOfLanes(kTag, pooled)
            : P == Pooling::max ? hn::MaxOfLanes(kTag, pooled)
                                : hn::MinOfLanes(kTag, pooled);
-  store_pooled<P>(args, pooled, out, 1);
+  store_pooled<P>(args, pooled, in, out, 1);
 }
 
 template <Pooling P, class T, int Vectors>
@@ -80,7 +100,7 @@ HWY_INLINE void pool_channels(const PoolArgs& args, const T* in, T* out, int cou
     }
   }
   DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v)
-      store_pooled<P>(args, pooled[v], out + v * kLanes, count - v * kLanes);
+      store_pooled<P>(args, pooled[v], in + v * kLanes, out + v * kLanes, count - v * kLanes);
 }
 
 template <Pooling P, class T>
@@ -130,7 +150,18 @@ PoolKernel select_pooling(Pooling pooling) {
   return pooling == Pooling::max ? pool<Pooling::max, T> : pool<Pooling::min, T>;
 }
 
+// Floats go in two halves, since the difference of two large ones can overflow.
+HWY_INLINE Floats half_rise(Floats first, Floats second) {
+  return hn::MulSub(second, splat(0.5f), first * splat(0.5f));
+}
+
+HWY_INLINE Floats risen(Floats first, Floats half, Floats weight) {
+  return hn::MulAdd(half, weight, hn::MulAdd(half, weight, first));
+}
+
+template <class T>
 HWY_INLINE Floats blend(Floats first, Floats second, Floats weight) {
+  if constexpr (std::is_same_v<T, float>) return risen(first, half_rise(first, second), weight);
   return hn::MulAdd(second - first, weight, first);
 }
 
@@ -152,12 +183,12 @@ void resize(const ResizeArgs& args) {
     const Floats weight = splat(across.weight);
     const int room = (args.width - x) * channels;  // what spills into the next pixels, they overwrite
     for (int c = 0; c < channels; c += kLanes) {
-      const Floats top = blend(load(upper + across.first + c), load(upper + across.second + c), weight);
-      const Floats bottom = blend(load(lower + across.first + c), load(lower + across.second + c), weight);
+      const Floats top = blend<T>(load(upper + across.first + c), load(upper + across.second + c), weight);
+      const Floats bottom = blend<T>(load(lower + across.first + c), load(lower + across.second + c), weight);
       if constexpr (std::is_same_v<T, int8_t>) {
         store_low_bits(blend_exactly(top, bottom, down), out + c, room - c);
       } else {
-        store(blend(top, bottom, down), out + c, room - c);
+        store(blend<T>(top, bottom, down), out + c, room - c);
       }
     }
   }
@@ -177,14 +208,14 @@ void resize_floats(const ResizeArgs& args) {
   for (int x = 0; x < width; ++x, out += channels) {
     const Blend across = args.x[x];
     for (int c = 0; c < channels && (across.first != last.first || across.second != last.second); c += kLanes) {
-      left[c / kLanes] = blend(load(upper + across.first + c), load(lower + across.first + c), down);
-      rise[c / kLanes] =
-          blend(load(upper + across.second + c), load(lower + across.second + c), down) - left[c / kLanes];
+      left[c / kLanes] = blend<float>(load(upper + across.first + c), load(lower + across.first + c), down);
+      rise[c / kLanes] = half_rise(
+          left[c / kLanes], blend<float>(load(upper + across.second + c), load(lower + across.second + c), down));
     }
     last = across;
     const int room = (width - x) * channels;
     for (int c = 0, v = 0; c < channels; c += kLanes, ++v)
-      store(hn::MulAdd(rise[v], splat(across.weight), left[v]), out + c, room - c);
+      store(risen(left[v], rise[v], splat(across.weight)), out + c, room - c);
   }
 }
 

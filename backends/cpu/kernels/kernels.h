@@ -52,7 +52,6 @@ struct GemmArgs {
 
   const void* bias;          // by column: int32 for integer results, else float
   const int32_t* high_bias;  // for int16 results: all but the low 16 bits, which are in `bias`
-  float largest_sum;         // for int16 results: a sum saturates at this magnitude
   const float* scales;       // by column, for integer sums
   ExactFactors exact;
   const RunEncoding* runs;  // for integer sums with float results: how the rows were quantized

@@ -1,4 +1,6 @@
 // LSTM cells, and the sums of SVDF.
+#include <cfloat>
+
 #include "deputy/cpu/kernels/fixed_point.h"
 #include "deputy/cpu/kernels/functions.h"
 
@@ -22,7 +24,8 @@ struct Gates {
 
 // ---- Floats ----
 
-void normalize(float* values, int count, const float* factors, const float* bias) {
+// `weight` is what the values have been multiplied by.
+void normalize(float* values, int count, const float* factors, const float* bias, float weight = 1) {
   constexpr float kEpsilon = 1e-8f;
   const Floats size = splat(static_cast<float>(count));
   const Floats mean = splat(sum(values, count)) / size;
@@ -31,7 +34,13 @@ void normalize(float* values, int count, const float* factors, const float* bias
     const Floats deviation = first_lanes(load(values + i) - mean, count - i, 0);
     squares = hn::MulAdd(deviation, deviation, squares);
   }
-  const Floats scale = splat(1) / hn::Sqrt(hn::SumOfLanes(kFloats, squares) / size + splat(kEpsilon));
+  const Floats variance = hn::SumOfLanes(kFloats, squares) / size;
+  if (HWY_UNLIKELY(!std::isfinite(hn::GetLane(variance)) && weight == 1)) {  // the squares may have overflowed
+    constexpr float kShrink = 0x1p-80f;
+    for (int i = 0; i < count; ++i) values[i] *= kShrink;
+    return normalize(values, count, factors, bias, kShrink);
+  }
+  const Floats scale = splat(1) / hn::Sqrt(variance + splat(std::max(kEpsilon * weight * weight, FLT_MIN)));
   for (int i = 0; i < count; i += kLanes) {
     store(hn::MulAdd((load(values + i) - mean) * scale, load(factors + i), load(bias + i)), values + i, count - i);
   }
@@ -182,22 +191,28 @@ HWY_INLINE float dot(const float* a, const float* b, int length) {
   return hn::GetLane(hn::SumOfLanes(kFloats, total));
 }
 
-// Unsigned, so that the sum may wrap as the vectors' do.
-HWY_INLINE uint32_t dot(const int16_t* a, const int16_t* b, int length) {
-  Ints total = hn::Zero(kInts);
-  for (int i = 0; i < length; i += 2 * kLanes) {
+// A pair of products can be 2^31, so each goes into 64 bits with one taken off.
+HWY_INLINE int64_t dot(const int16_t* a, const int16_t* b, int length) {
+  constexpr hn::ScalableTag<int64_t> kLongs;
+  constexpr hn::Half<hn::ScalableTag<int32_t>> kHalf;
+  auto total = hn::Zero(kLongs);
+  int64_t pairs = 0;
+  for (int i = 0; i < length; i += 2 * kLanes, pairs += kLanes) {
     const Shorts part =
         hn::IfThenElseZero(hn::FirstN(kShorts, std::min(length - i, 2 * kLanes)), hn::LoadU(kShorts, a + i));
-    total += as_ints(pair_products(part, hn::LoadU(kShorts, b + i)));
+    const Ints sums = as_ints(pair_products(part, hn::LoadU(kShorts, b + i))) - ints(1);
+    total += hn::PromoteTo(kLongs, hn::LowerHalf(kHalf, sums)) + hn::PromoteTo(kLongs, hn::UpperHalf(kHalf, sums));
   }
-  return static_cast<uint32_t>(hn::GetLane(hn::SumOfLanes(kInts, total)));
+  return hn::GetLane(hn::SumOfLanes(kLongs, total)) + pairs;
 }
 
 template <class T, class Sum>
 void row_dots(const void* a, const void* b, const void* bias, void* out, int rows, int length) {
   for (ptrdiff_t row = 0; row < rows; ++row) {
-    const Sum total = dot(static_cast<const T*>(a) + row * length, static_cast<const T*>(b) + row * length, length);
-    static_cast<Sum*>(out)[row] = bias != nullptr ? total + static_cast<const Sum*>(bias)[row] : total;
+    auto total = dot(static_cast<const T*>(a) + row * length, static_cast<const T*>(b) + row * length, length);
+    if (bias != nullptr) total += static_cast<const Sum*>(bias)[row];
+    if constexpr (std::is_integral_v<T>) total = to_int32(total);
+    static_cast<Sum*>(out)[row] = static_cast<Sum>(total);
   }
 }
 
@@ -206,7 +221,7 @@ void row_dots(const void* a, const void* b, const void* bias, void* out, int row
 LstmKernel select_lstm(Format format) { return format == Format::f32 ? float_lstm : integer_lstm; }
 
 RowDotsKernel select_row_dots(Format format) {
-  return format == Format::f32 ? row_dots<float, float> : row_dots<int16_t, uint32_t>;
+  return format == Format::f32 ? row_dots<float, float> : row_dots<int16_t, int32_t>;
 }
 
 void requantize(const int32_t* sums, Requantization to, Format format, void* out, int count) {

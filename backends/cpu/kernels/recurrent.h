@@ -38,8 +38,8 @@ struct LstmCell {
 using LstmKernel = void (*)(const LstmCell& cell, void* input_sums, const void* state_sums, void* cell_state,
                             void* hidden);
 
-// out[r] = bias[r] + the dot product of row r of `a` and of `b`. Floats, or int16 with int32 sums. The bias may be
-// null.
+// out[r] = bias[r] + the dot product of row r of `a` and of `b`. Floats, or int16 with sums that saturate to
+// int32. The bias may be null.
 using RowDotsKernel = void (*)(const void* a, const void* b, const void* bias, void* out, int rows, int length);
 
 // stored = clamp(factor * sum + zero_point)

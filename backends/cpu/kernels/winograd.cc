@@ -1,4 +1,5 @@
 #include "deputy/cpu/kernels/exact.h"
+#include "deputy/cpu/kernels/outliers.h"
 
 DEPUTY_KERNELS_BEGIN
 namespace {
@@ -41,13 +42,14 @@ HWY_INLINE void gather_line(Floats (&m)[6]) {
 }
 
 template <class In, int Tile>
-void spread(const PatchArgs& given) {
+bool spread(const PatchArgs& given) {
   constexpr int kSize = patch_size(Tile);
   constexpr bool kFloat = std::is_same_v<In, float>;
   using T = std::conditional_t<kFloat, float, int16_t>;
   constexpr hn::ScalableTag<T> kTag;
   using V = hn::Vec<decltype(kTag)>;
   const PatchArgs args = given;
+  [[maybe_unused]] PatchEnergy<Tile> energy;
   for (ptrdiff_t channel = 0; channel < args.channels; channel += hn::MaxLanes(kTag)) {
     V rows[kSize][kSize];
     const In* in = static_cast<const In*>(args.in) + channel;
@@ -57,6 +59,7 @@ void spread(const PatchArgs& given) {
         const In* pixel = in + ptrdiff_t{x} * args.channels;
         if constexpr (kFloat) {
           rows[y][x] = load(pixel);
+          energy.add(y, x, rows[y][x]);
         } else {
           rows[y][x] = hn::PromoteTo(kTag, hn::LoadU(hn::Rebind<In, decltype(kTag)>(), pixel)) -
                        hn::Set(kTag, static_cast<T>(args.zero_point));
@@ -64,6 +67,7 @@ void spread(const PatchArgs& given) {
       }
       spread_line(rows[y]);
     }
+    if constexpr (kFloat) energy.end_vector(args, channel);
     T* plane = static_cast<T*>(args.planes) + channel;
     DEPUTY_UNROLL for (int x = 0; x < kSize; ++x) {
       V column[kSize];
@@ -75,6 +79,7 @@ void spread(const PatchArgs& given) {
       }
     }
   }
+  return kFloat && energy.has_outlier(given);
 }
 
 template <class Out, class V>

@@ -3,6 +3,9 @@
 //
 // A tile of 2 x 2 has the points 0, 1, -1 and infinity, and takes 16 products in place of 36. With filters scaled by 4
 // it is exact in integers. One of 4 x 4 takes 36 in place of 144, and is for floats.
+//
+// In floats, a pixel outside an output's window cancels only up to rounding, and not at all if it is not finite. So a
+// tile is computed directly if its patch has an outlier: a value that is far larger than those of one of its windows.
 #pragma once
 
 #include "deputy/cpu/kernels/formats.h"
@@ -11,6 +14,10 @@ namespace deputy::cpu {
 
 // The larger tile's points are 0, infinity, and plus and minus these. They round far less than the usual 1 and 2 do.
 inline constexpr float kNearPoint = 0.625f, kFarPoint = 1.5f;
+
+// A patch may have this many times the energy of a window, and the error grows with the root of that. The usual ratio
+// is 4, and the largest in three trained networks was 59.
+inline constexpr float kOutlierRatio = 256;
 
 constexpr int patch_size(int tile) { return tile + 2; }
 
@@ -22,6 +29,12 @@ struct PatchArgs {
   int zero_point;
   void* planes;
   ptrdiff_t plane_stride;
+
+  // For floats. A pixel's energy is the sum over its channels of the value's square times the gain.
+  const float* gains;
+  float bias_energy;  // what the bias adds to that of each window
+  int rows;           // those of the tile that lie inside the output
+  int columns;
 };
 
 // One tile, from planes of float or int32. It ends as a matrix product does.
@@ -46,7 +59,7 @@ struct TileArgs {
 };
 
 struct WinogradKernels {
-  void (*spread)(const PatchArgs&);
+  bool (*spread)(const PatchArgs&);  // returns whether the patch has an outlier
   void (*gather)(const TileArgs&);
 };
 

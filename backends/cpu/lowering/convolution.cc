@@ -23,7 +23,7 @@ Status expect_modest_padding(const ops::Window& window) {
 Rescaling rescaling_of(const Layer& layer, const NodeView& node, ElementType declared) {
   if (layer.in.format != Format::int16) return layer.weights.rescaling;
   const ElementType bias = layer.weights.bias != kAbsent ? node.tensor_at(layer.weights.bias).type : declared;
-  return bias == ElementType::int32 ? Rescaling::narrow_sum : Rescaling::short_factor;
+  return bias == ElementType::int32 ? Rescaling::plain : Rescaling::short_factor;
 }
 
 // The depthwise kernel sums int16 in 32 bits, of which the products need one less.
@@ -122,42 +122,48 @@ Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) 
   return {};
 }
 
-// One convolution gives all phases as channels, and copies then interleave them.
-template <class Op>
-Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
-  const Shape filter = node[1].shape;
+// One convolution gives these phases as channels, and copies then interleave them.
+Status add_phases(Lowering& to, Layer layer, const NodeView& node, Value* image, const Phases& y, const Phases& x) {
   const Shape out = node.output().shape;
-  Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, out[3], Op::kImage, Op::kBias));
-  DEPUTY_REQUIRE(!is_hybrid(layer, node), "no kernel for dynamic-range weights");
-  DEPUTY_REQUIRE(op.stride_h <= 16 && op.stride_w <= 16, "its stride is above 16");
-  const ops::Window forward = DEPUTY_TRY(op.window(node));
-  const Phases y(forward.y);
-  const Phases x(forward.x);
-  const int phases = op.stride_h * op.stride_w;
+  const int phases = y.count * x.count;
   const Shape phased = DEPUTY_TRY(Shape::checked(std::array{out[0], y.slide.output, x.slide.output, phases, out[3]}));
-
-  layer.batch = out[0];
   layer.window = {y.slide, x.slide};
-  layer.in_channels = filter[3];
-  layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
   layer.out_channels = phases * out[3];
-  layer.weights.index = std::bind_front(phased_weight, filter, y, x);
+  layer.weights.index = std::bind_front(phased_weight, node[1].shape, y, x);
   const size_t size = size_of(layer.out.format);
   Value* by_phase = to.temporary(phased.elements() * size);
-  to.add<Convolution>(layer, to.input(node, Op::kImage), by_phase);
+  to.add<Convolution>(layer, image, by_phase);
 
   for (int phase = 0; phase < phases; ++phase) {
-    const int py = phase / op.stride_w;
-    const int px = phase % op.stride_w;
+    const int py = y.first + phase / x.count;
+    const int px = x.first + phase % x.count;
     if (y.outputs(py) <= 0 || x.outputs(px) <= 0) continue;
     const Axes axes{{out[0], {dense_stride(phased, 0), dense_stride(out, 0)}},
-                    {y.outputs(py), {dense_stride(phased, 1), dense_stride(out, 1) * op.stride_h}},
-                    {x.outputs(px), {dense_stride(phased, 2), dense_stride(out, 2) * op.stride_w}},
+                    {y.outputs(py), {dense_stride(phased, 1), dense_stride(out, 1) * y.forward.stride}},
+                    {x.outputs(px), {dense_stride(phased, 2), dense_stride(out, 2) * x.forward.stride}},
                     {out[3], {1, 1}}};
     const std::array offsets{
         y.skipped(py) * dense_stride(phased, 1) + x.skipped(px) * dense_stride(phased, 2) + phase * out[3],
         y.first_output(py) * dense_stride(out, 1) + x.first_output(px) * dense_stride(out, 2)};
     to.add<Copy>(by_phase, to.output(node), size, axes, offsets);
+  }
+  return {};
+}
+
+template <class Op>
+Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
+  const Shape out = node.output().shape;
+  Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, out[3], Op::kImage, Op::kBias));
+  DEPUTY_REQUIRE(!is_hybrid(layer, node), "no kernel for dynamic-range weights");
+  DEPUTY_REQUIRE(op.stride_h <= 16 && op.stride_w <= 16, "its stride is above 16");
+  const ops::Window forward = DEPUTY_TRY(op.window(node));
+  layer.batch = out[0];
+  layer.in_channels = node[1].shape[3];
+  layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
+  const bool is_float = layer.in.format == Format::f32;
+  for (const Phases& y : Phases::groups(forward.y, is_float)) {
+    for (const Phases& x : Phases::groups(forward.x, is_float))
+      DEPUTY_TRY(add_phases(to, layer, node, to.input(node, Op::kImage), y, x));
   }
   return {};
 }

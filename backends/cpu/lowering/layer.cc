@@ -1,5 +1,8 @@
 #include "deputy/cpu/lowering/layer.h"
 
+#include "deputy/graph/numbers.h"
+#include "deputy/ops/matmul.h"
+
 namespace deputy::cpu {
 namespace {
 
@@ -15,6 +18,12 @@ Status expect_kernel_for_weights(const Layer& layer, const NodeView& node, int i
   DEPUTY_REQUIRE(has_spare_bit || weights.quantization.zero_point() == 0,
                  "no kernel for these weights with a zero point");
   return {};
+}
+
+Result<bool> stores_channels_last(const NodeView& node) {
+  if (!node.is<ops::BatchMatMul>()) return node.node().code == OpCode::depthwise_conv_2d;
+  const ops::BatchMatMul op = DEPUTY_TRY(node.as<ops::BatchMatMul>());
+  return !op.adj_y;
 }
 
 }  // namespace
@@ -33,13 +42,15 @@ Result<Layer> layer_of(const Lowering& to, const NodeView& node, ops::Activation
     const bool has_small_bias = DEPUTY_TRY(is_bias_below(node, bias, int64_t{1} << 46));
     DEPUTY_REQUIRE(has_small_bias && node[1].shape.elements() / channels < 1 << 24, "its sums could exceed 48 bits");
   }
+  if (is_byte(layer.in.format) || (is_hybrid(layer, node) && !node[1].quantization.blocks)) {
+    const int from_middle = layer.in.zero_point - (layer.in.format == Format::uint8 ? 128 : 0);
+    const int reach = is_byte(layer.in.format) ? std::max(128 + from_middle, 127 - from_middle) : 255;
+    const int integer_bias = is_byte(layer.in.format) ? bias : kAbsent;
+    DEPUTY_TRY(expect_narrow_sums(node, 1, integer_bias, channels, DEPUTY_TRY(stores_channels_last(node)), reach));
+  }
   layer.weights = {node.node().inputs[1], node.has(bias) ? node.node().inputs[bias] : kAbsent, channels};
   if (to.options().exact && layer.out.format != Format::f32) {
-    // The reference's sums have more than 32 bits, which the bias and the products together may not need.
-    const int64_t room = INT32_MAX - node[1].shape.elements() / channels * 255 * 255;
-    const bool sums_fit = room > 0 && DEPUTY_TRY(is_bias_below(node, bias, room));
-    if (!is_byte(layer.in.format) || layer.in.format != layer.out.format || !sums_fit)
-      DEPUTY_TRY(to.allow_rounding(layer.out));
+    if (!is_byte(layer.in.format) || layer.in.format != layer.out.format) DEPUTY_TRY(to.allow_rounding(layer.out));
     layer.weights.rescaling =
         node.node().code == OpCode::fully_connected ? Rescaling::exact_real : Rescaling::exact_fixed;
   }
@@ -60,8 +71,31 @@ Result<Value*> input_for(Lowering& to, Layer& layer, const NodeView& node, int64
   return quantizer.output;
 }
 
+Status expect_narrow_sums(const NodeView& node, int weights, int bias, int channels, bool has_channels_last,
+                          int reach) {
+  const Tensor& tensor = node[weights];
+  const int64_t depth = tensor.shape.elements() / channels;
+  const int64_t room = INT32_MAX - depth * 255 * reach;
+  if (room > 0 && DEPUTY_TRY(is_bias_below(node, bias, room))) return {};
+
+  // Few layers come this far, and have their weights read.
+  const Bytes bytes = DEPUTY_TRY(node.bytes(weights));
+  const ops::Integers biases = bias != kAbsent && node.has(bias) ? DEPUTY_TRY(node.integers(bias)) : ops::Integers();
+  const int zero_point = tensor.quantization.empty() ? 0 : tensor.quantization.zero_point();
+  for (int channel = 0; channel < channels; ++channel) {
+    int64_t magnitudes = 0;
+    for (int64_t k = 0; k < depth; ++k) {
+      const int64_t at = has_channels_last ? k * channels + channel : channel * depth + k;
+      magnitudes += std::abs(small_integer(tensor.type, bytes, at) - zero_point);
+    }
+    const int64_t left = INT32_MAX - magnitudes * reach, start = biases.size() > 0 ? biases[channel] : 0;
+    DEPUTY_REQUIRE(start >= -left && start <= left, "its sums could exceed 32 bits");
+  }
+  return {};
+}
+
 Result<bool> is_bias_below(const NodeView& node, int bias, int64_t limit) {
-  const ops::Integers values = node.has(bias) ? DEPUTY_TRY(node.integers(bias)) : ops::Integers();
+  const ops::Integers values = bias != kAbsent && node.has(bias) ? DEPUTY_TRY(node.integers(bias)) : ops::Integers();
   for (int i = 0; i < values.size(); ++i) {
     if (values[i] <= -limit || values[i] >= limit) return false;
   }

@@ -2,7 +2,7 @@
 // For that, each factor is worked out in the precision in which TFLite does it.
 #include <cmath>
 
-#include "deputy/cpu/lowering/lowering.h"
+#include "deputy/cpu/lowering/layer.h"
 #include "deputy/cpu/steps/lstm.h"
 #include "deputy/cpu/steps/map.h"
 #include "deputy/cpu/steps/svdf.h"
@@ -34,6 +34,13 @@ Result<Matrix> matrix_of(const NodeView& node, const std::vector<int>& inputs, i
     tensors.push_back(node.node().inputs[input]);
   }
   return Matrix(std::move(tensors), input_zero_point);
+}
+
+// A bias that comes at run time could be anything.
+Status expect_narrow_products(const NodeView& node, int matrix, int bias = kAbsent) {
+  if (node[matrix].type != ElementType::int8) return {};
+  DEPUTY_REQUIRE(bias == kAbsent || node.has_value(bias), "its biases must be constants");
+  return expect_narrow_sums(node, matrix, bias, node[matrix].shape[0], false, 255);
 }
 
 Status expect_known_activation(ops::Activation activation) {
@@ -97,6 +104,12 @@ Status add_matrices(const NodeView& node, const LstmLayer& layer, Lstm::Spec& sp
   }
   if (layer.projection != kAbsent) {
     spec.projection = DEPUTY_TRY(matrix_of(node, {layer.projection}, spec.cell.hidden_zero_point));
+    DEPUTY_TRY(expect_narrow_products(node, layer.projection, layer.projection_bias));
+  }
+  for (int g = layer.first_gate(); g < 4; ++g) {
+    const LstmLayer::Gate& gate = layer.gates[g];
+    DEPUTY_TRY(expect_narrow_products(node, gate.input_weights, gate.norm == kAbsent ? gate.bias : kAbsent));
+    DEPUTY_TRY(expect_narrow_products(node, gate.recurrent_weights));
   }
   return {};
 }
@@ -152,6 +165,7 @@ Status lower_svdf(Lowering& to, const ops::Svdf& op, const NodeView& node) {
                   .bias = optional_input(to, node, kBias),
                   .state = to.variable(node, kState)};
   spec.feature_weights = DEPUTY_TRY(matrix_of(node, {kFeatureWeights}, zero_point_of(node, kInput)));
+  DEPUTY_TRY(expect_narrow_products(node, kFeatureWeights));
   if (!is_float) {
     const Quantization& out = node.output().quantization;
     const double state = scale_of(node, kState);

@@ -94,8 +94,8 @@ class RowArithmetic {
   Value* reduce(Pooling pooling, Value* rows) const {
     return add_reduction(to_, {.pooling = pooling, .clamp = Encoding().clamp()}, {rows_, columns_}, rows);
   }
-  Value* apply(Function function, Value* values, ops::Bounds bounds = {}) const {
-    return to_.add<Map>(Formula(function, bounds), values, to_.temporary(values->size)).output;
+  Value* apply(Function function, Value* values) const {
+    return to_.add<Map>(Formula(function), values, to_.temporary(values->size)).output;
   }
   Value* combine(Function function, Value* rows, Value* numbers) const {
     Value* result = to_.temporary(rows->size);
@@ -111,11 +111,7 @@ class RowArithmetic {
 
 Status lower_l2_normalization(Lowering& to, const ops::L2Normalization&, const NodeView& node) {
   DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
-  const RowArithmetic rows(to, node[0].shape);
-  Value* x = to.input(node, 0);
-  Value* squares = rows.reduce(Pooling::sum, rows.apply(Function::square, x));
-  Value* lengths = rows.apply(Function::sqrt, squares, {.min = ops::L2Normalization::kShortestLength});
-  to.alias_output(node, rows.combine(Function::div, x, lengths));
+  to.add<UnitLength>(to.input(node, 0), to.output(node), node[0].shape.back(), ops::L2Normalization::kShortestLength);
   return {};
 }
 

@@ -84,7 +84,7 @@ void Convolution::plan_staging() {
   } else if (is_single(window.y)) {  // a sequence can be cut into bands only as a column
     std::swap(window.y, window.x);
   }
-  is_staged_ = is_byte(layer_.in.format) || is_byte(format_) || meets_padding(window.y) || meets_padding(window.x);
+  is_staged_ = is_byte(layer_.in.format) || is_byte(format_) || meets_padding(window);
   pitch_ = (is_staged_ ? reach(window.x) : window.x.input) * layer_.in_channels;
 }
 
@@ -162,7 +162,8 @@ Status Convolution::pack(const Setup& setup) {
   packing_ = choose_packing(setup.partition.graph().tensor(layer_.weights.tensor));
   const MatrixLayout layout{layer_.groups, group_columns_, static_cast<int>(segment_offsets_.size()), segment_length,
                             packing_};
-  packed_ = DEPUTY_TRY(pack_once(pack_matrix, setup, layer_.weights, layout, layer_.in, layer_.out));
+  packed_ =
+      DEPUTY_TRY(pack_once(pack_matrix, setup, layer_.weights, layout, layer_.in, layer_.out, meets_padding(window)));
   kernel_ = setup.kernels.gemm(packing_, layer_.out.format);
   args_ = {.row_offsets = row_offsets_.data(),
            .segment_offsets = segment_offsets_.data(),
@@ -173,7 +174,6 @@ Status Convolution::pack(const Setup& setup) {
            .depth_stride = packed_->depth_stride,
            .bias = packed_->bias.data(),
            .high_bias = packed_->high_bias.as<int32_t>(),
-           .largest_sum = layer_.weights.rescaling == Rescaling::narrow_sum ? 0x1p31f : 0x1p47f,
            .scales = packed_->scales.as<float>(),
            .exact = packed_->exact.from(0),
            .run_stride = layer_.scale_per_row ? 1 : 0,

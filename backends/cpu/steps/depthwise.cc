@@ -14,7 +14,8 @@ Status Depthwise::prepare(const Setup& setup) {
   // The kernel works along rows, so an image of one column is better seen as one row.
   if (window.x.input == 1 && window.x.taps == 1 && window.x.output == 1) std::swap(window.x, window.y);
   const int taps = window.y.taps * window.x.taps;
-  weights_ = DEPUTY_TRY(pack_once(pack_depthwise, setup, layer_.weights, taps, layer_.in, layer_.out));
+  weights_ =
+      DEPUTY_TRY(pack_once(pack_depthwise, setup, layer_.weights, taps, layer_.in, layer_.out, meets_padding(window)));
   const size_t pixel_size = static_cast<size_t>(layer_.out_channels) * size_of(layer_.in.format);
   padding_ = DEPUTY_TRY(AlignedBuffer::allocate(meets_padding(window.y) ? input_row_size() : pixel_size));
   std::memset(padding_.data(), layer_.in.zero_point, padding_.size());

@@ -18,7 +18,7 @@ FixedFactor FixedFactor::of(double factor) {
 
 int32_t FixedFactor::short_mantissa() const { return std::min(((mantissa >> 15) + 1) >> 1, INT16_MAX); }
 
-double FixedFactor::shortened() const { return std::ldexp(short_mantissa(), std::min(exponent - 15, -1)); }
+double FixedFactor::shortened() const { return std::ldexp(short_mantissa(), exponent - 15); }
 
 FixedFactor FixedFactor::divided_by(int count) const {
   const int bits = std::min(std::ilogb(count), 31 + exponent);

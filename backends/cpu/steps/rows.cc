@@ -1,6 +1,7 @@
 #include "deputy/cpu/steps/rows.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace deputy::cpu {
 
@@ -20,8 +21,34 @@ void Softmax::run_rows(const Kernels& kernels, Share rows) const {
 }
 
 void RowSum::run_rows(const Kernels& kernels, Share rows) const {
-  for (ptrdiff_t row = rows.begin; row < rows.end; ++row)
-    output->as<float>()[row] = kernels.sum(input_row(row), columns_) / static_cast<float>(averages_ ? columns_ : 1);
+  const int divisor = averages_ ? columns_ : 1;
+  for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
+    const float* in = input_row(row);
+    const float sum = kernels.sum(in, columns_);
+    output->as<float>()[row] = std::isfinite(sum)  // if not, it may have overflowed only on the way
+                                   ? sum / static_cast<float>(divisor)
+                                   : static_cast<float>(std::accumulate(in, in + columns_, 0.0) / divisor);
+  }
+}
+
+void UnitLength::run_rows(const Kernels& kernels, Share rows) const {
+  const RowDotsKernel dot = kernels.row_dots(Format::f32);
+  for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
+    const float* in = input_row(row);
+    float* out = output->as<float>() + row * columns_;
+    float squares = 0;
+    dot(in, in, nullptr, &squares, 1, columns_);
+    if (std::isinf(squares)) {  // they overflow long before the values do
+      double wide = 0;
+      for (int i = 0; i < columns_; ++i) wide += double{in[i]} * in[i];
+      std::transform(in, in + columns_, out,
+                     [length = std::sqrt(wide)](float x) { return static_cast<float>(x / length); });
+      continue;
+    }
+    const float inverse = 1 / std::max(std::sqrt(squares), shortest_);
+#pragma omp simd
+    for (int i = 0; i < columns_; ++i) out[i] = in[i] * inverse;
+  }
 }
 
 void ExtremeIndex::run_rows(const Kernels& kernels, Share rows) const {

@@ -50,6 +50,19 @@ class RowSum final : public RowStep {
   bool averages_;
 };
 
+// Divides each row by its length, or by `shortest` if that is more.
+class UnitLength final : public RowStep {
+ public:
+  UnitLength(Value* in, Value* out, int columns, float shortest) : RowStep(in, out, columns), shortest_(shortest) {}
+  const char* name() const override { return "unit_length"; }
+
+ private:
+  double cycles_per_element() const override { return 0.7; }
+  void run_rows(const Kernels& kernels, Share rows) const override;
+
+  float shortest_;
+};
+
 // Where the largest value of each row is, or with a sign of -1 the least, as int32 or int64.
 class ExtremeIndex final : public RowStep {
  public:

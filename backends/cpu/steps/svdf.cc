@@ -1,5 +1,6 @@
 #include "deputy/cpu/steps/svdf.h"
 
+#include <cmath>
 #include <cstring>
 
 namespace deputy::cpu {
@@ -29,6 +30,17 @@ T* Svdf::remember(int batch, const std::byte* features) const {
   return state;
 }
 
+// For a unit whose sum does not fit in 32 bits.
+int8_t Svdf::wide_result(const int16_t* state, ptrdiff_t unit) const {
+  const ptrdiff_t length = ptrdiff_t{spec_.filters / spec_.units} * spec_.memory;
+  int64_t sum = spec_.bias != nullptr ? spec_.bias->as<int32_t>()[unit] : 0;
+  for (ptrdiff_t i = unit * length; i < (unit + 1) * length; ++i)
+    sum += int64_t{state[i]} * spec_.time_weights->as<int16_t>()[i];
+  const auto& [factor, zero_point, clamp] = spec_.to_output;
+  const double steps = std::round(std::ldexp(static_cast<double>(sum) * factor.mantissa, factor.exponent - 31));
+  return static_cast<int8_t>(std::clamp<double>(steps + zero_point, clamp.min, clamp.max));
+}
+
 void Svdf::run(const Workspace& workspace) const {
   const Kernels& kernels = workspace.kernels;
   std::byte* sums = workspace.scratch + at_.sums;
@@ -43,8 +55,13 @@ void Svdf::run(const Workspace& workspace) const {
       continue;
     }
     kernels.requantize(reinterpret_cast<int32_t*>(sums), spec_.to_state, Format::int16, features, spec_.filters);
-    kernel_(remember<int16_t>(batch, features), spec_.time_weights->data, bias, sums, spec_.units, length);
+    const int16_t* state = remember<int16_t>(batch, features);
+    kernel_(state, spec_.time_weights->data, bias, sums, spec_.units, length);
     kernels.requantize(reinterpret_cast<int32_t*>(sums), spec_.to_output, Format::int8, out, spec_.units);
+    for (int unit = 0; unit < spec_.units; ++unit) {
+      const int32_t sum = reinterpret_cast<int32_t*>(sums)[unit];
+      if (sum == INT32_MIN || sum == INT32_MAX) reinterpret_cast<int8_t*>(out)[unit] = wide_result(state, unit);
+    }
   }
 }
 

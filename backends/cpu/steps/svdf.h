@@ -34,6 +34,7 @@ class Svdf final : public Step {
  private:
   template <class T>
   T* remember(int batch, const std::byte* features) const;
+  int8_t wide_result(const int16_t* state, ptrdiff_t unit) const;
 
   Spec spec_;
   RowDotsKernel kernel_ = nullptr;

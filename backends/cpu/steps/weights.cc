@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "deputy/common/finite.h"
 #include "deputy/cpu/steps/winograd_filter.h"
 #include "deputy/graph/numbers.h"
 
@@ -26,8 +27,10 @@ class Source {
         weights_(weights),
         tensor_(partition_.graph().tensor(weights.tensor)) {}
 
-  Status load() {
+  Status load(bool pads) {
     values_ = DEPUTY_TRY(partition_.graph().value(weights_.tensor));
+    if (pads && tensor_.type == ElementType::float32)
+      DEPUTY_TRY(expect_finite_weights({static_cast<const float*>(values_), tensor_.byte_size() / sizeof(float)}));
     if (weights_.bias != kAbsent) bias_ = DEPUTY_TRY(partition_.graph().value(weights_.bias));
     if (block_scales() != kAbsent) block_scales_ = DEPUTY_TRY(partition_.graph().value(block_scales()));
     return {};
@@ -85,9 +88,9 @@ class Source {
     return to_float(static_cast<const Float16*>(block_scales_)[block]);
   }
 
-  float real_bias(int column) const {
-    return bias_ != nullptr ? static_cast<const float*>(bias_)[column % weights_.channels] : 0;
-  }
+  const float* real_biases() const { return static_cast<const float*>(bias_); }
+
+  float real_bias(int column) const { return bias_ != nullptr ? real_biases()[column % weights_.channels] : 0; }
 
   int64_t integer_bias(int column) const {
     if (bias_ == nullptr) return 0;
@@ -297,14 +300,14 @@ void fill_planes(const PackedMatrix& packed, int columns, int depth, Values valu
 }  // namespace
 
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
-                                 Encoding out) {
+                                 Encoding out, bool pads) {
   const Panels panels(setup, layout);
   PackedMatrix packed = DEPUTY_TRY(panels.allocate());
   if (panels.has_integer_sums()) packed.scales = DEPUTY_TRY(setup.memory->allocate(packed.bias.size()));
   if (out.format == Format::int16) packed.high_bias = DEPUTY_TRY(setup.memory->allocate(packed.bias.size()));
 
   Source source(setup, weights);
-  DEPUTY_TRY(source.load());
+  DEPUTY_TRY(source.load(pads));
   source.visit([&](auto values, int zero_point) {
     const ptrdiff_t depth = ptrdiff_t{layout.segments} * layout.segment_length;
     if constexpr (std::is_pointer_v<decltype(values)>) {
@@ -332,7 +335,7 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
 }
 
 Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, int tile, int depth, Encoding in,
-                                   Encoding out) {
+                                   Encoding out, bool pads) {
   const bool is_float = in.format == Format::f32;
   const int planes = patch_size(tile) * patch_size(tile), columns = weights.channels;
   PackedMatrix packed =
@@ -340,9 +343,11 @@ Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, i
   if (!is_float) packed.scales = DEPUTY_TRY(setup.memory->allocate(packed.padded_columns * sizeof(float)));
 
   Source source(setup, weights);
-  DEPUTY_TRY(source.load());
+  DEPUTY_TRY(source.load(/*pads=*/false));
+  const float* filters = nullptr;
   source.visit([&]<class Values>(Values values, int zero_point) {
     if constexpr (std::is_same_v<Values, const float*>) {
+      filters = values;
       (tile == 2 ? fill_planes<2, float, Values> : fill_planes<4, float, Values>)(packed, columns, depth, values, 0);
     } else {
       fill_planes<2, int16_t>(packed, columns, depth, values, zero_point);
@@ -350,6 +355,12 @@ Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, i
   });
   fill_columns(packed, source, 1, columns, in, out);
   packed.exact = DEPUTY_TRY(source.exact_table(1, columns, packed.padded_columns, in, out));
+  if (!is_float) return packed;
+
+  packed.energy = DEPUTY_TRY(FilterEnergy::of(*setup.memory, filters, source.real_biases(), columns, depth));
+  const bool may_be_infinite = packed.energy.has_outlier;
+  packed.direct = std::make_unique<PackedMatrix>(DEPUTY_TRY(
+      pack_matrix(setup, weights, {1, columns, 3, 3 * depth, Packing::f32}, in, out, pads && may_be_infinite)));
   return packed;
 }
 
@@ -372,13 +383,14 @@ Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors
   return packed;
 }
 
-Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out) {
+Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out,
+                                    bool pads) {
   const int lanes = setup.kernels.lanes;
   const size_t block = static_cast<size_t>(taps + 2) * lanes;
   AlignedBuffer packed = DEPUTY_TRY(setup.memory->allocate(ceil_div(weights.channels, lanes) * block * sizeof(float)));
 
   Source source(setup, weights);
-  DEPUTY_TRY(source.load());
+  DEPUTY_TRY(source.load(pads));
   const bool has_integer_sums = out.format == Format::int16;
   source.visit([&](auto values, int zero_point) {
     for (int channel = 0; channel < weights.channels; ++channel) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "deputy/cpu/step.h"
+#include "deputy/cpu/steps/filter_energy.h"
 
 namespace deputy::cpu {
 
@@ -11,7 +11,6 @@ namespace deputy::cpu {
 enum class Rescaling {
   plain,
   short_factor,  // FixedFactor::shortened()
-  narrow_sum,    // the sum saturates at 32 bits
   // For bytes, with exact=true.
   exact_fixed,  // by a FixedFactor
   exact_real,   // in double
@@ -59,19 +58,25 @@ struct PackedMatrix {
   int segment_length = 0;  // rounded up to whole pairs or quads
   ptrdiff_t depth_stride = 0;
   ptrdiff_t panel_stride = 0;
+
+  // With Winograd's planes of floats: the filters in three segments, for the tiles that have outliers.
+  std::unique_ptr<const PackedMatrix> direct;
+  FilterEnergy energy;
 };
 
 // What stands for zero once bytes have been made unsigned, for Packing::quads.
 inline int unsigned_zero(Encoding in) { return in.zero_point + (in.format == Format::int8 ? 128 : 0); }
 
 // Steps call these through shared_weights.h. A depthwise layer has all but its exact factors in `panels`.
+// Kernels multiply padding as zeros, so the weights of a layer that `pads` must be finite.
 Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, const MatrixLayout& layout, Encoding in,
-                                 Encoding out);
-Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out);
+                                 Encoding out, bool pads);
+Result<PackedMatrix> pack_depthwise(const Setup& setup, const Weights& weights, int taps, Encoding in, Encoding out,
+                                    bool pads);
 
 // Filters [column, 3, 3, depth], as a group for each of Winograd's planes. Only the first has a bias and scales.
 Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, int tile, int depth, Encoding in,
-                                   Encoding out);
+                                   Encoding out, bool pads);
 
 // Float32 or int8 matrices [columns, depth] of one shape, one after another, as they are stored and with a bias of 0.
 Result<PackedMatrix> pack_stack(const Setup& setup, std::span<const int> tensors);

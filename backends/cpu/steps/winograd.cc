@@ -52,8 +52,8 @@ Winograd::Winograd(Layer layer, int tile, Value* in, Value* out)
       format_(layer_.in.format == Format::f32 ? Format::f32 : Format::int16) {}
 
 Status Winograd::prepare(const Setup& setup) {
-  packed_ =
-      DEPUTY_TRY(pack_once(pack_winograd, setup, layer_.weights, tile_, layer_.in_channels, layer_.in, layer_.out));
+  packed_ = DEPUTY_TRY(pack_once(pack_winograd, setup, layer_.weights, tile_, layer_.in_channels, layer_.in, layer_.out,
+                                 meets_padding(window)));
   zeros_ = DEPUTY_TRY(AlignedBuffer::allocate(packed_->padded_columns * sizeof(float)));
   gemm_ = format_ == Format::f32 ? setup.kernels.gemm(Packing::f32, Format::f32)
                                  : setup.kernels.gemm(Packing::int16, Format::int32);
@@ -70,7 +70,7 @@ Status Winograd::prepare(const Setup& setup) {
   out_plane_ = ptrdiff_t{block_} * packed_->padded_columns + line / 4;
   spread_at_ = scratch_.add(planes() * in_plane_ * size_of(format_));
   products_at_ = scratch_.add(planes() * out_plane_ * 4);
-  patch_at_ = scratch_.add(static_cast<size_t>(planes()) * layer_.in_channels * size_of(layer_.in.format));
+  staging_at_ = scratch_.add(static_cast<size_t>(planes()) * layer_.in_channels * size_of(layer_.in.format));
   return {};
 }
 
@@ -104,30 +104,90 @@ Winograd::Corner Winograd::corner_of(int tile) const {
 }
 
 // A patch that meets the padding is first written out, with it.
-void Winograd::spread(Corner corner, std::byte* planes, std::byte* patch) const {
+Winograd::Patch Winograd::patch_at(Corner corner, std::byte* staging) const {
   const int size = patch_size(tile_), top = window.y.at(corner.y, 0), left = window.x.at(corner.x, 0);
   const ptrdiff_t pixel = ptrdiff_t{layer_.in_channels} * size_of(layer_.in.format);
   const auto at = [&](int y, int x) {
     return inputs[0]->data + ((ptrdiff_t{corner.image} * window.y.input + y) * window.x.input + x) * pixel;
   };
-  PatchArgs args{patch,    ptrdiff_t{size} * layer_.in_channels, layer_.in_channels, layer_.in.zero_point, planes,
-                 in_plane_};
-  if (top >= 0 && left >= 0 && top + size <= window.y.input && left + size <= window.x.input) {
-    args.in = at(top, left);
-    args.row_stride = ptrdiff_t{window.x.input} * layer_.in_channels;
-    return kernels_.spread(args);
-  }
+  if (top >= 0 && left >= 0 && top + size <= window.y.input && left + size <= window.x.input)
+    return {at(top, left), ptrdiff_t{window.x.input} * layer_.in_channels};
   const int first = std::clamp(-left, 0, size), last = std::clamp(window.x.input - left, first, size);
-  for (int y = top; y < top + size; ++y, patch += size * pixel) {
+  std::byte* row = staging;
+  for (int y = top; y < top + size; ++y, row += size * pixel) {
     const int end = window.y.inside(y) ? last : first;
-    if (first > 0) std::memset(patch, layer_.in.zero_point, first * pixel);
-    if (end > first) std::memcpy(patch + first * pixel, at(y, left + first), (end - first) * pixel);
-    if (end < size) std::memset(patch + end * pixel, layer_.in.zero_point, (size - end) * pixel);
+    if (first > 0) std::memset(row, layer_.in.zero_point, first * pixel);
+    if (end > first) std::memcpy(row + first * pixel, at(y, left + first), (end - first) * pixel);
+    if (end < size) std::memset(row + end * pixel, layer_.in.zero_point, (size - end) * pixel);
   }
-  kernels_.spread(args);
+  return {staging, ptrdiff_t{size} * layer_.in_channels};
 }
 
-void Winograd::gather(Share tiles, const std::byte* planes, int column, int columns) const {
+bool Winograd::spread(Corner corner, std::byte* planes, std::byte* staging) const {
+  const Patch patch = patch_at(corner, staging);
+  return kernels_.spread({.in = patch.data,
+                          .row_stride = patch.row_stride,
+                          .channels = layer_.in_channels,
+                          .zero_point = layer_.in.zero_point,
+                          .planes = planes,
+                          .plane_stride = in_plane_,
+                          .gains = packed_->energy.gains.as<float>(),
+                          .bias_energy = packed_->energy.bias_energy,
+                          .rows = std::min(tile_, window.y.output - corner.y),
+                          .columns = std::min(tile_, window.x.output - corner.x)});
+}
+
+void Winograd::multiply_planes(int tiles, Share panels, int columns, std::byte* scratch) const {
+  constexpr int32_t kOneSegment = 0;
+  const int size = size_of(format_), all_panels = packed_->padded_columns / panel_width_;
+  GemmArgs args{.row_offsets = row_offsets_.data(),
+                .rows = tiles,
+                .segment_offsets = &kOneSegment,
+                .segments = 1,
+                .segment_length = packed_->segment_length,
+                .panel_stride = packed_->panel_stride,
+                .depth_stride = packed_->depth_stride,
+                .columns = columns,
+                .bias = zeros_.data(),
+                .clamp = Encoding().clamp(),
+                .out_stride = packed_->padded_columns};
+  for (ptrdiff_t plane = 0; plane < planes(); ++plane) {
+    args.a = scratch + spread_at_ + plane * in_plane_ * size;
+    args.b = packed_->panels.data() + (plane * all_panels + panels.begin) * packed_->panel_stride * size;
+    args.out = scratch + products_at_ + plane * out_plane_ * 4;
+    gemm_(args);
+  }
+}
+
+// Writes what gathering the tile would, with a matrix product for each of its rows.
+void Winograd::convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* staging) const {
+  const PackedMatrix& filters = *packed_->direct;
+  const Patch patch = patch_at(corner, staging);
+  const int32_t pixel = layer_.in_channels, line = static_cast<int32_t>(patch.row_stride);
+  const std::array<int32_t, 4> windows{0, pixel, 2 * pixel, 3 * pixel};
+  const std::array<int32_t, 3> lines{0, line, 2 * line};
+  for (ptrdiff_t y = 0; y < tile.rows; ++y) {
+    gemm_({.a = static_cast<const float*>(patch.data) + y * patch.row_stride,
+           .row_offsets = windows.data(),
+           .rows = tile.columns,
+           .segment_offsets = lines.data(),
+           .segments = 3,
+           .segment_length = filters.segment_length,
+           .b = filters.panels.as<float>() + column / panel_width_ * filters.panel_stride,
+           .panel_stride = filters.panel_stride,
+           .depth_stride = filters.depth_stride,
+           .columns = tile.channels,
+           .bias = tile.bias,
+           .residual = tile.residual != nullptr ? tile.residual + y * tile.row_stride : nullptr,
+           .slopes = tile.slopes,
+           .clamp = tile.clamp,
+           .out = static_cast<float*>(tile.out) + y * tile.row_stride,
+           .out_stride = tile.pixel_stride});
+  }
+}
+
+void Winograd::gather(Share tiles, const bool* has_outlier, int column, int columns, std::byte* scratch) const {
+  const std::byte* planes = scratch + products_at_;
   const ptrdiff_t channels = layer_.out_channels, width = window.x.output, size = size_of(layer_.out.format);
   TileArgs args{.plane_stride = out_plane_,
                 .channels = columns,
@@ -150,7 +210,11 @@ void Winograd::gather(Share tiles, const std::byte* planes, int column, int colu
       args.columns = std::min(tile_, pixels - x);
       if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
       args.out = output->data + at * size;
-      kernels_.gather(args);
+      if (has_outlier[tile - tiles.begin]) {
+        convolve_directly(corner_of(tile), args, column, scratch + staging_at_);
+      } else {
+        kernels_.gather(args);
+      }
     }
     for (ptrdiff_t row = first; row < first + args.rows * width; row += width)
       epilogue.finish(output->data + row * channels * size, row, pixels, column, columns);
@@ -159,33 +223,20 @@ void Winograd::gather(Share tiles, const std::byte* planes, int column, int colu
 
 void Winograd::run_task(int task, std::byte* scratch) const {
   const Share tiles = Share::in_units(kTileRows, tiles_, blocks_, task % blocks_);
-  const int size = size_of(format_);
-  for (int tile = 0; tile < tiles.size(); ++tile)
-    spread(corner_of(tiles.begin + tile), scratch + spread_at_ + ptrdiff_t{row_offsets_[tile]} * size,
-           scratch + patch_at_);
-
-  constexpr int32_t kOneSegment = 0;
-  const int all_panels = packed_->padded_columns / panel_width_;
-  const Share panels(all_panels, slices_, task / blocks_);
-  const int column = panels.begin * panel_width_;
-  GemmArgs args{.row_offsets = row_offsets_.data(),
-                .rows = tiles.size(),
-                .segment_offsets = &kOneSegment,
-                .segments = 1,
-                .segment_length = packed_->segment_length,
-                .panel_stride = packed_->panel_stride,
-                .depth_stride = packed_->depth_stride,
-                .columns = std::min(panels.end * panel_width_, layer_.out_channels) - column,
-                .bias = zeros_.data(),
-                .clamp = Encoding().clamp(),
-                .out_stride = packed_->padded_columns};
-  for (ptrdiff_t plane = 0; plane < planes(); ++plane) {
-    args.a = scratch + spread_at_ + plane * in_plane_ * size;
-    args.b = packed_->panels.data() + (plane * all_panels + panels.begin) * packed_->panel_stride * size;
-    args.out = scratch + products_at_ + plane * out_plane_ * 4;
-    gemm_(args);
+  std::array<bool, kMostTilesInBlock> has_outlier;
+  bool needs_planes = false;
+  for (int tile = 0; tile < tiles.size(); ++tile) {
+    std::byte* const planes = scratch + spread_at_ + ptrdiff_t{row_offsets_[tile]} * size_of(format_);
+    has_outlier[tile] =
+        packed_->energy.has_outlier || spread(corner_of(tiles.begin + tile), planes, scratch + staging_at_);
+    needs_planes |= !has_outlier[tile];
   }
-  gather(tiles, scratch + products_at_, column, args.columns);
+
+  const Share panels(packed_->padded_columns / panel_width_, slices_, task / blocks_);
+  const int column = panels.begin * panel_width_;
+  const int columns = std::min(panels.end * panel_width_, layer_.out_channels) - column;
+  if (needs_planes) multiply_planes(tiles.size(), panels, columns, scratch);
+  gather(tiles, has_outlier.data(), column, columns, scratch);
 }
 
 void Winograd::run(const Workspace& workspace) const {

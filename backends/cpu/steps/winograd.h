@@ -7,6 +7,8 @@ namespace deputy::cpu {
 // A dense 3 x 3 convolution with a stride of 1, in the fewer products of kernels/winograd.h.
 //
 // A task takes a block of tiles: it spreads their patches, does a matrix product for each plane, and gathers the tiles.
+// A tile whose patch has an outlier is computed directly instead. That depends on its patch alone, and so not on how
+// the threads share the tiles.
 class Winograd final : public WindowedStep {
  public:
   // The side of the tile that is fastest for the layer; 0 if that is no such layer, or is better done directly.
@@ -26,11 +28,20 @@ class Winograd final : public WindowedStep {
     int x;
   };
 
+  // The input under a tile, with its padding.
+  struct Patch {
+    const void* data;
+    ptrdiff_t row_stride;
+  };
+
   int planes() const { return patch_size(tile_) * patch_size(tile_); }
   Corner corner_of(int tile) const;
   void plan_tasks(const Setup& setup);
-  void spread(Corner corner, std::byte* planes, std::byte* patch) const;
-  void gather(Share tiles, const std::byte* planes, int column, int columns) const;
+  Patch patch_at(Corner corner, std::byte* staging) const;
+  bool spread(Corner corner, std::byte* planes, std::byte* staging) const;  // returns whether it met an outlier
+  void multiply_planes(int tiles, Share panels, int columns, std::byte* scratch) const;
+  void convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* staging) const;
+  void gather(Share tiles, const bool* has_outlier, int column, int columns, std::byte* scratch) const;
   void run_task(int task, std::byte* scratch) const;
 
   Layer layer_;
@@ -50,7 +61,7 @@ class Winograd final : public WindowedStep {
   ScratchLayout scratch_;
   size_t spread_at_ = 0;
   size_t products_at_ = 0;
-  size_t patch_at_ = 0;
+  size_t staging_at_ = 0;
 
   SharedMatrix packed_;
   AlignedBuffer zeros_;

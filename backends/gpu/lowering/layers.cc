@@ -106,11 +106,18 @@ bool is_pointwise(const ops::Slide& slide) {
   return slide.taps == 1 && slide.input == slide.output && slide.stride == 1;
 }
 
+bool meets_padding(const ops::Window& window) {
+  return std::ranges::any_of(std::array{window.y, window.x}, [](const ops::Slide& slide) {
+    return slide.before > 0 || !slide.inside(slide.at(slide.output - 1, slide.taps - 1));
+  });
+}
+
 Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) {
-  const Layer layer = DEPUTY_TRY(Layer::of(node, op.activation));
+  Layer layer = DEPUTY_TRY(Layer::of(node, op.activation));
   const Shape& filter = node[1].shape;
   const int groups = ops::Conv2D::groups(node);
   ops::Window window = DEPUTY_TRY(op.window(node));
+  layer.pads = meets_padding(window);
   Left left{unpadded_image(to, node, layer, window), node[0].shape[3], filter[3]};
   if (!is_pointwise(window.y) || !is_pointwise(window.x)) left.window = window;
   const Layer::Matrices matrices{groups, static_cast<int>(filter.elements(1, 4)), filter[0] / groups};
@@ -147,27 +154,44 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   return {};
 }
 
-// One convolution gives all phases as channels. They are then interleaved, and the padding is cut off.
+// One convolution gives these phases as channels. A copy then puts them in their places in `interleaved`, which is
+// [image, y, phase y, x, phase x, channel].
+Status add_phases(Lowering& to, Layer layer, const NodeView& node, Value* image, const Phases& y, const Phases& x,
+                  const Shape& places, Value* interleaved) {
+  const Shape filter = node[1].shape;
+  const Shape phased{places[0], y.slide.output, x.slide.output, y.count, x.count, places[5]};
+  const Layer::Matrices matrices{1, y.slide.taps * x.slide.taps * filter[3], static_cast<int>(phased.elements(3, 6))};
+  const ops::Window window{y.slide, x.slide};
+  layer.pads = meets_padding(window);
+  Value* by_phase = to.temporary(layer.out.type, phased.elements());
+  DEPUTY_TRY(add_product(to, layer, {image, filter[3], 0, window},
+                         packed(to, layer, matrices, std::bind_front(phased_weight, filter, y, x)),
+                         phased.elements(0, 3), matrices, Results::side_by_side, places[5], by_phase));
+  Axes axes;
+  for (const int axis : {0, 1, 3, 2, 4, 5})
+    axes.push_back({phased[axis], {dense_stride(phased, axis), dense_stride(places, static_cast<int>(axes.size()))}});
+  return copy(to, by_phase, interleaved, axes,
+              {0, y.first * dense_stride(places, 2) + x.first * dense_stride(places, 4)});
+}
+
+// The phases are interleaved, and the padding is cut off.
 template <class Op>
 Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   const Layer layer = DEPUTY_TRY(Layer::of(node, op.activation, Op::kImage, Op::kBias));
   DEPUTY_REQUIRE(node.has_value(1), "its weights must be constants");
-  const Shape filter = node[1].shape;
   const Shape& out = node.output().shape;
   const ops::Window forward = DEPUTY_TRY(op.window(node));
-  const Phases y(forward.y);
-  const Phases x(forward.x);
-  const Shape phased =
-      DEPUTY_TRY(Shape::checked(std::array{out[0], y.slide.output, x.slide.output, op.stride_h, op.stride_w, out[3]}));
+  const std::vector<Phases> rows = Phases::groups(forward.y, is_float(layer.in.type));
+  const std::vector<Phases> columns = Phases::groups(forward.x, is_float(layer.in.type));
+  const Shape places = DEPUTY_TRY(Shape::checked(
+      std::array{out[0], rows[0].slide.output, op.stride_h, columns[0].slide.output, op.stride_w, out[3]}));
+  Value* interleaved = to.temporary(layer.out.type, places.elements());
+  for (const Phases& y : rows) {
+    for (const Phases& x : columns)
+      DEPUTY_TRY(add_phases(to, layer, node, to.input(node, Op::kImage), y, x, places, interleaved));
+  }
 
-  const Layer::Matrices matrices{1, y.slide.taps * x.slide.taps * filter[3], static_cast<int>(phased.elements(3, 6))};
-  Value* by_phase = to.temporary(layer.out.type, phased.elements());
-  DEPUTY_TRY(add_product(to, layer, {to.input(node, Op::kImage), filter[3], 0, ops::Window{y.slide, x.slide}},
-                         packed(to, layer, matrices, std::bind_front(phased_weight, filter, y, x)),
-                         phased.elements(0, 3), matrices, Results::side_by_side, out[3], by_phase));
-
-  const Shape whole{out[0], phased[1] * op.stride_h, phased[2] * op.stride_w, out[3]};
-  Value* interleaved = DEPUTY_TRY(transpose(to, by_phase, phased, {0, 1, 3, 2, 4, 5}));
+  const Shape whole{out[0], places[1] * op.stride_h, places[3] * op.stride_w, out[3]};
   if (whole == out) {
     to.alias_output(node, interleaved);
     return {};

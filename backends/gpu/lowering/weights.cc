@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "deputy/common/finite.h"
 #include "deputy/graph/numbers.h"
 
 namespace deputy::gpu {
@@ -74,6 +75,7 @@ Value* Layer::pack(Lowering& to, Matrices matrices, Index index) const {
 Result<Contents> Layer::packed(Matrices matrices, const Index& index) const {
   if (weight_type == kFloat32) {
     const std::span<const float> floats = DEPUTY_TRY(node_.values<float>(1));
+    if (pads) DEPUTY_TRY(expect_finite_weights(floats));
     return pack_as(matrices, index, 0.0f, [&](int64_t at) { return floats[at]; });
   }
   const Bytes bytes = DEPUTY_TRY(node_.bytes(1));

@@ -35,6 +35,7 @@ class Layer {
   Range range{};
   int weight_type = kFloat32;
   int32_t weight_zero = 0;
+  bool pads = false;  // the product kernel then multiplies zeros, so constant weights must be finite
 
  private:
   Layer(const NodeView& node, int bias) : node_(node), bias_(bias) {}

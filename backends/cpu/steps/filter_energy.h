@@ -1,0 +1,18 @@
+// What the search for outliers in kernels/winograd.h needs to know of a layer's float filters.
+#pragma once
+
+#include "deputy/cpu/step.h"
+
+namespace deputy::cpu {
+
+struct FilterEnergy {
+  // The filters are [column, 3, 3, depth], and the bias may be null.
+  static Result<FilterEnergy> of(BufferPool& memory, const float* filters, const float* bias, int columns, int depth);
+
+  AlignedBuffer gains;    // each input channel's share of a filter's squares, averaged over the filters
+  float bias_energy = 0;  // of a window whose products would be as large as the median bias
+  // A tap that dwarfs the others would spoil the outputs at which it meets a zero, so every tile is computed directly.
+  bool has_outlier = false;
+};
+
+}  // namespace deputy::cpu
