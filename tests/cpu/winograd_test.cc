@@ -133,6 +133,19 @@ TEST_F(DirectTiles, AreAllWithAnOutlierAmongTheWeights) {
   EXPECT_EQ(count(), 16);
 }
 
+TEST_F(DirectTiles, AreAllWhereOneChannelOfAFilterHasHugeWeights) {
+  for (size_t tap = 0; tap < 9; ++tap) filters_[tap * kDepth + 4] = 1e6f;
+  EXPECT_EQ(count(), 16);
+}
+
+TEST_F(DirectTiles, AreNoneForAFilterThatIsLargeOrNearlyDead) {
+  for (int i = 0; i < 9 * kDepth; ++i) {
+    filters_[i] *= 1e4f;
+    filters_[9 * kDepth + i] *= i == 0 ? 1e-3f : 1e-9f;
+  }
+  EXPECT_EQ(count(), 0);
+}
+
 // The reference has no term where a tap meets padding.
 TEST_F(DirectTiles, LeaveAWeightThatIsNotFiniteToTheReference) {
   filters_[0] = INFINITY;

@@ -12,14 +12,19 @@ float median_of(std::vector<float>& values) {
   return *middle;
 }
 
-std::array<float, 9> squares_by_tap(const float* filter, ptrdiff_t depth) {
+// Returns a filter's sum of squares for each tap, and writes that for each channel.
+std::array<float, 9> sum_squares(const float* filter, std::span<float> channels) {
+  std::ranges::fill(channels, 0);
   std::array<float, 9> taps;
   for (float& tap : taps) {
     float sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (ptrdiff_t k = 0; k < depth; ++k) sum += filter[k] * filter[k];
+    for (size_t k = 0; k < channels.size(); ++k) {
+      sum += filter[k] * filter[k];
+      channels[k] += filter[k] * filter[k];
+    }
     tap = sum;
-    filter += depth;
+    filter += channels.size();
   }
   return taps;
 }
@@ -29,32 +34,30 @@ std::array<float, 9> squares_by_tap(const float* filter, ptrdiff_t depth) {
 Result<FilterEnergy> FilterEnergy::of(BufferPool& memory, const float* filters, const float* bias, int columns,
                                       int depth) {
   FilterEnergy energy{.gains = DEPUTY_TRY(memory.allocate(depth * sizeof(float) + AlignedBuffer::kAlignment))};
-  float* const gains = energy.gains.as<float>();
-  std::vector<float> weakest, strongest, biases;  // of the filters that are not all zeros
+  const std::span gains(energy.gains.as<float>(), depth);
+  std::vector<float> channels(depth);
+  std::vector<float> weakest_taps, biases;  // of the filters that are not all zeros
+  float largest_outlier = 0;
   for (ptrdiff_t column = 0; column < columns; ++column) {
-    const float* filter = filters + column * 9 * depth;
-    const std::array<float, 9> taps = squares_by_tap(filter, depth);
+    const std::array<float, 9> taps = sum_squares(filters + column * 9 * depth, channels);
     const float total = std::accumulate(taps.begin(), taps.end(), 0.f);
     if (!std::isfinite(total)) return FilterEnergy{.has_outlier = true};
     if (total < std::numeric_limits<float>::min()) continue;
-    weakest.push_back(std::ranges::min(taps));
-    strongest.push_back(std::ranges::max(taps));
+    for (int k = 0; k < depth; ++k) gains[k] += channels[k] / total;
     biases.push_back(bias != nullptr && std::isfinite(bias[column]) ? 9 * bias[column] * bias[column] / total : 0);
-    const float inverse = 1 / total;
-    for (int tap = 0; tap < 9; ++tap, filter += depth) {
-#pragma omp simd
-      for (int k = 0; k < depth; ++k) gains[k] += filter[k] * filter[k] * inverse;
-    }
-  }
-  if (weakest.empty()) return energy;
 
-  for (int k = 0; k < depth; ++k) gains[k] /= static_cast<float>(weakest.size());
+    const auto [weakest, strongest] = std::ranges::minmax(taps);
+    const float channel = std::ranges::max(channels);
+    weakest_taps.push_back(weakest);
+    if (strongest / kOutlierRatio > weakest) largest_outlier = std::max(largest_outlier, strongest);
+    if (channel / kOutlierRatio > total - channel) largest_outlier = std::max(largest_outlier, channel);
+  }
+  if (biases.empty()) return energy;
+
+  for (float& gain : gains) gain /= static_cast<float>(biases.size());
   energy.bias_energy = median_of(biases);
-  // Training leaves some filters nearly dead, with any ratio between their taps. Those are held to a usual tap.
-  std::vector<float> unordered = weakest;
-  const float usual = median_of(unordered);
-  for (size_t i = 0; i < weakest.size(); ++i)
-    energy.has_outlier |= strongest[i] / kOutlierRatio > std::max(weakest[i], usual);
+  // Training leaves some filters nearly dead, with any ratio among their weights, so an outlier must also be large.
+  energy.has_outlier = largest_outlier / kOutlierRatio > median_of(weakest_taps);
   return energy;
 }
 

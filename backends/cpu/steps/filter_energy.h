@@ -11,7 +11,8 @@ struct FilterEnergy {
 
   AlignedBuffer gains;    // each input channel's share of a filter's squares, averaged over the filters
   float bias_energy = 0;  // of a window whose products would be as large as the median bias
-  // A tap that dwarfs the others would spoil the outputs at which it meets a zero, so every tile is computed directly.
+  // A tap or a channel that dwarfs the rest of its filter would spoil the outputs at which it meets zeros, so every
+  // tile is computed directly.
   bool has_outlier = false;
 };
 

@@ -4,6 +4,12 @@
 #include <cstring>
 
 namespace deputy::cpu {
+namespace {
+
+// From here on, a factor takes a sum that has saturated to 512 or more, so the true sum would give the same byte.
+constexpr int kSaturatingExponent = -21;
+
+}  // namespace
 
 Svdf::Svdf(Spec spec, Value* out)
     : Step({spec.input, spec.time_weights, spec.bias, spec.state}, out), spec_(std::move(spec)) {
@@ -58,6 +64,7 @@ void Svdf::run(const Workspace& workspace) const {
     const int16_t* state = remember<int16_t>(batch, features);
     kernel_(state, spec_.time_weights->data, bias, sums, spec_.units, length);
     kernels.requantize(reinterpret_cast<int32_t*>(sums), spec_.to_output, Format::int8, out, spec_.units);
+    if (spec_.to_output.factor.exponent >= kSaturatingExponent) continue;
     for (int unit = 0; unit < spec_.units; ++unit) {
       const int32_t sum = reinterpret_cast<int32_t*>(sums)[unit];
       if (sum == INT32_MIN || sum == INT32_MAX) reinterpret_cast<int8_t*>(out)[unit] = wide_result(state, unit);
