@@ -37,7 +37,7 @@ FAULTS = {
 # The examples of these meet a fault of LiteRT's that depends on more than types. Other tests must compare them.
 UNSUITABLE = (
     r"(\w*LSTM|LOCAL_RESPONSE_NORMALIZATION|TFLite_Detection_PostProcess) .*"
-    r"|NOT_EQUAL int16 .*"
+    r"|NOT_EQUAL int16 .*|EXP qint16 .*"
     r"|FILL string .*|GATHER int4 .*|SOFTMAX qu?int8 -> qint16|MUL qint16 -> qu?int8|REDUCE_PROD qint.*"
 )
 
