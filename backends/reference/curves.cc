@@ -1,7 +1,5 @@
 #include "deputy/reference/curves.h"
 
-#include "deputy/base/immortal.h"
-
 namespace deputy::reference {
 namespace {
 
@@ -11,7 +9,7 @@ constexpr int kCurveFractionBits = 9;  // of a position between two knots
 
 // The logistic function in steps of 2^-16, from 0 on. As in a Curve, a knot takes half of its piece's error.
 int64_t knot(int64_t index) {
-  const auto& knots = immortal([] {
+  static const auto knots = [] {
     const auto exact = [](double i) { return 65536 / (1 + std::exp(-i / kKnotsPerUnit)); };
     std::array<uint16_t, kLastKnot + 1> table{};
     for (int i = 0; i < kLastKnot; ++i) {
@@ -20,7 +18,7 @@ int64_t knot(int64_t index) {
     }
     table[kLastKnot] = UINT16_MAX;
     return table;
-  });
+  }();
   return knots[index];
 }
 

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "deputy/base/immortal.h"
-
 namespace deputy::reference {
 namespace {
 
@@ -79,11 +77,11 @@ Multiplier reciprocal_square_root(int32_t value) {
 
 // x is a whole number of quarters and a rest. Each bit of that number contributes a known factor.
 int32_t fixed_exp(int32_t x) {
-  const auto& factors = immortal([] {
+  static const auto factors = [] {
     std::array<int32_t, 7> table{};
     for (size_t bit = 0; bit < table.size(); ++bit) table[bit] = fixed(std::exp(-0.25 * (1 << bit)));
     return table;
-  });
+  }();
   if (x == 0) return INT32_MAX;
   constexpr int32_t kQuarter = 1 << 24;
   const int32_t rest = (x & (kQuarter - 1)) - kQuarter;

@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "deputy/base/immortal.h"
-
 namespace deputy::reference {
 namespace {
 
@@ -20,11 +18,11 @@ int16_t scaled(int value, int exponent) { return times_power_of_two(static_cast<
 int16_t exp_of_negative(int16_t x, int integer_bits) {
   static const int16_t centre = fixed16(std::exp(-1.0 / 8));
   static const int16_t third = fixed16(1.0 / 3);
-  const auto& factors = immortal([] {
+  static const auto factors = [] {
     std::array<int16_t, 9> table{};
     for (size_t bit = 0; bit < table.size(); ++bit) table[bit] = fixed16(std::exp(-0.25 * (1 << bit)));
     return table;
-  });
+  }();
   if (x == 0) return INT16_MAX;
   const int negative = -std::abs(x);
   const int quarter = 1 << (13 - integer_bits);

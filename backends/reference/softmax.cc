@@ -1,4 +1,3 @@
-#include "deputy/base/immortal.h"
 #include "deputy/ops/reduction.h"
 #include "deputy/reference/curves.h"
 #include "deputy/reference/elements.h"
@@ -97,8 +96,8 @@ Status log_softmax_bytes(const LogSoftmax&, const Call& call) {
 
 // Weights and the reciprocal of their sum are in steps of 2^-15. No weight is less than e^-10.
 Status softmax_int16(const Softmax& op, const Call& call) {
-  const Curve& exponential = immortal([] { return Curve(-10.0, 0.0, 2.0, [](double x) { return std::exp(x); }); });
-  const Curve& inverse = immortal([] { return Curve(0.0, 1.0, 2.0, [](double x) { return 1 / (1 + x); }); });
+  static const Curve exponential(-10.0, 0.0, 2.0, [](double x) { return std::exp(x); });
+  static const Curve inverse(0.0, 1.0, 2.0, [](double x) { return 1 / (1 + x); });
   const Multiplier to_exponent = Multiplier::of(call[0].quantization.scale() * op.beta / (10.0 / UINT16_MAX));
   return for_each_row<int16_t, int16_t>(call, [&](std::span<const int16_t> row, std::span<int16_t> result) {
     const int16_t peak = std::ranges::max(row);

@@ -179,7 +179,7 @@ TEST_F(Workers, MistakesAreErrorsAndMisfortunesAreEvents) {
         {"cpu:via=no-such-program", "cannot start 'no-such-program'"},
         {"cpu:via=false", "its worker exited with status 1"},
         {"cpu:via='true; " ERRATIC_WORKER "'", "cannot start 'true;'"},
-        {"cpu:via='sh -c \"echo Welcome to the board; exec " ERRATIC_WORKER "\"'", "it sent 'Welcome to the board."}}) {
+        {"cpu:via='sh -c \"echo Welcome to the board; exec " ERRATIC_WORKER "\"'", "it sent 'Welcome to the board'"}}) {
     const auto interpreter = start(remembering(), list);
     expect_right(*interpreter, remembering(), 1);
     EXPECT_THAT(messages(*interpreter), testing::AllOf(testing::StartsWith("load_failed"), HasSubstr(message)));
