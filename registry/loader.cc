@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -154,6 +155,14 @@ const PluginFile* plugin_file_of(const DeputyBackend& backend) {
 bool is_unusable_after_fork(const DeputyBackend& backend) {
   const PluginFile* file = plugin_file_of(backend);
   return file != nullptr && file->loaded_in.is_inherited() && (backend.flags & DEPUTY_BACKEND_FORK_SAFE) == 0;
+}
+
+bool is_unusable_after_fork(const std::string& path) {
+  std::unique_lock lock(process_mutex());
+  const auto found = std::ranges::find(plugin_files(), path, [](const auto& entry) { return entry.second.path; });
+  const DeputyBackend* backend = found != plugin_files().end() ? found->first : nullptr;
+  lock.unlock();
+  return backend != nullptr && is_unusable_after_fork(*backend);
 }
 
 void* find_loaded_symbol(const std::string& name) {

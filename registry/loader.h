@@ -32,6 +32,9 @@ const PluginFile* plugin_file_of(const DeputyBackend& backend);
 // A plugin that was loaded before this process was forked may have a driver whose threads and devices stayed behind.
 bool is_unusable_after_fork(const DeputyBackend& backend);
 
+// The same, for the `path` of a PluginFile. It does not call the system's loader, which the fork may have interrupted.
+bool is_unusable_after_fork(const std::string& path);
+
 // Among the program and every library that is loaded, whatever its scope.
 void* find_loaded_symbol(const std::string& name);
 

@@ -21,9 +21,11 @@ std::string worker_program() {
 
 void isolate_after_fork(const Registry& registry, std::string& name, SplitOptions& options) {
   if (fork_count() == 0 || options.isolation || has_handles(options)) return;
-  const Result<const DeputyBackend*> table = registry.find_backend(name);
-  if (!table.ok() || !is_unusable_after_fork(**table)) return;
-  name = plugin_file_of(**table)->path;
+  if (!is_unusable_after_fork(name)) {
+    const Result<const DeputyBackend*> table = registry.find_backend(name);
+    if (!table.ok() || !is_unusable_after_fork(**table)) return;
+    name = plugin_file_of(**table)->path;
+  }
   options.isolation = {.timeout_ms = 0};
 }
 

@@ -32,7 +32,7 @@ endfunction()
 
 deputy_add_library(gpu
   SOURCES
-    backend.cc cache.cc fusion.cc launches.cc memory.cc program.cc step.cc
+    backend.cc cache.cc driver_process.cc fusion.cc launches.cc memory.cc program.cc step.cc
     lowering/copies.cc lowering/elementwise.cc lowering/encoding.cc lowering/image.cc lowering/indexing.cc
     lowering/layers.cc lowering/links.cc lowering/lowering.cc lowering/movement.cc lowering/reduction.cc
     lowering/tiling.cc lowering/weights.cc

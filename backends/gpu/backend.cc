@@ -2,8 +2,7 @@
 
 #include <charconv>
 
-#include "deputy/base/fork.h"
-#include "deputy/base/immortal.h"
+#include "deputy/gpu/driver_process.h"
 #include "deputy/gpu/lowering/lowering.h"
 #include "deputy/gpu/program.h"
 #include "deputy/ops/indexing.h"
@@ -42,12 +41,6 @@ class Gpu final : public sdk::Backend {
   std::unique_ptr<Device> device_;
   Options options_;
 };
-
-// A driver's threads and devices stay with the process that started it, and a forked child that calls it hangs.
-Status claim_driver_for_this_process() {
-  if (!immortal([] { return ProcessStamp(); }).is_inherited()) return {};
-  return Error("its driver was started before this process was forked").with_code(ErrorCode::unavailable);
-}
 
 std::vector<std::string> labels_of(const std::vector<DeviceName>& devices) {
   constexpr std::array kKinds{"discrete GPU", "integrated GPU", "accelerator", "software"};

@@ -66,7 +66,8 @@ Result<std::unique_ptr<Process>> Process::start(const std::vector<std::string>& 
 
 Process::~Process() {
   stop(kGraceMs);
-  close(socket_);
+  // A forked child may have closed it, as a daemon does, and opened a file of its own under that number.
+  if (getpid() == parent_) close(socket_);
 }
 
 std::string Process::stop(int grace_ms) {

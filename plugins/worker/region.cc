@@ -19,17 +19,21 @@ Result<Region> Region::create() {
 }
 
 Region::Region(Region&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), bytes_(std::exchange(other.bytes_, {})) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      bytes_(std::exchange(other.bytes_, {})),
+      stamp_(other.stamp_) {}
 
 Region& Region::operator=(Region&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   std::swap(bytes_, other.bytes_);
+  std::swap(stamp_, other.stamp_);
   return *this;
 }
 
 Region::~Region() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
-  if (descriptor_ >= 0) close(descriptor_);
+  // A forked child may have given that number to a file of its own.
+  if (descriptor_ >= 0 && !stamp_.is_inherited()) close(descriptor_);
 }
 
 Status Region::grow(size_t size) {

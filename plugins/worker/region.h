@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "deputy/base/fork.h"
 #include "deputy/base/result.h"
 
 namespace deputy::worker {
@@ -24,6 +25,7 @@ class Region {
  private:
   int descriptor_;
   std::span<std::byte> bytes_;
+  ProcessStamp stamp_;
 };
 
 }  // namespace deputy::worker

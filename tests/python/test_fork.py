@@ -106,6 +106,44 @@ in_child(check)
     assert "after a fork" in said and "/absent" in said
 
 
+@pytest.mark.parametrize("backends", ["isolate", "via", "driver"])
+def test_a_daemon_keeps_the_files_that_it_opens(backends):
+    in_new_process(f"""{SERVER}
+server = start({BACKENDS[backends]!r})
+expected = serve(1)
+
+def become_a_daemon():
+    os.closerange(3, 1024)
+    os.chdir("/")
+    files = [os.open(os.devnull, os.O_RDONLY) for _ in range(8)]
+    assert serve(1) == expected
+    assert all(os.path.samestat(os.fstat(file), os.stat(os.devnull)) for file in files)
+
+in_child(become_a_daemon)
+""")
+
+
+@pytest.mark.parametrize("backend", ["vulkan", "opencl"])
+def test_a_child_that_has_had_threads_survives_the_drivers_exit_handlers(backend):
+    in_new_process(f"""{SERVER}
+import threading
+
+server = start("{backend},cpu")
+answer(1)
+
+def use_threads():
+    barrier = threading.Barrier(12)
+    threads = [threading.Thread(target=barrier.wait) for _ in range(12)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        for thread in threads:
+            step(thread)
+
+for _ in range(4):
+    in_child(use_threads)
+    in_child(lambda: in_child(use_threads))
+""")
+
+
 def test_auto_times_an_inherited_plugin_in_a_worker():
     in_new_process(f"""{SERVER}
 server = start("auto:cache=off:among={DRIVEN}")
