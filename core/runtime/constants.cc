@@ -138,7 +138,10 @@ Status Constants::evaluate(int node) {
   for (const int tensor : partition.outputs) {
     if (status.ok()) status = overlay_.allocate(tensor, overlay_.tensor(tensor).byte_size());
   }
-  if (status.ok()) status = program.run(overlay_, {scratch.data()});
+  if (status.ok()) {
+    status = program.run(overlay_, {scratch.data()});
+    if (!status.ok()) fault_ = status.error().within(overlay_.graph().node_label(node));
+  }
   if (status.ok()) return {};
   for (const int tensor : partition.outputs) {
     remove_leftover(tensor);

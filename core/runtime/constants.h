@@ -28,6 +28,9 @@ class Constants {
   void watch(const std::atomic<bool>* cancelled) { cancelled_ = cancelled; }
   Status check_cancelled() const;
 
+  // The failure of a folded node's kernel, such as a division by zero. It is the model's, and no backend's fault.
+  const Status& fault() const { return fault_; }
+
   // Gives the memory back until the value is next asked for. The file's pages go in batches, since small constants
   // share them; drop_spent_pages() lets the last ones go.
   void release(int tensor);
@@ -49,6 +52,7 @@ class Constants {
   Backend& evaluator_;
   std::vector<bool> folded_;
   const std::atomic<bool>* cancelled_ = nullptr;
+  Status fault_;
 
   // Values that were evaluated only on the way to another, the oldest first. The next to be asked for often needs them.
   std::list<int> leftovers_;

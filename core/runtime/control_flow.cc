@@ -68,7 +68,7 @@ class Caller : public Intrinsic {
   }
 
   Status call(Subgraph& graph) const {
-    session_.planned_nodes = 0;  // a loop may plan for as long as it runs, since it can be cancelled
+    session_.planning = {};  // a loop may plan for as long as it runs, since it can be cancelled
     DEPUTY_TRY(within(graph, graph.prepare(Role::callee)));
     return within(graph, graph.run());
   }

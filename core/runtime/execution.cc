@@ -36,7 +36,7 @@ Status Execution::prepare(Role role) {
 }
 
 Status Execution::make_plan(Role role) {
-  session_.planned_nodes += std::ssize(overlay_.graph().nodes) + 1;
+  session_.planning.nodes += std::ssize(overlay_.graph().nodes) + 1;
   DEPUTY_TRY(session_.check_planned_nodes());
 
   DEPUTY_TRY(inference_.run_ahead());

@@ -9,9 +9,12 @@ namespace deputy {
 namespace {
 
 // These count elements and multiply-adds.
-constexpr double kWorkOfAnyGraph = 1 << 28;
+constexpr double kMostSharedWork = 1 << 28;
 constexpr double kWorkPerStoredElement = 8;  // so that weights of any size are expanded, transposed and split
 constexpr double kFreeWork = 4096;           // so that arithmetic on shapes is always folded
+
+constexpr double kMostPasses = 32;          // of a sort or a Fourier transform
+constexpr double kMostDivisionSteps = 256;  // of a remainder, one for each power of two between its operands
 
 double elements_of(const Tensor& tensor) { return static_cast<double>(tensor.shape.elements()); }
 
@@ -40,26 +43,32 @@ double reads_of(const ops::Operands& node) {
     case stablehlo_reduce_window:
     case non_max_suppression_v4:
     case non_max_suppression_v5: return outputs * elements_of(node[0]);
+    case topk_v2:
+    case unique:
+    case rfft2d: return kMostPasses * std::max(outputs, elements_of(node[0]));
+    case floor_mod: return kMostDivisionSteps * outputs;
     default: break;
   }
-  double largest = 0;
-  for (int i = 0; i < node.size(); ++i) largest = std::max(largest, node.has(i) ? elements_of(node[i]) : 0);
-  return largest;
+  double inputs = 0;
+  for (int i = 0; i < node.size(); ++i) inputs += node.has(i) ? elements_of(node[i]) : 0;
+  return inputs;
 }
 
 }  // namespace
 
-FoldBudget::FoldBudget(const Graph& graph) : left_(kWorkOfAnyGraph) {
+FoldBudget::FoldBudget(const Graph& graph, double& shared_work) : shared_work_(shared_work) {
   for (const Tensor& tensor : graph.tensors) {
-    if (tensor.data && !tensor.data->empty()) left_ += kWorkPerStoredElement * elements_of(tensor);
+    if (tensor.data && !tensor.data->empty()) allowance_ += kWorkPerStoredElement * elements_of(tensor);
   }
 }
 
 bool FoldBudget::spend_on(const ops::Operands& node) {
   const double work = std::max(ops::estimated_work(node), reads_of(node));
   if (work <= kFreeWork) return true;
-  if (work > left_) return false;
-  left_ -= work;
+  const double beyond = std::max(work - allowance_, 0.0);
+  if (shared_work_ + beyond > kMostSharedWork) return false;
+  shared_work_ += beyond;
+  allowance_ -= work - beyond;
   return true;
 }
 

@@ -8,13 +8,16 @@ namespace deputy {
 // better left to the invoke, where it has the fast backends and only costs those who ask for a result.
 class FoldBudget {
  public:
-  explicit FoldBudget(const Graph& graph);
+  // A graph has an allowance that grows with its weights. Work beyond that is added to `shared_work`, which has one
+  // bound for all subgraphs.
+  FoldBudget(const Graph& graph, double& shared_work);
 
   // Whether the node's work fits in what is left. If so, it is deducted.
   bool spend_on(const ops::Operands& node);
 
  private:
-  double left_;
+  double allowance_ = 0;
+  double& shared_work_;
 };
 
 }  // namespace deputy

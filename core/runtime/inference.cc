@@ -72,7 +72,7 @@ const DeputyOperator* Inference::user_kernel(int index) const {
 }
 
 Status Inference::run_ahead() {
-  FoldBudget budget(overlay_.graph());
+  FoldBudget budget(overlay_.graph(), session_.planning.folding);
   for (int node = 0; node < std::ssize(overlay_.graph().nodes); ++node) {
     if (const Status status = infer_ahead(node); !status.ok()) {
       return status.error().within(overlay_.graph().node_label(node));

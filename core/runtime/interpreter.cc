@@ -95,7 +95,7 @@ Result<TensorView> Runner::checked_output(int index, ElementType type) const {
   DEPUTY_TRY(check_output(index));
   const TensorView view = output(index);
   DEPUTY_REQUIRE(view.info->type == type, "output {} is {}, not {}", index, view.info->type, type);
-  DEPUTY_REQUIRE(view.bytes.data() != nullptr, "output {} has no value before an invoke", index);
+  DEPUTY_REQUIRE(view.bytes.data() != nullptr, "output {} has no memory yet: allocate tensors and invoke first", index);
   return view;
 }
 
@@ -123,7 +123,7 @@ Status Runner::bind_output(int index, const std::optional<DeviceBuffer>& buffer)
 Status Runner::allocate_tensors() {
   session_->begin_call();
   const auto prepare = [&] {
-    session_->planned_nodes = 0;
+    session_->planning = {};
     return subgraph_->prepare(Role::entry);
   };
   Status status = prepare();

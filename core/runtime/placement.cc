@@ -330,6 +330,7 @@ Status Placement::compile_pieces(Backend& backend, const std::vector<Piece>& pie
 
 // As in TFLite, a delegate that claims nothing has not failed. What the last backend leaves, finish() tells of.
 Status Placement::fail(const Backend& backend, EventKind kind, const std::string& message, std::vector<int32_t> nodes) {
+  if (role_ == Role::entry || role_ == Role::callee) DEPUTY_TRY(constants_.fault());
   if (session_.is_delegate(backend) && (kind != EventKind::claimed_nothing || is_required(backend))) {
     return Error("delegate '{}' {}", backend.name(), message).with_code(ErrorCode::delegate);
   }

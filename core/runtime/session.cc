@@ -62,7 +62,7 @@ Status Session::check_limits() const {
 }
 
 Status Session::check_planned_nodes() const {
-  DEPUTY_REQUIRE(planned_nodes / 2 <= setup.limits.nodes,
+  DEPUTY_REQUIRE(planning.nodes / 2 <= setup.limits.nodes,
                  "with its subgraphs expanded, the model is past the limit nodes={}", setup.limits.nodes);
   return {};
 }

@@ -21,6 +21,12 @@ struct Demotion {
   std::string reason;
 };
 
+// What planning has done since the application last called. It bounds the work of one call.
+struct PlanningWork {
+  int64_t nodes = 0;
+  double folding = 0;  // see FoldBudget
+};
+
 class Session {
  public:
   Session(std::shared_ptr<const Model> shared_model, InterpreterSetup chosen);
@@ -59,7 +65,7 @@ class Session {
   std::vector<Demotion> demotions;
   std::set<std::string> claimers;    // the backends that have claimed a node in some subgraph
   std::vector<uint8_t> initialized;  // by subgraph: whether CALL_ONCE has run it
-  int64_t planned_nodes = 0;         // since the application last called; bounds the work of one call
+  PlanningWork planning;
   std::atomic<bool> cancelled = false;
   Budget budget;
   Resources resources;

@@ -1,6 +1,7 @@
 #include <future>
 
 #include "deputy/ops/control.h"
+#include "deputy/ops/indexing.h"
 #include "deputy/ops/layout.h"
 #include "deputy/ops/reshape.h"
 #include "deputy/ops/unary.h"
@@ -95,6 +96,17 @@ TEST(If, ABranchThatDoesNotSuitTheShapesFailsOnlyWhenTaken) {
     ASSERT_OK(interpreter->resize_input(1, {3}));
     EXPECT_THAT(must(run(*interpreter, {other, Array::of<float>({1, 2, 3})}))[0].as<float>(), ElementsAre(1, 2, 3));
   }
+}
+
+TEST(If, AConstantThatCannotBeEvaluatedIsNoBackendsFault) {
+  const Builder faulty = function_of_one([](Builder& b, int x) {
+    return b.add(Mul{}, {x, b.add(Gather{}, {b.constant<float>({2}, {5, 6}), b.integers({2})})});
+  });
+  const auto interpreter =
+      interpreter_for(join_graphs({selecting(If{1, 2}, ElementType::boolean), square(), faulty}), "cpu:required=true");
+  EXPECT_THAT(result(*interpreter, Array::of<uint8_t>({1}), 3), ElementsAre(9));
+  EXPECT_ERROR(run(*interpreter, {Array::of<uint8_t>({0}), Array::of<float>({3})}), "subgraph 2: node 0 (GATHER)");
+  EXPECT_TRUE(interpreter->events().empty());
 }
 
 TEST(Case, OneBranchThatSuitsTheShapesIsEnough) {

@@ -114,9 +114,11 @@ TEST(Folding, LeavesAHugeComputationToTheInvoke) {
   b.output(b.add(ops::BatchMatMul{}, {ones, ones}));
   const int image = b.add(ops::Reshape{}, {ones, b.integers({1, 700, 700, 1})});
   b.output(b.add(ops::MaxPool2D{.filter_h = 300, .filter_w = 300}, {image}));
+  b.output(b.add(ops::AddN{}, std::vector(1000, ones)));
   const auto interpreter = must(create_interpreter(share(b), {.backends = "cpu"}));
   ASSERT_OK(interpreter->allocate_tensors());
-  EXPECT_THAT(placement(*interpreter), ElementsAre("constant", "cpu", "constant", testing::Ne("constant")));
+  const auto left = testing::Ne("constant");
+  EXPECT_THAT(placement(*interpreter), ElementsAre("constant", "cpu", "constant", left, left));
 }
 
 TEST(Folding, CanBeCancelledWithoutAnEventAndDoneAgain) {
@@ -148,7 +150,7 @@ TEST(Interpreter, ChecksTheValuesThatItIsGivenAndAskedFor) {
   const auto interpreter = must(create_interpreter(share(b)));
   const std::vector<float> values{1, 2};
   EXPECT_ERROR(interpreter->set_input(0, values), "tensors must be allocated");
-  EXPECT_ERROR(interpreter->get_output<float>(0), "output 0 has no value");
+  EXPECT_ERROR(interpreter->get_output<float>(0), "output 0 has no memory yet");
   ASSERT_OK(interpreter->allocate_tensors());
   EXPECT_ERROR(interpreter->set_input(1, values), "input 1 does not exist");
   EXPECT_ERROR(interpreter->set_input(0, std::vector<int32_t>{1, 2}), "input 0 is float32, not int32");

@@ -165,11 +165,10 @@ def test_attached_files_survive(appended_blindly):
         }
 
 
-def test_attached_files_that_claim_a_huge_size_are_refused():
+def test_attached_files_that_inflate_hugely_are_refused():
     file = io.BytesIO(DIGITS.read_bytes())
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("labels.txt", "zero")
-        archive.getinfo("labels.txt").file_size = 2_000_000_000
+        archive.writestr("labels.txt", bytes(260 << 20))
     Path("model.tflite").write_bytes(file.getvalue())
     assert "inflate to over 256 MiB" in refusal("quantize", "model.tflite", "-o", "q.tflite", "-m", "dynamic")
 
