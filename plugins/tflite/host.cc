@@ -44,17 +44,18 @@ TfLiteExternalContext* Host::external_context(TfLiteExternalContextType type) {
   return &empty_cpu_context_.header;
 }
 
-void Host::begin_call() {
+bool Host::begin_call() {
   const std::lock_guard lock(mutex_);
   ++calls_;
+  return std::exchange(call_must_fail_, false);
 }
 
-Status Host::end_call(std::string_view name, const Result<TfLiteStatus>& outcome) {
+Status Host::end_call(std::string_view name, const Result<TfLiteStatus>& outcome, bool outer_must_fail) {
   bool succeeded = outcome.ok() && *outcome == kTfLiteOk;
   std::vector<std::string> heard;
   {
     const std::lock_guard lock(mutex_);
-    if (std::exchange(call_must_fail_, false)) succeeded = false;
+    if (std::exchange(call_must_fail_, outer_must_fail)) succeeded = false;
     if (--calls_ == 0 || !succeeded) heard.swap(heard_);
   }
   if (succeeded) {

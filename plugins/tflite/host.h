@@ -34,8 +34,8 @@ class Host {
   // succeeds, reach the reporter.
   template <class Callback>
   Status call(std::string_view name, const Callback& callback) {
-    begin_call();
-    return end_call(name, guarded([&]() -> Result<TfLiteStatus> { return callback(); }));
+    const bool outer_must_fail = begin_call();
+    return end_call(name, guarded([&]() -> Result<TfLiteStatus> { return callback(); }), outer_must_fail);
   }
 
   // Reports a failure that has no other way out.
@@ -55,8 +55,9 @@ class Host {
   int preparing = 0;             // delegates that are in their Prepare
 
  private:
-  void begin_call();
-  Status end_call(std::string_view name, const Result<TfLiteStatus>& outcome);
+  // Calls nest, as a kernel's init does in its delegate's Prepare. The outer one's failure is set aside meanwhile.
+  bool begin_call();
+  Status end_call(std::string_view name, const Result<TfLiteStatus>& outcome, bool outer_must_fail);
 
   std::shared_ptr<const Model> model_;
   int threads_;

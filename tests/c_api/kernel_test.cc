@@ -136,6 +136,16 @@ TEST_F(Kernel, ThatAsksForTfLitesCpuContextFailsWithAMessage) {
   close();
 }
 
+TEST_F(Kernel, IsNotBlamedWhenItsDelegateAsksForTfLitesCpuContext) {
+  SKIP_ON_STOCK("has one");
+  Adder delegate;
+  delegate.on_delegate_prepare = [](TfLiteContext* context) { return use_cpu_context(context, nullptr); };
+  open(additions(1));
+  EXPECT_REFUSAL(apply(&delegate), kTfLiteDelegateError, "its Prepare failed: it asked for kTfLiteCpuBackendContext");
+  EXPECT_THAT(compute({1, 2}), ElementsAre(2, 3));
+  close();
+}
+
 TEST_F(Kernel, SizesADynamicOutputAsItRunsAndHasTemporaries) {
   static int prepares;
   prepares = 0;
