@@ -114,7 +114,8 @@ class OutputFiles::Transaction {
     for (const Draft& draft : drafts_) {
       const char* target = draft.output->target.c_str();
       if (!draft.is_in_place) unlink(draft.name.c_str());
-      const bool is_undone = draft.is_in_place && !has_succeeded_;
+      // Another process may have replaced the file since, and its work is not ours to take back.
+      const bool is_undone = draft.is_in_place && !has_succeeded_ && is_same_file(draft.identity, target);
       if (is_undone && !draft.replaces) unlink(target);
       if (draft.backup.empty()) continue;
       is_undone ? std::rename(draft.backup.c_str(), target) : unlink(draft.backup.c_str());
@@ -147,6 +148,7 @@ class OutputFiles::Transaction {
     bool replaces = false;
     std::string backup;  // a second name for the old file, where the file system has hard links
     bool is_in_place = false;
+    struct stat identity {};
   };
 
   bool goes_on() {
@@ -207,6 +209,7 @@ class OutputFiles::Transaction {
           create_temporary(target.parent_path(), [&](const char* free) { return link(target.c_str(), free) == 0; });
     }
     if (std::rename(draft.name.c_str(), target.c_str()) != 0) return failure(*draft.output, errno);
+    stat(target.c_str(), &draft.identity);
     draft.is_in_place = true;
     return {};
   }
@@ -256,9 +259,11 @@ Status OutputFiles::check_replaceable(const Output& output) {
     if (code == ENOENT) return failure(output.path, code, format("there is no folder {}: ", folder.string()));
     if (code != 0) return failure(output.path, code, format("no file can be made in {}: ", folder.string()));
   }
-  if (faccessat(AT_FDCWD, output.target.c_str(), F_OK, AT_EACCESS) != 0) return {};
+  struct stat file {};
+  if (stat(output.target.c_str(), &file) != 0) return {};
   DEPUTY_REQUIRE(!is_machine_code(output.target), "cannot write {}: it is a program or a library", output.path);
   if (is_kept_by_sticky_bit(output.target)) return failure(output.path, EPERM);
+  if ((file.st_mode & 0222) == 0) return failure(output.path, EACCES);  // access() allows root any file
   return faccessat(AT_FDCWD, output.target.c_str(), W_OK, AT_EACCESS) == 0 ? Status() : failure(output.path, errno);
 }
 

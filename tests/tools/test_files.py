@@ -1,5 +1,7 @@
 """No command loses a file: it writes all of its results or none, and never over what it reads."""
 
+import contextlib
+import fcntl
 import os
 import resource
 import shutil
@@ -47,6 +49,14 @@ def snapshot():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
+def is_waiting_for_a_lock(pid, folder):
+    """Not every kernel has /proc/locks, so this looks for a process that sleeps with the folder open."""
+    with contextlib.suppress(OSError):
+        is_open = any(os.path.samestat(file.stat(), os.fstat(folder)) for file in Path(f"/proc/{pid}/fd").iterdir())
+        return is_open and Path(f"/proc/{pid}/stat").read_text().split()[2] == "S"
+    return False
+
+
 def refused_without_a_trace(*words):
     before = snapshot()
     message = refusal(*words)
@@ -62,6 +72,7 @@ def refused_without_a_trace(*words):
         ("run m.tflite --labels read --output", "read"),
         ("run m.tflite --backends cpu:settings=./read --output", "read"),
         ("plan m.tflite --backends ./read,cpu --html", "read"),
+        ("plan m.tflite --backends cpu:settings=read --html", "read"),
         ("plan m.tflite --load ./read --html", "read"),
         ("bench m.tflite --input read --trace", "read"),
         ("diff m.tflite --input read --html", "read"),
@@ -95,6 +106,44 @@ def test_a_plugin_that_is_found_by_name_is_not_replaced(monkeypatch):
     assert "a library" in refused_without_a_trace("plan", "m.tflite", "-b", "faulty", "--html", "libdeputy_faulty.so")
 
 
+@pytest.mark.parametrize("command", ["sh read", 'sh -c "exec sh read"', "env SCRIPT=./read true"])
+def test_a_file_in_the_command_of_via_is_not_replaced(command):
+    assert "also names it" in refused_without_a_trace(
+        "plan", "m.tflite", "-b", f"cpu:via='{command}'", "--html", "read"
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["my notes\nsecond line\n", "cat\nADD\n", "CAT\nDOG\n", '{"mode": "int8"}', "a/b.png\n"]
+)
+def test_saving_failures_refuses_a_file_that_is_no_list(text):
+    Path("old").write_text(text)
+    assert "not a list of failures" in refused_without_a_trace("conform", "absent", "--save-failures", "old")
+
+
+def test_saving_failures_keeps_a_list_in_which_no_case_matches():
+    text = "# from the vendor\nNEW_OP/int8/*  # ticket 12\nOTHER_OP\n"
+    Path("old").write_text(text)
+    deputy("conform", "cpu", *ONE_CASE.split(), "--save-failures", "old")
+    assert Path("old").read_text() == "format 1\n" + text
+
+
+def test_shards_take_turns_at_one_list():
+    Path("photos/link").symlink_to("../list")
+    folder = os.open(".", os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    words = [DEPUTY, "conform", "cpu", *ONE_CASE.split(), "--save-failures", "photos/link"]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as shard:
+        try:
+            while shard.poll() is None and not is_waiting_for_a_lock(shard.pid, folder):
+                time.sleep(0.01)
+            assert shard.poll() is None
+            Path("list").write_text("format 1\nADD  # of another shard\n")
+        finally:
+            os.close(folder)
+    assert (shard.returncode, Path("list").read_text()) == (0, "format 1\nADD  # of another shard\n")
+
+
 @pytest.mark.parametrize("second", ["--html ./new", "--html dangling", "--save-failures new", "--reproducers new/in"])
 def test_two_outputs_cannot_share_a_name(second):
     Path("dangling").symlink_to("new")
@@ -109,6 +158,7 @@ def test_an_output_with_nowhere_to_go_is_refused_before_the_work(words):
 
 @pytest.mark.parametrize("words", WRITERS)
 def test_a_file_is_replaced_by_renaming_or_not_at_all(words):
+    Path("old").write_text("# precious")  # which is a list of failures too
     Path("old").chmod(0o640)
     Path("link").symlink_to("old")
     before = snapshot()
@@ -122,8 +172,8 @@ def test_a_file_is_replaced_by_renaming_or_not_at_all(words):
     assert "cannot write link" in full.stderr
     with Path("old").open() as reader:
         deputy(*words.split(), "link")
-        assert reader.read() == "precious"
-    assert Path("old").read_bytes() != b"precious" and Path("old").stat().st_mode & 0o777 == 0o640
+        assert reader.read() == "# precious"
+    assert Path("old").read_bytes() != b"# precious" and Path("old").stat().st_mode & 0o777 == 0o640
     assert Path("link").is_symlink() and snapshot().keys() == before.keys()
 
 
@@ -187,11 +237,7 @@ def test_a_link_to_a_new_file_and_the_longest_name():
 
 def test_a_read_only_file_stays():
     Path("old").chmod(0o444)
-    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    if subprocess.run([*as_a_user, "test", "-w", "old"], capture_output=True).stderr:
-        pytest.skip("root cannot give up its rights here")
-    result = subprocess.run([*as_a_user, DEPUTY, *QUANTIZE.split()], capture_output=True, text=True)
-    assert "Permission denied" in result.stderr and Path("old").read_text() == "precious"
+    assert "Permission denied" in refused_without_a_trace(*QUANTIZE.split())
 
 
 def test_outputs_that_no_archive_can_hold_are_refused_before_the_run():

@@ -71,10 +71,22 @@ Result<Results> run_selection(const Arguments& arguments, const Registry& regist
   return results;
 }
 
+// A device, a pipe or an open descriptor is simply written to, even if a file lies behind the descriptor.
+bool names_a_stream(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
 // They are read before the run, to refuse them early, and again after it, as another shard may have saved its own.
 Result<conformance::FailureList> earlier_failures(const Arguments& arguments) {
   conformance::FailureList list;
-  DEPUTY_TRY(list.read(arguments.save_failures));
+  if (!names_a_stream(arguments.save_failures)) {
+    // What --known-failures has accepted is a list, however it looks.
+    if (std::error_code ignored; !fs::equivalent(arguments.save_failures, arguments.known_failures, ignored))
+      DEPUTY_TRY(conformance::FailureList::check_replaceable(arguments.save_failures));
+    DEPUTY_TRY(list.read(arguments.save_failures));
+  }
   DEPUTY_TRY(list.read(arguments.known_failures));
   return list;
 }
@@ -110,9 +122,12 @@ Result<Outcome> conform(const Arguments& arguments, const Registry& registry, Ou
   if (!arguments.junit.empty()) DEPUTY_TRY(files.add(arguments.junit, to_junit(results)));
   if (!arguments.html.empty())
     DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::conform, to_json(results))));
-  if (!arguments.save_failures.empty())
+  Outcome outcome{arguments.json ? to_json(results) : report::to_text(results), !results.ok()};
+  if (!arguments.save_failures.empty()) {
+    if (!names_a_stream(arguments.save_failures)) outcome.lock = std::make_unique<FolderLock>(arguments.save_failures);
     DEPUTY_TRY(files.add(arguments.save_failures, DEPUTY_TRY(earlier_failures(arguments)).updated(results)));
-  return Outcome{arguments.json ? to_json(results) : report::to_text(results), !results.ok()};
+  }
+  return outcome;
 }
 
 Result<Outcome> diff(const Arguments& arguments, const Registry& registry, OutputFiles& files) {

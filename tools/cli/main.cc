@@ -30,9 +30,9 @@ Status run_command_line(int count, const char* const* words, int& exit_status) {
   int output = files.writes_to(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
   if (arguments.json && arguments.command != Command::worker) output = reserve_standard_output();
   DEPUTY_REQUIRE(output >= 0, "cannot write to standard output: {}", std::strerror(errno));
-  const Outcome outcome = DEPUTY_TRY(execute(arguments, files));
+  Outcome outcome = DEPUTY_TRY(execute(arguments, files));
   std::fflush(stdout);  // what a plugin has printed comes first
-  DEPUTY_TRY(deliver(files, outcome.text, output));
+  DEPUTY_TRY(deliver(files, outcome, output));
   exit_status = outcome.found_difference ? kFoundDifference : 0;
   return {};
 }

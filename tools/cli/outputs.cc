@@ -12,8 +12,10 @@
 
 #include "deputy/drivers/spec.h"
 #include "deputy/io/bytes.h"
+#include "deputy/io/text.h"
 #include "deputy/quantize/sample_files.h"
 #include "deputy/verify/reproducer.h"
+#include "deputy/worker/process.h"
 #include "shared.h"
 
 namespace deputy::cli {
@@ -23,6 +25,15 @@ namespace fs = std::filesystem;
 
 constexpr const char* kIsRead = "the command also names it for something else";
 
+// Any word may name a script or its input, also within a quoted command for a shell or after an option's '='.
+void protect_command_files(const std::string& command, OutputFiles& files) {
+  const Result<std::vector<std::string>> words = worker::split_command(command);
+  for (const std::string& word : words.ok() ? *words : std::vector<std::string>()) {
+    files.protect(word, kIsRead);
+    for (const std::string_view part : io::split(word, " \t'\"=;&|<>()")) files.protect(std::string(part), kIsRead);
+  }
+}
+
 // A backend's option may name a file, such as a vendor's settings. A wrong list is reported where it is used.
 void protect_backend_files(const Arguments& arguments, OutputFiles& files) {
   for (const std::string& text : backend_lists(arguments)) {
@@ -31,7 +42,9 @@ void protect_backend_files(const Arguments& arguments, OutputFiles& files) {
       if (choice.name.find('/') != std::string::npos || choice.name.ends_with(".so"))
         files.protect(choice.name, kIsRead);
       for (const BackendOption& option : choice.options) {
-        if (option.value.find_first_of("./") != std::string::npos) files.protect(option.value, kIsRead);
+        if (option.name == "via") protect_command_files(option.value, files);
+        if (option.name == "settings" || option.value.find_first_of("./") != std::string::npos)
+          files.protect(option.value, kIsRead);
       }
     }
   }
@@ -137,11 +150,12 @@ Result<OutputFiles> reserve_outputs(const Arguments& arguments) {
   return files;
 }
 
-Status deliver(OutputFiles& files, std::string_view report, int descriptor) {
+Status deliver(OutputFiles& files, Outcome& outcome, int descriptor) {
   const auto goes_on = [] { return !HeldSignals::asks_to_stop(); };
   const auto check_interrupt = [&] { return goes_on() ? Status() : Error("interrupted"); };
   const auto print = [&]() -> Status {
-    const int code = write_all(descriptor, io::as_bytes(report), goes_on);
+    outcome.lock.reset();  // the report's reader may be waiting for a shard that is waiting for the lock
+    const int code = write_all(descriptor, io::as_bytes(outcome.text), goes_on);
     const bool has_read_enough = code == EPIPE && HeldSignals::caught() == SIGPIPE;  // as in `deputy ... | head`
     DEPUTY_REQUIRE(code == 0 || has_read_enough, "cannot write to standard output: {}", std::strerror(code));
     return {};

@@ -10,7 +10,7 @@ namespace deputy::cli {
 Result<OutputFiles> reserve_outputs(const Arguments& arguments);
 
 // Puts the files in place and prints the report. If any of that fails or is interrupted, the files stay as they were.
-Status deliver(OutputFiles& files, std::string_view report, int descriptor);
+Status deliver(OutputFiles& files, Outcome& outcome, int descriptor);
 
 // The name under which `diff` saves a culprit: case.tflite, then case.2.tflite and so on.
 std::string reproducer_path(const std::string& first, size_t number);

@@ -27,6 +27,15 @@ bool matches_any(const std::string& entry, const CaseNames& names) {
          std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); });
 }
 
+// An entry such as "NEW_OP/int8/*" matches no case, but may be for another version of Deputy.
+bool looks_like_entry(const std::string& entry, const CaseNames& names) {
+  if (matches_any(entry, names)) return true;
+  const size_t end = entry.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_*");
+  const bool names_operator =
+      end == std::string::npos ? entry.find_first_of("_*") != std::string::npos : end > 0 && entry[end] == '/';
+  return names_operator && entry.find_first_of(" \t") == std::string::npos;
+}
+
 }  // namespace
 
 Result<std::vector<FailureList::Line>> FailureList::read_lines(const std::string& path) {
@@ -47,17 +56,24 @@ Result<std::vector<FailureList::Line>> FailureList::read_lines(const std::string
   return lines;
 }
 
+Status FailureList::check_replaceable(const std::string& path) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return {};
+  const std::vector<Line> lines = DEPUTY_TRY(read_lines(path).within("cannot write {}", path));
+  if (std::ranges::any_of(lines, &Line::is_format)) return {};
+  const CaseNames names = names_of_all_cases();
+  for (const Line& line : lines) {
+    DEPUTY_REQUIRE(line.entry.empty() || looks_like_entry(line.entry, names),
+                   "cannot write {}: it exists, and is not a list of failures: line {} names no case, and no line "
+                   "says '{}{}'",
+                   path, line.number, kFormatWord, kFormatLine);
+  }
+  return {};
+}
+
 Status FailureList::read(const std::string& path) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return {};
   const std::vector<Line> lines = DEPUTY_TRY(read_lines(path));
-  const CaseNames names = names_of_all_cases();
-  const auto is_plain = [](const Line& line) { return line.entry.empty(); };
-  const auto is_of_a_list = [&](const Line& line) {
-    return line.is_format || (!is_plain(line) && matches_any(line.entry, names));
-  };
-  if (!std::ranges::all_of(lines, is_plain) && std::ranges::none_of(lines, is_of_a_list)) return {};
-
-  const auto key = [&](const Line& line) { return is_plain(line) && !line.is_format ? line.text : line.entry; };
+  const auto key = [&](const Line& line) { return line.entry.empty() && !line.is_format ? line.text : line.entry; };
   std::set<std::string> known;
   for (const Line& line : lines_) known.insert(key(line));
   for (const Line& line : lines) {
@@ -73,15 +89,16 @@ std::string FailureList::updated(const Results& results) const {
     ran.insert(result.name);
     if (result.is_fault()) faults.insert(result.name);
   }
-  // An entry that matches no case may be for another version of Deputy. Only a run of all cases drops it.
   const auto is_settled = [&](const std::string& entry) {
-    return !matches_any(entry, faults) && !matches_any(entry, not_run) && (not_run.empty() || matches_any(entry, ran));
+    return !matches_any(entry, faults) && !matches_any(entry, not_run) && matches_any(entry, ran);
   };
   CaseNames unlisted = faults;
   const bool has_format = std::ranges::any_of(lines_, &Line::is_format);
   std::string text = has_format ? "" : format("{}{}\n", kFormatWord, kFormatLine);
   for (const Line& line : lines_) {
     if (!line.entry.empty() && is_settled(line.entry)) continue;
+    // It may be for another version of Deputy, but --known-failures refuses it. A run of all cases sets it aside.
+    if (!line.entry.empty() && not_run.empty() && !matches_any(line.entry, ran)) text += "# no case matches: ";
     text += line.text + '\n';
     if (!line.entry.empty())
       std::erase_if(unlisted, [&](const std::string& name) { return matches(line.entry, name); });

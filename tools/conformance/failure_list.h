@@ -16,7 +16,10 @@ class FailureList {
 
   static Result<std::vector<Line>> read_lines(const std::string& path);
 
-  // Adds those lines of a file that it does not have yet. A file that is absent, or is no such list, has none.
+  // Refuses a file that is not a list. One is, if it has a format line or if each of its entries looks like one.
+  static Status check_replaceable(const std::string& path);
+
+  // Adds those lines of a file that it does not have yet. A file that is absent has none.
   Status read(const std::string& path);
 
   // The file, without the entries whose cases have all run without a fault, and with one for each new fault.
