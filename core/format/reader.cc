@@ -69,6 +69,9 @@ class Reader {
       DEPUTY_TRY(add_metadata(copier_.text(entry->name()), entry->buffer()));
     }
     for (const int32_t buffer : copier_.list(source_.metadata_buffer())) DEPUTY_TRY(add_metadata("", buffer));
+    // Only rewrite_model() copies these, but it counts on this bound.
+    for (const schema::ExternalBufferGroup* group : each(source_.external_buffer_groups())) copier_.text(group->name());
+    for (const schema::ExternalBuffer* external : each(source_.external_buffers())) copier_.text(external->packing());
     return copier_.status();
   }
 

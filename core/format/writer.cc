@@ -7,6 +7,7 @@
 #include "deputy/base/math.h"
 #include "deputy/base/output_file.h"
 #include "deputy/format/attributes.h"
+#include "deputy/format/copier.h"
 #include "deputy/format/tensor_writer.h"
 
 namespace deputy {
@@ -27,7 +28,7 @@ class Writer {
 
   explicit Writer(std::optional<size_t> appended_at = {}) : next_offset_(appended_at) {}
 
-  Status write(const Model& model) {
+  Status write(const Model& model, const schema::Model* original) {
     buffers_.push_back(schema::CreateBuffer(out_));  // buffer 0 stands for none
     std::vector<Offset<schema::SubGraph>> graphs;
     for (const Graph& graph : model.graphs) {
@@ -49,8 +50,20 @@ class Writer {
         named.push_back(schema::CreateMetadata(out_, out_.CreateString(entry.name), buffer));
       }
     }
-    schema::FinishModelBuffer(out_, schema::CreateModelDirect(out_, 3, &codes_, &graphs, model.description.c_str(),
-                                                              &buffers_, &unnamed, &named, &signatures));
+    std::vector<Offset<schema::ExternalBufferGroup>> groups;
+    std::vector<Offset<schema::ExternalBuffer>> externals;
+    if (original != nullptr) {
+      for (const schema::ExternalBufferGroup* group : tflite::each(original->external_buffer_groups()))
+        groups.push_back(schema::CreateExternalBufferGroup(out_, copy_text(group->name())));
+      for (const schema::ExternalBuffer* buffer : tflite::each(original->external_buffers())) {
+        externals.push_back(schema::CreateExternalBuffer(out_, buffer->id(), buffer->group(), buffer->offset(),
+                                                         buffer->length(), copy_text(buffer->packing())));
+      }
+    }
+    schema::FinishModelBuffer(
+        out_, schema::CreateModelDirect(out_, 3, &codes_, &graphs, model.description.c_str(), &buffers_, &unnamed,
+                                        &named, &signatures, groups.empty() ? nullptr : &groups,
+                                        externals.empty() ? nullptr : &externals));
     return {};
   }
 
@@ -64,6 +77,10 @@ class Writer {
     uint64_t offset = 0;
     uint64_t size = 0;
   };
+
+  Offset<flatbuffers::String> copy_text(const flatbuffers::String* text) {
+    return text != nullptr ? out_.CreateSharedString(text) : 0;
+  }
 
   Payload add_payload(Bytes bytes) {
     if (bytes.empty()) return {};
@@ -163,23 +180,36 @@ class Writer {
   std::map<std::tuple<OpCode, std::string, int>, uint32_t> code_indices_;
 };
 
-}  // namespace
-
-Result<AlignedBuffer> write_model(const Model& model, PayloadPlace place) {
+Result<AlignedBuffer> write_file_image(const Model& model, PayloadPlace place, const schema::Model* original) {
   // A trial without the payloads is cheap, and tells whether they fit and where they would start.
   Writer trial(kAlignment);
-  DEPUTY_TRY(trial.write(model));
+  DEPUTY_TRY(trial.write(model, original));
   const size_t start = round_up(trial.flatbuffer().size(), kAlignment);
   const size_t size_bound = start + trial.file_size() + trial.appended().size() * kAlignment;
   const bool inside = place == PayloadPlace::inside_if_they_fit && size_bound < FLATBUFFERS_MAX_BUFFER_SIZE;
 
   Writer writer = inside ? Writer() : Writer(start);
-  DEPUTY_TRY(writer.write(model));
+  DEPUTY_TRY(writer.write(model, original));
   AlignedBuffer file = DEPUTY_TRY(AlignedBuffer::allocate(writer.file_size()));
   std::ranges::copy(writer.flatbuffer(), file.data());
   for (const Writer::Appended& payload : writer.appended())
     std::ranges::copy(payload.bytes, file.data() + payload.offset);
   return file;
+}
+
+}  // namespace
+
+Result<AlignedBuffer> write_model(const Model& model, PayloadPlace place) {
+  return write_file_image(model, place, nullptr);
+}
+
+Result<AlignedBuffer> rewrite_model(const Model& model, Bytes original) {
+  AlignedBuffer aligned;
+  if (reinterpret_cast<uintptr_t>(original.data()) % alignof(uint64_t) != 0) {
+    aligned = DEPUTY_TRY(AlignedBuffer::copy_of(original));
+    original = aligned.bytes();
+  }
+  return write_file_image(model, PayloadPlace::inside_if_they_fit, schema::GetModel(original.data()));
 }
 
 Status save_model(const Model& model, const std::string& path) {

@@ -16,6 +16,10 @@ enum class PayloadPlace { inside_if_they_fit, appended };
 // valid or not; only attributes that the format has no place for are refused.
 Result<AlignedBuffer> write_model(const Model& model, PayloadPlace place = PayloadPlace::inside_if_they_fit);
 
+// Likewise for a model that was read from `original`, whose tables of external buffers it keeps. A Model has no place
+// for those, since none of its tensors can use them.
+Result<AlignedBuffer> rewrite_model(const Model& model, Bytes original);
+
 // On failure, a file that was at `path` is kept.
 Status save_model(const Model& model, const std::string& path);
 

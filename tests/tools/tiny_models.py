@@ -61,10 +61,16 @@ def indices(*values: int) -> np.ndarray:
 
 
 def write(
-    path: Path, graph: Table, codes: Sequence[int] = (), signatures: Sequence[Table] = (), metadata: bytes = b""
+    path: Path,
+    graph: Table,
+    codes: Sequence[int] = (),
+    signatures: Sequence[Table] = (),
+    metadata: bytes = b"",
+    fields: Table | None = None,
 ) -> Path:
     file = bytearray(b"\0\0\0\0TFL3")
     model: Table = {0: 3, 1: [{0: code, 3: code} for code in codes], 2: [graph], 4: [{}], 7: list(signatures)}
+    model |= fields or {}
     link(file, 0, model | ({4: [{}, {0: metadata}], 6: [{0: b"TFLITE_METADATA", 1: 1}]} if metadata else {}))
     path.write_bytes(file)
     return path

@@ -28,7 +28,7 @@ Result<std::string> moved_archive(Bytes original, size_t start) {
 }  // namespace
 
 Result<AlignedBuffer> write_with_attachments(const Model& model, Bytes original) {
-  AlignedBuffer written = DEPUTY_TRY(write_model(model));
+  AlignedBuffer written = DEPUTY_TRY(rewrite_model(model, original));
   if (!io::ends_with_zip(original)) return written;
   const std::string archive = DEPUTY_TRY(moved_archive(original, written.size()).within("the model's attached files"));
   AlignedBuffer whole = DEPUTY_TRY(AlignedBuffer::allocate(written.size() + archive.size()));

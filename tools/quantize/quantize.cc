@@ -2,6 +2,7 @@
 
 #include "attempt.h"
 #include "deputy/ops/convolution.h"
+#include "deputy/ops/definition.h"
 #include "instance.h"
 #include "model_file.h"
 #include "named_ranges.h"
@@ -33,6 +34,29 @@ Status check_runs(const Model& model, const Environment& environment) {
   return status.ok() || status.error().code() == ErrorCode::unresolved_op || std::ranges::any_of(graph.inputs, is_open)
              ? Status()
              : status;
+}
+
+// Only a vendor knows what such a tensor's values mean, so it can stay only where the quantizer leaves it alone: as
+// integers that none but the vendor's own operators touch.
+Status check_custom_quantization(const Model& model) {
+  for (const Graph& graph : model.graphs) {
+    std::vector<bool> is_touched(graph.tensors.size());
+    for (const Node& node : graph.nodes) {
+      if (node.code == OpCode::custom && ops::find_definition(node) == nullptr) continue;
+      for (const auto* tensors : {&node.inputs, &node.outputs}) {
+        for (const int t : *tensors) {
+          if (t != kAbsent) is_touched[t] = true;
+        }
+      }
+    }
+    for (int t = 0; t < std::ssize(graph.tensors); ++t) {
+      const Tensor& tensor = graph.tensors[t];
+      DEPUTY_REQUIRE(!tensor.quantization.custom || !(is_touched[t] || io::is_floating(tensor.type)),
+                     "{} has custom quantization, which Deputy cannot read and quantizing would lose",
+                     graph.tensor_label(t));
+    }
+  }
+  return {};
 }
 
 Result<Statistics> gather_statistics(const Model& model, const Specs& specs, const Statistics& measured) {
@@ -70,6 +94,7 @@ Result<Quantized> quantize(Bytes file, const Request& request, const Evidence& e
   const Specs& specs = request.specs;
   DEPUTY_TRY(check_request(request, evidence));
   const auto original = DEPUTY_TRY(read_model(file));
+  DEPUTY_TRY(check_custom_quantization(*original));
   if (evidence.statistics.samples == 0) DEPUTY_TRY(check_runs(*original, environment));
   const Statistics statistics = DEPUTY_TRY(gather_statistics(*original, specs, evidence.statistics));
   const auto source = DEPUTY_TRY(Source::make(*original, simplifications_for(specs)));
