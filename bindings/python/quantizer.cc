@@ -144,9 +144,11 @@ class NativeCalibrator {
     worker_.run([&] { return calibrator_->prepare(signature, shapes); });
   }
 
-  void feed(const std::string& signature, const std::vector<Value>& values) {
+  void feed(const std::string& signature, const std::vector<Value>& values, const std::vector<double>& mean,
+            const std::vector<double>& deviation) {
     std::vector<io::Array> arrays = arrays_of(values);
-    worker_.run([&] { return calibrator_->feed(std::move(arrays), signature); });
+    worker_.run(
+        [&] { return calibrator_->feed(std::move(arrays), signature, {.mean = mean, .deviation = deviation}); });
   }
 
   void feed_files(const std::string& signature, const nb::bytes& path, const std::vector<double>& mean,

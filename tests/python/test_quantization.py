@@ -133,12 +133,13 @@ def test_bad_input():
         (iter([]), {}, "no samples"),
         (None, {}, "no samples"),
         (SAMPLES[:, 1:], {}, r"sample 0: the value is float32\[15, 16, 1\]"),
-        (SAMPLES.astype(np.uint8), {}, "the value is uint8"),
+        (SAMPLES.astype(np.uint8), {}, "needs a pixel range"),
+        (SAMPLES.astype(np.int8), {}, "the value is int8"),
         ([{"photo": SAMPLES[0]}], {}, "no input 'photo'"),
         ([None], {}, "object is no tensor's type"),
         (SAMPLES, {"per_channel": True}, "'per_channel' is not a key"),
         (SAMPLES, {"metric": len}, "go together"),
-        (SAMPLES, {"std": 255}, "scale the pixels of files"),
+        (SAMPLES, {"std": 255}, "only pictures and uint8 arrays are scaled"),
     ]:
         with pytest.raises(ValueError, match=message):
             deputy.quantize(DIGITS, "int8", data, **fields)

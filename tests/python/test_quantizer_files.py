@@ -1,6 +1,7 @@
 """What the quantizer reads and writes from Python."""
 
 import errno
+import json
 import os
 import shutil
 import tracemalloc
@@ -80,6 +81,33 @@ def test_save_refuses_what_the_model_was_made_from(monkeypatch):
     for name, result in results.items():
         with pytest.raises(ValueError, match="made from it"):
             result.save(Path("..", name))
+
+
+def test_save_knows_its_sources_after_they_are_renamed():
+    shutil.copy(DIGITS, "m.tflite")
+    result = deputy.quantize("m.tflite", "int8", "photos", std=255)
+    Path("m.tflite").rename("original.tflite")
+    Path("photos").rename("pictures")
+    for name, reason in [("original.tflite", "it is the model"), ("pictures/a.png", "made from it")]:
+        with pytest.raises(ValueError, match=reason):
+            result.save(name)
+    assert Path("original.tflite").read_bytes() == DIGITS.read_bytes()
+    for _ in range(2):  # the old name is free, and stays so once the result has it
+        result.save("m.tflite")
+    assert Path("m.tflite").read_bytes() == result.model
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, [-10, 122.5]), ({"mean": 5, "std": 10}, [-0.5, 25])])
+def test_pixels_in_memory_are_scaled_as_those_of_a_file(given, expected):
+    model = identity(Tensor([1, 3, 6, 8]), metadata=normalization(([10, 20, 40], [2, 4, 4])))
+    pixels = np.zeros((1, 3, 6, 8), "uint8")
+    pixels[0, 0] = 255
+    np.save("x.npy", pixels)
+    for data in ("x.npy", pixels, [{"x": pixels[0]}]):
+        calibrator = deputy.Calibrator(model)
+        calibrator.feed(data, **given)
+        assert json.loads(calibrator.statistics())["tensors"][0]["range"] == expected
+        assert len(calibrator.quantize("int8").report["pixel_ranges"]) == 1
 
 
 def test_pictures_need_a_range():

@@ -81,6 +81,32 @@ def test_each_input_has_its_own_range():
     np.testing.assert_allclose(second[0].transpose(1, 2, 0), (PIXELS - [10, 20, 30]) / [2, 4, 8], atol=1e-6)
 
 
+@pytest.mark.parametrize("shape", [[1, 3, 6, 8], [3, 6, 8]])
+def test_an_array_has_its_channels_where_a_picture_has_them(shape):
+    model = identity(Tensor(shape), metadata=normalization(([10, 20, 40], [2, 4, 8])))
+    planes = np.zeros((1, 3, 6, 8), "uint8")
+    planes[0, 0], planes[0, 1], planes[0, 2] = 12, 28, 64
+    np.save("planes.npy", planes)
+    assert calibrated(model, "-d", "planes.npy")[1] == [[1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected", "borrowed"), [("--mean=0", [0, 5], "deviation"), ("--std=2", [-51, 76.5], "mean")]
+)
+def test_a_mean_or_a_deviation_alone_keeps_the_other_of_the_metadata(given, expected, borrowed):
+    model = identity(PICTURE, metadata=normalization(([102], [51])))
+    (said,), (seen,) = calibrated(model, "-d", "photos", given)
+    assert seen == pytest.approx(expected) and f"the {borrowed} from the model's metadata" in said["description"]
+    (values,) = outputs(model, "-i", "photos/a.png", given)
+    assert [values.min(), values.max()] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("options", "expected"), [(["--range=-1,1"], "-1 to 1, as"), ([], "-0.5 to 0.4961, a guess")])
+def test_the_range_of_a_quantized_input_is_printed_in_real_values(options, expected):
+    model = identity(Tensor([6, 8, 3], "int8", quantization=(1 / 256, 0)))
+    assert f"pixels as {expected}" in deputy("run", model, "-i", "photos/a.png", *options).stdout
+
+
 def test_a_range_for_pictures_leaves_floats_beside_them_alone():
     np.save("more.npy", np.float32([[3, 4]]))
     model = identity(PICTURE, Tensor([1, 2], name=b"more"))

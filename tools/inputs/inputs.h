@@ -14,7 +14,7 @@
 namespace deputy::inputs {
 
 // A pixel p, from 0 to 255, stands for the real value (p - mean) / deviation, which a quantized input then quantizes.
-// With neither given, the model's metadata decides: see pixel_range.h.
+// The model's metadata decides what is not given: see pixel_range.h.
 struct PictureOptions {
   io::Fit fit = io::Fit::stretch;
   std::vector<double> mean;  // one for all channels, or one for each

@@ -11,17 +11,18 @@ struct Layout {
   bool planar = false;  // the channels come before the rows
 };
 
+bool counts_channels(const Slot& slot, int axis) {
+  return slot.pattern[axis] == 1 || slot.pattern[axis] == 3 || slot.pattern[axis] == 4;
+}
+
 std::optional<Layout> find_layout(const Slot& slot) {
   const Shape& shape = slot.shape;
   const int rank = shape.rank();
-  const auto counts_channels = [&](int axis) {
-    return slot.pattern[axis] == 1 || slot.pattern[axis] == 3 || slot.pattern[axis] == 4;
-  };
   if (rank < 2 || rank > 4 || shape.elements() == 0 || (rank == 4 && shape[0] != 1)) return std::nullopt;
   if (rank == 2) return shape[0] > 1 ? std::optional(Layout{0}) : std::nullopt;
   if (rank == 3 && shape[0] == 1) return Layout{1};
-  if (counts_channels(rank - 1)) return Layout{rank - 3, shape.back()};
-  if (counts_channels(rank - 3)) return Layout{rank - 2, shape[rank - 3], true};
+  if (counts_channels(slot, rank - 1)) return Layout{rank - 3, shape.back()};
+  if (counts_channels(slot, rank - 3)) return Layout{rank - 2, shape[rank - 3], true};
   return std::nullopt;
 }
 
@@ -37,6 +38,13 @@ Result<Layout> picture_layout(const Slot& slot) {
 }  // namespace
 
 Result<int> picture_channels(const Slot& slot) { return DEPUTY_TRY(picture_layout(slot)).channels; }
+
+int channel_axis(const Slot& slot) {
+  const int last = slot.shape.rank() - 1;
+  const bool is_planar =
+      last >= 2 && !counts_channels(slot, last) && counts_channels(slot, last - 2) && slot.pattern[last - 2] > 1;
+  return is_planar ? last - 2 : last;
+}
 
 Result<Shape> picture_shape(const Slot& slot, Bytes file) {
   const int axis = DEPUTY_TRY(picture_layout(slot)).height_axis;

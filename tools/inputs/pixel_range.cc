@@ -18,6 +18,30 @@ std::optional<Scaling> own_levels(const Tensor& tensor) {
   return tensor.type == ElementType::uint8 ? std::optional(Scaling()) : std::nullopt;
 }
 
+double real_value(const PixelRange& range, const Tensor& tensor, size_t channel, double pixel) {
+  if (const std::optional<Scaling> levels = own_levels(tensor); levels && range.origin == Origin::guess) {
+    const double stored = pixel + levels->offset;
+    return is_quantized(tensor) ? (stored - tensor.quantization.zero_point()) * tensor.quantization.scale() : stored;
+  }
+  const double centred = pixel - range.mean[channel % range.mean.size()];
+  return centred == 0 ? 0 : centred / range.deviation[channel % range.deviation.size()];  // never "-0"
+}
+
+// Plain integers take no range from the metadata, and so no half of one either.
+PixelRange complete_given_range(const Slot& slot, const PictureOptions& options) {
+  PixelRange range{options.mean, options.deviation};
+  if (!range.mean.empty() && !range.deviation.empty()) return range;
+  PixelRange rest{{0}, {1}};
+  const Result<PixelRange> stated = range_from_metadata(slot);
+  if (stated.ok() && (io::is_floating(slot.tensor->type) || is_quantized(*slot.tensor))) {
+    rest = *stated;
+    range.borrowed = range.mean.empty() ? "mean" : "deviation";
+  }
+  if (range.mean.empty()) range.mean = rest.mean;
+  if (range.deviation.empty()) range.deviation = rest.deviation;
+  return range;
+}
+
 }  // namespace
 
 std::string_view to_string(Origin origin) {
@@ -25,6 +49,8 @@ std::string_view to_string(Origin origin) {
 }
 
 Status PixelRange::check(int channels) const {
+  if (!borrowed.empty())
+    return PixelRange{mean, deviation}.check(channels).within("with the {} from the model's metadata", borrowed);
   for (const std::vector<double>* values : {&mean, &deviation}) {
     DEPUTY_REQUIRE(values->size() == 1 || std::ssize(*values) == channels, "{} given as mean or deviation, for {}",
                    count_of(values->size(), "value"), count_of(channels, "channel"));
@@ -53,11 +79,12 @@ Scaling PixelRange::scaling(const Tensor& tensor, int channel) const {
 std::string PixelRange::describe(const Tensor& tensor) const {
   std::vector<std::string> ranges;
   for (size_t channel = 0; channel < std::max(mean.size(), deviation.size()); ++channel) {
-    const Scaling ends = scaling(tensor, static_cast<int>(channel));
-    std::string range = format("{:.4g} to {:.4g}", ends.offset, 255 * ends.gain + ends.offset);
+    std::string range =
+        format("{:.4g} to {:.4g}", real_value(*this, tensor, channel, 0), real_value(*this, tensor, channel, 255));
     if (ranges.empty() || ranges.back() != range) ranges.push_back(std::move(range));
   }
   const std::string values = join(ranges, " / ");
+  if (!borrowed.empty()) return format("{}, as given, with the {} from the model's metadata", values, borrowed);
   if (origin == Origin::given) return values + ", as given";
   if (origin == Origin::metadata) return values + ", from the model's metadata";
   if (origin == Origin::type) return values + ", as the input has plain integers";
@@ -65,10 +92,7 @@ std::string PixelRange::describe(const Tensor& tensor) const {
 }
 
 Result<PixelRange> find_pixel_range(const Slot& slot, const PictureOptions& options, int channels) {
-  if (options.has_range()) {
-    return PixelRange{options.mean.empty() ? std::vector{0.0} : options.mean,
-                      options.deviation.empty() ? std::vector{1.0} : options.deviation};
-  }
+  if (options.has_range()) return complete_given_range(slot, options);
   const Tensor& tensor = *slot.tensor;
   if (!io::is_floating(tensor.type) && !is_quantized(tensor)) {
     DEPUTY_REQUIRE(tensor.type != ElementType::int8, "int8 without a scale cannot hold pixels as they are");

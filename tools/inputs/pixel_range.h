@@ -25,17 +25,18 @@ struct PixelRange {
   std::vector<double> deviation;
   Origin origin = Origin::given;
   std::string why_guessed;
+  std::string borrowed;  // "mean" or "deviation", if the user gave only the other and the metadata has this one
 
   Status check(int channels) const;
   Scaling scaling(const Tensor& tensor, int channel) const;
 
-  // The stored values of black and white, and the origin: "0 to 1, from the model's metadata".
+  // The real values of black and white, and the origin: "0 to 1, from the model's metadata".
   std::string describe(const Tensor& tensor) const;
 };
 
 std::string_view to_string(PixelRange::Origin origin);
 
-// The user's range, or else that of the model's metadata. An error says why the model has none.
+// What the user gives, and the rest from the model's metadata. An error says why the model has none.
 Result<PixelRange> find_pixel_range(const Slot& slot, const PictureOptions& options, int channels);
 
 // The guess is all 256 levels of an 8-bit input, and -1 to 1 for any other.

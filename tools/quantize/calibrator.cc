@@ -62,6 +62,12 @@ struct Calibrator::State {
     evidence.samples.erase(evidence.samples.begin() + greatest);
   }
 
+  void note(const std::vector<InputPixels>& ranges) {
+    for (const InputPixels& pixels : ranges) {
+      if (std::ranges::count(evidence.pixel_ranges, pixels) == 0) evidence.pixel_ranges.push_back(pixels);
+    }
+  }
+
   Status reset() {
     recorder->reset_state();
     return instance->reset();
@@ -134,9 +140,16 @@ Status Calibrator::prepare(std::string_view signature, const std::optional<std::
   return state_->reset();
 }
 
-Status Calibrator::feed(std::vector<io::Array> inputs, std::string_view signature) {
+Status Calibrator::feed(std::vector<io::Array> inputs, std::string_view signature,
+                        const inputs::PictureOptions& picture) {
   const auto graph = DEPUTY_TRY(find_graph(signature));
-  return feed_sample({format("sample {}", state_->fed++), graph, std::move(inputs)});
+  Sample sample{format("sample {}", state_->fed++), graph, std::move(inputs)};
+  const std::vector<inputs::Slot> slots = DEPUTY_TRY(inputs::make_slots(model(), state_->shapes[graph], graph));
+  const std::vector<InputPixels> ranges =
+      DEPUTY_TRY(scale_pixels(slots, picture, sample.inputs).within("{}", sample.label));
+  DEPUTY_TRY(feed_sample(std::move(sample)));
+  state_->note(ranges);
+  return {};
 }
 
 Status Calibrator::feed_sample(Sample sample) {
@@ -172,10 +185,7 @@ Status Calibrator::feed_files(const DataOptions& data, std::string_view signatur
     DEPUTY_TRY(feed_sample(DEPUTY_TRY(files.read(index))));
     DEPUTY_TRY(state_->environment.note("calibrating", index + 1, count));
   }
-  std::vector<InputPixels>& known = state_->evidence.pixel_ranges;
-  for (const InputPixels& pixels : files.pixel_ranges()) {
-    if (std::ranges::count(known, pixels) == 0) known.push_back(pixels);
-  }
+  state_->note(files.pixel_ranges());
   return {};
 }
 

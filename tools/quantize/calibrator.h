@@ -37,11 +37,13 @@ class Calibrator {
   Status prepare(std::string_view signature = "", const std::optional<std::vector<Shape>>& shapes = {});
 
   // One invoke, with values in the order of the subgraph's inputs. A sample that is refused leaves no trace.
-  Status feed(std::vector<io::Array> inputs, std::string_view signature = "");
+  // Bytes for a float input are pixels, which `picture` or the model's metadata scales.
+  Status feed(std::vector<io::Array> inputs, std::string_view signature = "",
+              const inputs::PictureOptions& picture = {});
   Status feed_files(const DataOptions& data, std::string_view signature = "", const Share& share = {});
 
   const Statistics& statistics() const;
-  const std::vector<InputPixels>& pixel_ranges() const;  // of all that feed_files() has read
+  const std::vector<InputPixels>& pixel_ranges() const;  // of all that has been fed
   Status merge(const Statistics& other);
 
   // The model as it was, with each tensor's range in its min and max.

@@ -24,15 +24,47 @@ Status check_conversion(ElementType from, const Slot& slot) {
   return {};
 }
 
-// A range's channels are along the last axis.
-Result<io::Array> convert_row(io::Array row, ElementType type, const Shape& shape, const inputs::PixelRange& range) {
+// An input without a rank takes any shape, and has its channels last.
+int channel_axis_in(const Slot& slot, const Shape& shape) {
+  return shape.rank() == slot.shape.rank() ? inputs::channel_axis(slot) : shape.rank() - 1;
+}
+
+int channels_in(const Slot& slot, const Shape& shape) {
+  return shape.rank() > 0 ? shape[channel_axis_in(slot, shape)] : 1;
+}
+
+// A wrong range ruins the model, and no measurement on the same samples would show it. So none is guessed.
+Result<inputs::PixelRange> require_range(const Slot& slot, const inputs::PictureOptions& options, int channels,
+                                         std::vector<InputPixels>& used) {
+  const Result<inputs::PixelRange> range = find_pixel_range(slot, options, channels);
+  DEPUTY_REQUIRE(range.ok(),
+                 "{} needs a pixel range, and {}: say what 0 and 255 stand for, as in --range 0,1, or with --mean "
+                 "and --std (in Python, mean and std)",
+                 slot.label(), range.error().message());
+  DEPUTY_TRY(range->check(channels));
+  used.push_back({slot.graph, slot.tensor->name, range->mean, range->deviation, std::string(to_string(range->origin)),
+                  range->describe(*slot.tensor)});
+  return range;
+}
+
+Status check_range_is_used(const inputs::PictureOptions& options, bool has_floats,
+                           const std::vector<InputPixels>& used) {
+  DEPUTY_REQUIRE(!options.has_range() || !has_floats || !used.empty(),
+                 "the data has floats, and only pictures and uint8 arrays are scaled");
+  return {};
+}
+
+Result<io::Array> convert_row(io::Array row, const Slot& slot, const Shape& shape, const inputs::PixelRange& range) {
+  const ElementType type = slot.tensor->type;
   row.shape = shape;
   if (row.type == type) return row;
   io::Array converted = io::Array::zeros(type, shape);
+  size_t plane = 1;  // so many values in a row are of one channel
+  for (int axis = channel_axis_in(slot, shape) + 1; axis < shape.rank(); ++axis) plane *= shape[axis];
   for (size_t i = 0; i < static_cast<size_t>(shape.elements()); ++i) {
     io::Number value = io::get(row, i);
-    if (!range.mean.empty()) value -= range.mean[i % range.mean.size()];
-    if (!range.deviation.empty()) value /= range.deviation[i % range.deviation.size()];
+    if (!range.mean.empty()) value -= range.mean[i / plane % range.mean.size()];
+    if (!range.deviation.empty()) value /= range.deviation[i / plane % range.deviation.size()];
     io::set(converted, i, value);
     DEPUTY_REQUIRE(io::is_floating(type) || io::get(converted, i) == value, "{} does not fit in {}", value, type);
   }
@@ -67,6 +99,24 @@ std::vector<std::string> files_named_by(const std::string& path) {
   return pictures.ok() ? *pictures : std::vector{whole};
 }
 
+Result<std::vector<InputPixels>> scale_pixels(const std::vector<Slot>& slots, const inputs::PictureOptions& options,
+                                              std::vector<io::Array>& values) {
+  std::vector<InputPixels> used;
+  bool has_floats = false;
+  for (size_t i = 0; i < std::min(slots.size(), values.size()); ++i) {
+    io::Array& value = values[i];
+    has_floats |= io::is_floating(value.type);
+    if (!holds_pixels(value.type, slots[i].tensor->type)) continue;
+    const std::optional<Shape> shape = slots[i].fit(value.shape);
+    DEPUTY_REQUIRE(shape && std::ssize(value.bytes) == shape->elements(), "the pixels have shape {}, but {} takes {}",
+                   value.shape, slots[i].label(), slots[i].pattern);
+    const inputs::PixelRange range = DEPUTY_TRY(require_range(slots[i], options, channels_in(slots[i], *shape), used));
+    value = DEPUTY_TRY(convert_row(std::move(value), slots[i], *shape, range));
+  }
+  DEPUTY_TRY(check_range_is_used(options, has_floats, used));
+  return used;
+}
+
 // Hands out the files to the inputs, each of which takes one column.
 class SampleFiles::Opener {
  public:
@@ -92,8 +142,7 @@ class SampleFiles::Opener {
                      count_of(column.count, "sample"), slot.label(), columns_[0].path, columns_[0].count,
                      slots_[0].label());
     }
-    DEPUTY_REQUIRE(!options_.picture.has_range() || !has_floats_ || !pixel_ranges_.empty(),
-                   "the data has floats, and only pictures and uint8 arrays are scaled");
+    DEPUTY_TRY(check_range_is_used(options_.picture, has_floats_, pixel_ranges_));
     files.columns_ = std::move(columns_);
     files.pixel_ranges_ = std::move(pixel_ranges_);
     return {};
@@ -119,24 +168,11 @@ class SampleFiles::Opener {
     return slot ? slot : &*open;
   }
 
-  // A wrong range ruins the model, and no measurement on the same samples would show it. So none is guessed.
-  Result<inputs::PixelRange> require_range(const Slot& slot, int channels) {
-    const Result<inputs::PixelRange> range = find_pixel_range(slot, options_.picture, channels);
-    DEPUTY_REQUIRE(range.ok(),
-                   "{} needs a pixel range, and {}: say what 0 and 255 stand for, as in --range 0,1, or with --mean "
-                   "and --std (in Python, mean and std)",
-                   slot.label(), range.error().message());
-    DEPUTY_TRY(range->check(channels));
-    pixel_ranges_.push_back({slot.graph, slot.tensor->name, range->mean, range->deviation,
-                             std::string(to_string(range->origin)), range->describe(*slot.tensor)});
-    return range;
-  }
-
   Status add_folder(const std::string& path, const Slot* slot) {
     slot = DEPUTY_TRY(claim(slot));
     const auto paths = std::make_shared<std::vector<std::string>>(DEPUTY_TRY(pictures_in(path)));
     const int channels = DEPUTY_TRY(inputs::picture_channels(*slot));
-    const inputs::PixelRange range = DEPUTY_TRY(require_range(*slot, channels));
+    const inputs::PixelRange range = DEPUTY_TRY(require_range(*slot, options_.picture, channels, pixel_ranges_));
     const auto shape = [paths, input = *slot](int index) -> Result<Shape> {
       const File file = DEPUTY_TRY(MappedFile::open((*paths)[index]));
       return inputs::picture_shape(input, file->bytes());
@@ -161,11 +197,10 @@ class SampleFiles::Opener {
     has_floats_ |= io::is_floating(rows->type());
     inputs::PixelRange range;
     if (holds_pixels(rows->type(), slot->tensor->type))
-      range = DEPUTY_TRY(require_range(*slot, fitted->rank() > 0 ? fitted->back() : 1));
-    auto read = [rows, shape = *fitted, type = slot->tensor->type, range,
-                 next = 0](int index) mutable -> Result<io::Array> {
+      range = DEPUTY_TRY(require_range(*slot, options_.picture, channels_in(*slot, *fitted), pixel_ranges_));
+    auto read = [rows, shape = *fitted, input = *slot, range, next = 0](int index) mutable -> Result<io::Array> {
       while (next++ < index) DEPUTY_TRY(rows->next());
-      return convert_row(DEPUTY_TRY(rows->next()), type, shape, range);
+      return convert_row(DEPUTY_TRY(rows->next()), input, shape, range);
     };
     columns_[slot->index] = {path, rows->count(), [shape = *fitted](int) -> Result<Shape> { return shape; }, read,
                              [path](int index) { return format("sample {} of {}", index, path); }};

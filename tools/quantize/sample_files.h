@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "deputy/inputs/inputs.h"
+#include "deputy/inputs/slot.h"
 #include "deputy/quantize/report.h"
 #include "deputy/quantize/sample.h"
 
@@ -19,6 +20,10 @@ struct DataOptions {
 
 // The files that one of those paths may stand for, with the pictures in a folder. No result should replace them.
 std::vector<std::string> files_named_by(const std::string& path);
+
+// Scales each array of bytes that is for a float input, as one from a file would be. Returns the ranges that it used.
+Result<std::vector<InputPixels>> scale_pixels(const std::vector<inputs::Slot>& slots,
+                                              const inputs::PictureOptions& options, std::vector<io::Array>& values);
 
 class SampleFiles {
  public:

@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike
 from ._backends import Backends, File, as_text
 from ._progress import ProgressBar
 from ._samples import as_values
+from ._sources import Source, sources
 from .interpreter import Registerer, _file_name
 from .lib import _native
 from .shadow import model_bytes
@@ -50,14 +51,14 @@ def _spec_layers(mode: str | None, specs: Specs | None, fields: Mapping[str, obj
     return layers if specs is None else [_native.decode_text(Path(specs).read_bytes()), *layers]
 
 
-def _mapped_files(data: object) -> list[Path]:
+def _mapped_files(data: object) -> list[Source]:
     """The file behind what `numpy.load` gives for an archive, or with `mmap_mode`."""
     name = getattr(getattr(data, "zip", data), "filename", None)
-    return [Path(name).absolute()] if isinstance(name, str | os.PathLike) else []
+    return sources([name]) if isinstance(name, str | os.PathLike) else []
 
 
-def _spec_files(specs: Specs | None) -> list[Path]:
-    return [] if specs is None or isinstance(specs, Mapping) else [Path(specs).absolute()]
+def _spec_files(specs: Specs | None) -> list[Source]:
+    return [] if specs is None or isinstance(specs, Mapping) else sources([specs])
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,7 @@ class Quantized:
     text: str = field(repr=False)
     html: str = field(repr=False)
     source: Path | None = None
-    inputs: Sequence[Path] = field(default=(), repr=False)
-    """The files of data and specs that it was made from."""
+    _sources: Sequence[Source] = field(default=(), repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
@@ -79,11 +79,11 @@ class Quantized:
     def save(self, path: File) -> None:
         """Replaces the file whole, or raises OSError and leaves it as it was. Running interpreters keep the old model.
 
-        Raises ValueError for the float model's file, and for those of the data and the specs.
+        Raises ValueError for the float model's file, and for those of the data and the specs, under any name.
         """
-        protected = [(os.fsencode(self.source), "it is the model")] if self.source else []
-        protected += [(os.fsencode(file), "the model was made from it") for file in self.inputs]
-        _native.save(_file_name(path), self.model, protected)
+        name = _file_name(path)
+        protected = [(name, source.reason) for source in self._sources if source.is_at(os.fsdecode(name))]
+        _native.save(name, self.model, protected)
 
 
 def add_intermediate_tensors(model: File | bytes) -> bytes:
@@ -109,7 +109,7 @@ class Calibrator:
         if isinstance(registerers_by_name, str):
             raise TypeError(f"registerers_by_name is a list: write [{registerers_by_name!r}]")
         self._source = Path(model).absolute() if isinstance(model, str | os.PathLike) else None
-        self._inputs: list[Path] = []
+        self._sources = sources([self._source] if self._source else [], "it is the model")
         self._bar = ProgressBar()
         registerers = [*registerers_by_name, *registerers_by_func]
         self._native = _native.Calibrator(model_bytes(model), as_text(backends), num_threads, registerers, self._bar)
@@ -122,31 +122,30 @@ class Calibrator:
         shapes = None if input_shapes is None else [[int(size) for size in shape] for shape in input_shapes]
         self._native.prepare(signature_key, shapes)
 
-    def feed_tensor(self, sample: object, signature_key: str = "") -> None:
+    def feed_tensor(
+        self, sample: object, signature_key: str = "", *, mean: Scaling = None, std: Scaling = None
+    ) -> None:
         """One invoke, on a list of values in the inputs' order, a dictionary by their names, or one array."""
-        self._native.feed(signature_key, as_values(sample, self._native.inputs(signature_key)))
+        values = as_values(sample, self._native.inputs(signature_key))
+        self._native.feed(signature_key, values, _numbers(mean), _numbers(std))
 
     def feed(self, data: Data, signature_key: str = "", *, mean: Scaling = None, std: Scaling = None) -> None:
         """Feeds the samples of an iterable, a .npy or .npz file, or a folder of pictures.
 
-        An item may also be a pair of a signature's key and a sample. A file's pixel p stands for (p - mean) / std.
-        Without those two, the model's metadata must give them.
+        An item may also be a pair of a signature's key and a sample. A pixel p, of a picture or of a uint8 array for a
+        float input, stands for (p - mean) / std. What is not given comes from the model's metadata.
         """
         try:
             if isinstance(data, str | os.PathLike):
-                self._inputs += [
-                    Path(os.fsdecode(file)).absolute() for file in _native.files_named_by(_file_name(data))
-                ]
+                self._sources += sources(map(os.fsdecode, _native.files_named_by(_file_name(data))))
                 self._native.feed_files(signature_key, _file_name(data), _numbers(mean), _numbers(std))
-            elif mean is not None or std is not None:
-                raise ValueError("mean and std scale the pixels of files; scale arrays before they are fed")
             else:
-                self._inputs += _mapped_files(data)
-                self._feed_each(data, signature_key)
+                self._sources += _mapped_files(data)
+                self._feed_each(data, signature_key, mean, std)
         finally:
             self._bar.wipe()
 
-    def _feed_each(self, samples: Iterable[object], signature_key: str) -> None:
+    def _feed_each(self, samples: Iterable[object], signature_key: str, mean: Scaling, std: Scaling) -> None:
         if isinstance(samples, Mapping):  # of arrays whose first axes count the samples
             names = list(samples)
             samples = (dict(zip(names, row, strict=True)) for row in zip(*samples.values(), strict=True))
@@ -154,9 +153,9 @@ class Calibrator:
         for done, item in enumerate(samples, 1):
             match item:
                 case (str() as key, Mapping() | list() as sample):
-                    self.feed_tensor(sample, key)
+                    self.feed_tensor(sample, key, mean=mean, std=std)
                 case _:
-                    self.feed_tensor(item, signature_key)
+                    self.feed_tensor(item, signature_key, mean=mean, std=std)
             self._bar("calibrating", done, total)
         if done == 0:
             raise ValueError("the data has no samples")
@@ -199,7 +198,7 @@ class Calibrator:
             )
         finally:
             self._bar.wipe()
-        return Quantized(model, json.loads(facts), text, html, self._source, (*self._inputs, *_spec_files(specs)))
+        return Quantized(model, json.loads(facts), text, html, self._source, (*self._sources, *_spec_files(specs)))
 
     def quantize_model(
         self,
@@ -253,4 +252,4 @@ def quantize(
     if data is not None:
         calibrator.feed(data, complete["target_func"], mean=mean, std=std)
     result = calibrator.quantize(specs=complete, metric=metric, at_least=at_least, report=report)
-    return replace(result, inputs=(*result.inputs, *_spec_files(specs)))
+    return replace(result, _sources=(*result._sources, *_spec_files(specs)))
