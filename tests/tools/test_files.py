@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import resource
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import DEPUTY, DIGITS, ROOT, deputy, refusal
+from command import DEPUTY, DIGITS, ROOT, deputy, refusal, report
 from tiny_models import Tensor, identity
 
 FAULTY = f"{ROOT}/build/tests/verify/plugins/libdeputy_faulty.so:fault=ignored_alpha"
@@ -128,6 +129,15 @@ def test_saving_failures_keeps_a_list_in_which_no_case_matches():
     assert Path("old").read_text() == "format 1\n" + text
 
 
+def test_a_run_of_all_cases_sets_aside_an_entry_that_matches_none():
+    cases = [{"name": name, "result": "passed"} for name in report("conform", "--list")["cases"]]
+    results = report("conform", "cpu", *ONE_CASE.split())
+    Path("all.json").write_text(json.dumps(results | {"cases": [results["cases"][0] | case for case in cases]}))
+    Path("old").write_text("NEW_OP/*  # ticket 12\nADD\n")
+    deputy("conform", "--merge", "all.json", "--save-failures", "old")
+    assert Path("old").read_text() == "format 1\n# no case matches: NEW_OP/*  # ticket 12\n"
+
+
 def test_shards_take_turns_at_one_list():
     Path("photos/link").symlink_to("../list")
     folder = os.open(".", os.O_RDONLY)
@@ -193,6 +203,21 @@ def test_a_report_that_cannot_be_printed_takes_the_files_back():
     with Path("/dev/full").open("w") as full:
         result = subprocess.run([DEPUTY, *QUANTIZE.split(), "--save-spec", "new"], stdout=full, stderr=subprocess.PIPE)
     assert (result.returncode, snapshot()) == (2, before)
+
+
+def test_taking_a_file_back_spares_what_another_process_has_put_there():
+    reading, writing = os.pipe()
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))  # full, so the command waits at its report
+    with subprocess.Popen([DEPUTY, *QUANTIZE.split()], stdout=writing) as process:
+        state = Path(f"/proc/{process.pid}/stat")
+        while process.poll() is None and (Path("old").stat().st_size < 100 or state.read_text().split()[2] != "S"):
+            time.sleep(0.01)
+        Path("new").write_text("of another process")
+        Path("new").rename("old")
+        process.terminate()
+    os.close(reading)
+    os.close(writing)
+    assert (process.returncode, Path("old").read_text()) == (-signal.SIGTERM, "of another process")
 
 
 def test_a_reader_that_leaves_early_does_not():
