@@ -49,8 +49,9 @@ typedef struct DeputyShape {
 } DeputyShape;
 
 enum {
-  DEPUTY_TENSOR_CONSTANT = 1, /* stored in the file, or folded from constants; see DeputyGraph.constant */
-  DEPUTY_TENSOR_VARIABLE = 2  /* state that a run updates in place; the host puts it back if the run fails */
+  DEPUTY_TENSOR_CONSTANT = 1,           /* stored in the file, or folded from constants; see DeputyGraph.constant */
+  DEPUTY_TENSOR_VARIABLE = 2,           /* state that a run updates in place; the host puts it back if the run fails */
+  DEPUTY_TENSOR_CUSTOM_QUANTIZATION = 4 /* the file overrides its scales with details that only their vendor knows */
 };
 
 typedef struct DeputyTensor {

@@ -27,7 +27,8 @@ DeputyTensor convert(const Tensor& tensor) {
   return {.struct_size = sizeof(DeputyTensor),
           .name = tensor.name.c_str(),
           .type = static_cast<int32_t>(tensor.type),
-          .flags = tensor.is_variable ? uint32_t{DEPUTY_TENSOR_VARIABLE} : 0,
+          .flags = (tensor.is_variable ? uint32_t{DEPUTY_TENSOR_VARIABLE} : 0) |
+                   (tensor.quantization.custom ? uint32_t{DEPUTY_TENSOR_CUSTOM_QUANTIZATION} : 0),
           .shape = {tensor.shape.rank(), tensor.shape.begin()},
           .scale_count = tensor.quantization.scales.size(),
           .scales = tensor.quantization.scales.data(),

@@ -1,36 +1,11 @@
 #include "deputy/runtime/backend.h"
 
 #include <algorithm>
-#include <array>
 
 #include "deputy/base/abi_errors.h"
-#include "deputy/ops/definition.h"
 
 namespace deputy {
 namespace {
-
-bool is_deputys_own(std::string_view backend) {
-  constexpr std::array<std::string_view, 5> kNames{"reference", "cpu", "vulkan", "opencl", "example"};
-  return std::ranges::count(kNames, backend) > 0;
-}
-
-// The plugin interface does not show custom quantization, so our kernels would go by the plain scale, which it
-// overrides. A vendor's backend may know what its own converter wrote.
-void decline_custom_quantization(const Graph& graph, std::span<const int32_t> candidates, Answers& answers) {
-  const auto is_custom = [&](int tensor) { return tensor != kAbsent && graph.tensors[tensor].quantization.custom; };
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    if (answers[i].group == kUnclaimed) continue;
-    const Node& node = graph.nodes[candidates[i]];
-    for (const auto* tensors : {&node.inputs, &node.outputs}) {
-      const auto found = std::ranges::find_if(*tensors, is_custom);
-      if (found == tensors->end()) continue;
-      const ops::Definition* definition = ops::find_definition(node);
-      if (definition != nullptr && definition->folding == ops::Folding::from_shapes) continue;  // it reads no values
-      answers[i] = {kUnclaimed,
-                    format("{} has custom quantization, which only its vendor can read", graph.tensor_label(*found))};
-    }
-  }
-}
 
 // Each of these is the struct that a plugin receives, followed by what the host needs to serve its callbacks.
 
@@ -210,7 +185,6 @@ Result<Answers> Backend::claim(Overlay& overlay, std::span<const int32_t> candid
   ClaimCall call(overlay, candidates, preview);
   DEPUTY_TRY(guard_([&] { return call_across(table_->claim, instance_, static_cast<DeputyClaim*>(&call)); }));
   DEPUTY_TRY(call.mistake);
-  if (is_deputys_own(name_)) decline_custom_quantization(overlay.graph(), candidates, call.answers);
   return std::move(call.answers);
 }
 

@@ -46,6 +46,21 @@ DeputyStatus write_buffer(void* instance, const DeputyBuffer* to, const void* fr
   return answer_across(error, [&] { return static_cast<Backend*>(instance)->write(*to, from); });
 }
 
+// A kernel for a builtin operator would go by the plain scales, which such details override.
+Status expect_plain_quantization(const NodeView& view) {
+  const Node& node = view.node();
+  if (node.code == OpCode::shape || node.code == OpCode::rank || node.code == OpCode::custom) return {};
+  for (const auto* tensors : {&node.inputs, &node.outputs}) {
+    for (const int index : *tensors) {
+      if (index == kAbsent) continue;
+      const DeputyTensor& tensor = *view.graph().raw().tensors[index];
+      DEPUTY_REQUIRE((tensor.flags & DEPUTY_TENSOR_CUSTOM_QUANTIZATION) == 0,
+                     "tensor {} ('{}') has custom quantization, which only its vendor can read", index, tensor.name);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::span<const DeputyPartition* const> Claim::preview() {
@@ -63,7 +78,9 @@ std::span<const DeputyPartition* const> Claim::commit() {
 Status Backend::claim(Claim& claim) {
   for (const int index : claim.candidates()) {
     const NodeView node = claim.graph().node(index);
-    if (const Status verdict = supports(node); verdict.ok()) {
+    Status verdict = expect_plain_quantization(node);
+    if (verdict.ok()) verdict = supports(node);
+    if (verdict.ok()) {
       claim.accept(index, group(node));
     } else {
       claim.decline(index, verdict.error().message());

@@ -43,7 +43,7 @@ class Backend {
 
   virtual Compiled compile(const Partition& partition) = 0;
 
-  // By default, every node that it supports, in group().
+  // By default, every node that it supports, in group(), but no builtin operator on custom quantization.
   virtual Status claim(Claim& claim);
   virtual int group(const NodeView&) { return DEPUTY_GROUP_DEFAULT; }
 
