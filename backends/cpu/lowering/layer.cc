@@ -43,8 +43,7 @@ Result<Layer> layer_of(const Lowering& to, const NodeView& node, ops::Activation
     DEPUTY_REQUIRE(has_small_bias && node[1].shape.elements() / channels < 1 << 24, "its sums could exceed 48 bits");
   }
   if (is_byte(layer.in.format) || (is_hybrid(layer, node) && !node[1].quantization.blocks)) {
-    const int from_middle = layer.in.zero_point - (layer.in.format == Format::uint8 ? 128 : 0);
-    const int reach = is_byte(layer.in.format) ? std::max(128 + from_middle, 127 - from_middle) : 255;
+    const int reach = is_byte(layer.in.format) ? reach_of(layer.in.format, layer.in.zero_point) : 255;
     const int integer_bias = is_byte(layer.in.format) ? bias : kAbsent;
     DEPUTY_TRY(expect_narrow_sums(node, 1, integer_bias, channels, DEPUTY_TRY(stores_channels_last(node)), reach));
   }
@@ -69,6 +68,11 @@ Result<Value*> input_for(Lowering& to, Layer& layer, const NodeView& node, int64
   layer.in = {Format::int16};
   layer.input_scales = quantizer.side_output;
   return quantizer.output;
+}
+
+int reach_of(Format format, int zero_point) {
+  const int lowest = format == Format::uint8 ? 0 : -128;
+  return std::max(zero_point - lowest, lowest + 255 - zero_point);
 }
 
 Status expect_narrow_sums(const NodeView& node, int weights, int bias, int channels, bool has_channels_last,

@@ -120,9 +120,9 @@ Status lower_batch_matmul(Lowering& to, const ops::BatchMatMul& op, const NodeVi
   std::vector<float> scales;
   if (is_byte(in.format)) {
     const Quantization& second = node[1].quantization;
-    const auto reach = [](int zero_point) { return int64_t{std::max(128 + zero_point, 127 - zero_point)}; };
-    DEPUTY_REQUIRE(depth * reach(in.zero_point) * reach(second.zero_point()) <= INT32_MAX,
-                   "its sums could exceed 32 bits");
+    const int64_t largest_product =
+        int64_t{reach_of(in.format, in.zero_point)} * reach_of(in.format, second.zero_point());
+    DEPUTY_REQUIRE(depth * largest_product <= INT32_MAX, "its sums could exceed 32 bits");
     left = to.convert(left, {in.format, 1, in.zero_point}, {Format::int16});
     right =
         paired(to, to.convert(right, {in.format, 1, second.zero_point()}, {Format::int16}), depth, columns, op.adj_y);
