@@ -108,8 +108,9 @@ TEST_F(DirectTiles, AreNoneForSparseActivationsAtAnyScale) {
 
 TEST_F(DirectTiles, AreNoneAtTheEdgeOfZerosUnderABias) {
   std::fill_n(image_.begin(), 3 * kSide * kDepth, 0);
+  for (float& bias : bias_) bias = std::copysign(0.25f, bias);
   EXPECT_EQ(count(), 0);
-  std::ranges::fill(bias_, 0);  // the zeros must then stay exact
+  bias_[7] = 0;  // its zeros must then stay exact
   EXPECT_EQ(count(), 4);
 }
 
@@ -125,6 +126,42 @@ TEST_F(DirectTiles, AreFoundBesideALargeChannelWithSmallWeights) {
   for (size_t i = 0; i < filters_.size(); i += kDepth) filters_[i] *= 1e-6f;
   EXPECT_EQ(count(), 0);
   at(5, 6, 9) = 1e6f;
+  EXPECT_EQ(count(), 1);
+}
+
+TEST_F(DirectTiles, AreFoundWhereOnlyOneBiasIsSmall) {
+  std::fill(bias_.begin() + 1, bias_.end(), -1e9f);
+  EXPECT_EQ(count(), 0);
+  at(5, 6, 9) = 1e6f;
+  EXPECT_EQ(count(), 1);
+}
+
+TEST_F(DirectTiles, AreFoundWhereTheSquaresOfWeightsUnderflow) {
+  for (float& weight : filters_) weight *= 1e-25f;
+  for (float& bias : bias_) bias *= 1e-25f;
+  EXPECT_EQ(count(), 0);
+  at(5, 6, 9) = 1e6f;
+  EXPECT_EQ(count(), 1);
+  filters_[100] = 1e-19f;
+  EXPECT_EQ(count(), 16);
+}
+
+TEST_F(DirectTiles, AreFoundWhereTheSquaresOfInputsUnderflow) {
+  std::ranges::fill(bias_, 0);
+  for (float& value : image_) value *= 1e-30f;
+  for (const float outlier : {0.f, 1e-26f, 1e-21f, 1e-15f, 1e-10f}) {
+    at(5, 6, 9) = outlier;
+    EXPECT_EQ(count(), outlier > 0 ? 1 : 0) << outlier;
+  }
+}
+
+TEST_F(DirectTiles, AreFoundBesideHugeChannelsThatAFilterIgnores) {
+  for (const int channel : {3, 20}) {
+    for (size_t i = channel; i < image_.size(); i += kDepth) image_[i] = 1e6f;
+    for (int tap = 0; tap < 9; ++tap) filters_[tap * kDepth + channel] = 0;
+  }
+  EXPECT_EQ(count(), 0);
+  at(5, 6, 9) = 1e5f;
   EXPECT_EQ(count(), 1);
 }
 

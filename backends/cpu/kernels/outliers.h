@@ -12,29 +12,55 @@ HWY_INLINE bool is_comparable(float patch, float window) {
 
 HWY_INLINE float sum_of_lanes(Floats values) { return hn::GetLane(hn::SumOfLanes(kFloats, values)); }
 
-// The least energy among the windows of the tile.
+// A smaller energy may have lost squares that underflowed. Times kMagnifier, no normal float's square does.
+inline constexpr float kFaintEnergy = 0x1p-90f, kMagnifier = 0x1p80f;
+
+struct Energies {
+  float patch = 0;
+  float quietest_window = std::numeric_limits<float>::max();
+};
+
+// Of the values times `scale`.
 template <int Tile>
-HWY_NOINLINE float quietest_window(const PatchArgs& args) {
+HWY_NOINLINE Energies measure(const PatchArgs& args, const float* gains, float scale) {
   constexpr int kSize = patch_size(Tile);
   float lines[kSize][Tile];  // of three pixels each
-  for (int y = 0; y < args.rows + 2; ++y) {
+  Floats patch = splat(0);
+  for (int y = 0; y < kSize; ++y) {
     const float* const row = static_cast<const float*>(args.in) + y * args.row_stride;
     Floats pixels[kSize];
     DEPUTY_UNROLL for (Floats& pixel : pixels) pixel = splat(0);
     for (int channel = 0; channel < args.channels; channel += kLanes) {
-      const Floats gain = load(args.gains + channel);
+      const Floats gain = load(gains + channel);
       DEPUTY_UNROLL for (ptrdiff_t x = 0; x < kSize; ++x) {
-        const Floats value = first_lanes(load(row + x * args.channels + channel), args.channels - channel, 0);
+        const Floats value =
+            first_lanes(load(row + x * args.channels + channel), args.channels - channel, 0) * splat(scale);
         pixels[x] = hn::MulAdd(value * value, gain, pixels[x]);
       }
     }
+    DEPUTY_UNROLL for (const Floats& pixel : pixels) patch = patch + pixel;
     DEPUTY_UNROLL for (int x = 0; x < Tile; ++x) lines[y][x] = sum_of_lanes(pixels[x] + pixels[x + 1] + pixels[x + 2]);
   }
-  float least = std::numeric_limits<float>::max();
+  Energies energies{.patch = sum_of_lanes(patch)};
   for (int y = 0; y < args.rows; ++y) {
-    for (int x = 0; x < args.columns; ++x) least = std::min(least, lines[y][x] + lines[y + 1][x] + lines[y + 2][x]);
+    for (int x = 0; x < args.columns; ++x)
+      energies.quietest_window = std::min(energies.quietest_window, lines[y][x] + lines[y + 1][x] + lines[y + 2][x]);
   }
-  return least;
+  return energies;
+}
+
+// These two read the patch again, and compare it with each window of the tile.
+template <int Tile>
+HWY_NOINLINE bool exceeds_a_faint_window(const PatchArgs& args, const float* gains) {
+  const Energies energies = measure<Tile>(args, gains, kMagnifier);
+  return !is_comparable(energies.patch, energies.quietest_window + args.bias_energy * kMagnifier * kMagnifier);
+}
+
+template <int Tile>
+HWY_NOINLINE bool exceeds_a_window(const PatchArgs& args, const float* gains) {
+  const Energies energies = measure<Tile>(args, gains, 1);
+  if (energies.patch + args.bias_energy < kFaintEnergy) return exceeds_a_faint_window<Tile>(args, gains);
+  return !is_comparable(energies.patch, energies.quietest_window + args.bias_energy);
 }
 
 // The energy of a patch and of the pixels in its middle, taken while the transform has them in registers. Every window
@@ -64,14 +90,15 @@ class PatchEnergy {
 
   HWY_INLINE bool has_outlier(const PatchArgs& args) const {
     const float whole = sum_of_lanes(whole_);
+    if (HWY_UNLIKELY(args.common_gains != nullptr) && exceeds_a_window<Tile>(args, args.common_gains)) return true;
+    if (HWY_UNLIKELY(whole + args.bias_energy < kFaintEnergy)) return exceeds_a_faint_window<Tile>(args, args.gains);
     if (is_comparable(whole, args.bias_energy)) return false;
     float least = sum_of_lanes(middle_[0]);
     DEPUTY_UNROLL for (int i = 1; i < kSide * kSide; ++i) {
       const bool is_needed = (i < kSide || args.rows == Tile) && (i % kSide == 0 || args.columns == Tile);
       if (is_needed) least = std::min(least, sum_of_lanes(middle_[i]));
     }
-    return !is_comparable(whole, least + args.bias_energy) &&
-           !is_comparable(whole, quietest_window<Tile>(args) + args.bias_energy);
+    return !is_comparable(whole, least + args.bias_energy) && exceeds_a_window<Tile>(args, args.gains);
   }
 
  private:

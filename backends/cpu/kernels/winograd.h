@@ -32,8 +32,9 @@ struct PatchArgs {
 
   // For floats. A pixel's energy is the sum over its channels of the value's square times the gain.
   const float* gains;
-  float bias_energy;  // what the bias adds to that of each window
-  int rows;           // those of the tile that lie inside the output
+  const float* common_gains;  // for a second measure; may be null
+  float bias_energy;          // what the bias adds to that of each window
+  int rows;                   // those of the tile that lie inside the output
   int columns;
 };
 

@@ -132,6 +132,7 @@ bool Winograd::spread(Corner corner, std::byte* planes, std::byte* staging) cons
                           .planes = planes,
                           .plane_stride = in_plane_,
                           .gains = packed_->energy.gains.as<float>(),
+                          .common_gains = packed_->energy.common_gains.as<float>(),
                           .bias_energy = packed_->energy.bias_energy,
                           .rows = std::min(tile_, window.y.output - corner.y),
                           .columns = std::min(tile_, window.x.output - corner.x)});
