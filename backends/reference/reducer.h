@@ -19,7 +19,26 @@ T reduce(ops::Reducer reducer, T a, T b) {
   }
 }
 
-// A running result in T. Floats also keep one in double, for when a partial result overflows and the whole does not.
+// A product that rounds as a double does. Its exponent is kept apart, so that no partial result leaves the range.
+class WideProduct {
+ public:
+  explicit WideProduct(double start = 1) : mantissa_(start) {}
+
+  WideProduct times(double factor) const {
+    int exponent = 0;
+    WideProduct product(std::frexp(mantissa_ * factor, &exponent));
+    if (std::isfinite(product.mantissa_)) product.exponent_ = exponent_ + exponent;
+    return product;
+  }
+
+  double value() const { return std::ldexp(mantissa_, static_cast<int>(std::clamp<int64_t>(exponent_, -4096, 4096))); }
+
+ private:
+  double mantissa_;
+  int64_t exponent_ = 0;
+};
+
+// A running result in T. Floats also keep a wider one, for when a partial result overflows and the whole does not.
 template <class T>
 class Running {
  public:
@@ -27,16 +46,18 @@ class Running {
 
   void add(ops::Reducer reducer, T x) {
     value_ = reduce(reducer, value_, x);
-    if constexpr (kHasWide) wide_ = reduce<double>(reducer, wide_, x);
+    if constexpr (kHasWide)
+      wide_ =
+          reducer == ops::Reducer::product ? wide_.times(x) : WideProduct(reduce<double>(reducer, wide_.value(), x));
   }
 
-  T result() const { return kHasWide && !std::isfinite(value_) ? static_cast<T>(wide_) : value_; }
+  T result() const { return kHasWide && !std::isfinite(value_) ? static_cast<T>(wide_.value()) : value_; }
 
  private:
   static constexpr bool kHasWide = std::is_same_v<T, float>;
 
   T value_;
-  double wide_;
+  WideProduct wide_;
 };
 
 }  // namespace deputy::reference

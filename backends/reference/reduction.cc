@@ -5,6 +5,7 @@
 
 #include "deputy/reference/elements.h"
 #include "deputy/reference/quantization.h"
+#include "deputy/reference/reducer.h"
 #include "deputy/reference/view.h"
 
 namespace deputy::reference {
@@ -60,6 +61,15 @@ struct Multiplying : Summing<T> {
   using Summing<T>::Summing;
   Wide<T> start() const { return 1; }
   Wide<T> add(Wide<T> total, T x) const { return total * x; }
+};
+
+template <>
+struct Multiplying<float> {
+  using Total = WideProduct;
+  Multiplying(const Call&, int64_t) {}
+  Total start() const { return Total(); }
+  Total add(Total total, float x) const { return total.times(x); }
+  float finish(Total total) const { return static_cast<float>(total.value()); }
 };
 
 template <class T>
@@ -138,21 +148,23 @@ struct QuantizedAveraging : QuantizedSumming<T> {
 // bits even so, it goes on without rounding, as later factors may bring it back.
 template <class T>
 struct QuantizedMultiplying {
-  using Total = std::optional<double>;
+  using Total = std::optional<WideProduct>;
   QuantizedMultiplying(const Call& call, int64_t count)
       : input(call[0]),
         output(call.output()),
         share(Multiplier::of(input.scale / std::pow(double{output.scale}, 1.0 / static_cast<double>(count)))) {}
   Total start() const { return {}; }
-  Total add(Total total, T x) const { return total ? scaled(*total * (x - input.zero)) : x - input.zero; }
+  Total add(Total total, T x) const {
+    return total ? scaled(total->times(x - input.zero)) : WideProduct(x - input.zero);
+  }
   T finish(Total total) const {
-    return total ? output.from_steps(nearest(scaled(*total))) : output.template stored<T>(1);
+    return total ? output.from_steps(nearest(scaled(*total).value())) : output.template stored<T>(1);
   }
 
-  double scaled(double product) const {
-    const double real = product * std::ldexp(share.mantissa, share.exponent - 31);
-    const bool fits = std::abs(product) < 0x1p47 && std::abs(real) < INT32_MAX;
-    return fits ? share.wide(std::llround(product)) : real;
+  WideProduct scaled(WideProduct product) const {
+    const WideProduct real = product.times(std::ldexp(share.mantissa, share.exponent - 31));
+    const bool fits = std::abs(product.value()) < 0x1p47 && std::abs(real.value()) < INT32_MAX;
+    return fits ? WideProduct(share.wide(std::llround(product.value()))) : real;
   }
 
   Affine input;

@@ -91,7 +91,11 @@ Status bilinear(const ResizeBilinear& op, const Call& call) {
       T& result = output[pixel(resized, n, oy, ox) + c];
       result = Interpolation<T>::result(blend(1));
       if constexpr (std::is_floating_point_v<T>) {
-        if (!std::isfinite(result)) result = static_cast<T>(blend(1.0));  // at an edge, a weight can be above 1
+        if (std::isfinite(result)) continue;
+        // At an edge a weight can be above 1, and anywhere the rounded weights can add up to more.
+        constexpr double kLargest = std::numeric_limits<T>::max();
+        const double wide = blend(1.0);
+        result = static_cast<T>(std::isfinite(wide) ? std::clamp(wide, -kLargest, kLargest) : wide);
       }
     }
   });
