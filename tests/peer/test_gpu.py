@@ -3,11 +3,14 @@
 import re
 import subprocess
 import sys
+from functools import partial
 
+import numpy as np
 import pytest
 from gpu_checkers import BACKENDS, CACHE, conform, expect_the_same_in_litert, faults, only, under_oclgrind, validated
+from one_operator import SAME, Tensor, constant, run_on
 
-from runtimes import ROOT
+from runtimes import ROOT, Deputy
 
 KERNELS = re.findall(r"^DEPUTY_KERNEL\((\w+)", (ROOT / "backends/gpu/kernels/list.inc").read_text(), re.MULTILINE)
 DIGITS = ROOT / "demo/digits.tflite"
@@ -64,6 +67,32 @@ def test_every_kernel_on_the_device_and_on_the_poorest(backend, meddle):
 def test_half_precision(backend):
     report = conform(f"{backend}:precision=fp16", "--fp16", "--filter", "pattern/*/float32/*", "--shard", "1/48")
     assert faults(report) == [] and report["passed"] >= 4
+
+
+def expect_the_reference(backend, *model, **fields):
+    got, wanted = (
+        run_on(partial(Deputy, backends=name), *model, **fields)[0] for name in (f"{backend}:required=all", "reference")
+    )
+    np.testing.assert_allclose(got, wanted, rtol=1e-5)
+    return got
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_padding_is_no_term_for_weights_that_come_at_run_time(backend):
+    rng = np.random.default_rng(0)
+    x, weights = (Tensor(np.float32(rng.uniform(1, 2, shape))) for shape in [(2, 5, 5, 6), (10, 3, 3, 3)])
+    weights.value[1, 0, 0, 2], weights.value[9, 2, 1, 0] = np.inf, np.nan
+    inputs, fields = [x, weights, constant(np.arange(10), "float32")], {"padding": SAME, "strideH": 1, "strideW": 1}
+    got = expect_the_reference(backend, "CONV_2D", inputs, [x], "Conv2DOptions", **fields)
+    assert np.isfinite(got[:, 0, :, 1]).all() and np.isinf(got[:, 1:, 1:, 1]).all()
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_products_at_the_ends_of_the_range(backend):
+    finite = [[1e30, -1e30, 1], [1e-30, 1e-30, 1], [3e38, 4, 0.25]]
+    x = Tensor(np.float32([*finite, [np.inf, 0, 1], [np.inf, 1e-30, -1e-30], [np.nan, 1, 0]]))
+    got = expect_the_reference(backend, "REDUCE_PROD", [x, constant([1])], [x], "ReducerOptions")
+    np.testing.assert_array_equal(got, np.float32([-np.inf, 0, 3e38, np.nan, -np.inf, np.nan]))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

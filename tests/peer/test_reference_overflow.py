@@ -76,6 +76,28 @@ def test_quantized_product_that_comes_back(check):
     check(12.7**10 * 0.1**10 / 0.1, "REDUCE_PROD", [x, constant([1])], x, "ReducerOptions")
 
 
+def test_quantized_product_beyond_a_double(check):
+    x = Tensor(np.int8([[100] * 400 + [1] * 400]), 0.1)
+    check(10, "REDUCE_PROD", [x, constant([1])], x, "ReducerOptions")
+
+
+@cases(
+    "factors, right",
+    [
+        ([1e30, 1e30, -1e-30, 1e-30], -1),
+        ([1e30] * 12 + [0], 0),
+        ([2.0**100] * 12 + [2.0**-100] * 12, 1),
+        ([2.0**100] * 600 + [3] + [2.0**-100] * 600, 3),
+    ],
+)
+def test_product_of_floats(check, factors, right):
+    x, count = floats(factors), len(factors)
+    check(right, "REDUCE_PROD", [x, constant([0])], x, "ReducerOptions")
+    check(right, "UNSORTED_SEGMENT_PROD", [x, constant([0] * count), constant(1)], x)
+    window = [x, constant(1, "float32"), *(constant([size], "int64") for size in (count, 1, 1))]
+    check(right, "REDUCE_WINDOW", window, x, "ReduceWindowOptions", litert_builtin, reduceFunction=2)
+
+
 @cases("op", ["FULLY_CONNECTED", "CONV_2D", "BATCH_MATMUL"])
 @cases("fixed", [True, False])
 def test_deep_product_of_bytes(check, op, fixed):
@@ -164,6 +186,13 @@ def test_bilinear_resize(check):
     x = floats([[[[HUGE], [-HUGE]]]])
     right = [HUGE, HUGE / 2, -HUGE / 2, -HUGE]
     check(right, "RESIZE_BILINEAR", [x, constant([1, 4])], x, "ResizeBilinearOptions", halfPixelCenters=True)
+
+
+@cases("side, centred", [(7, True), (13, False)])
+def test_bilinear_resize_of_the_largest_float(check, side, centred):
+    x = full((1, 4, 4, 1), np.finfo("float32").max, "float32")
+    inputs, right = [x, constant([side, side])], np.full(side**2, x.value.max())
+    check(right, "RESIZE_BILINEAR", inputs, x, "ResizeBilinearOptions", halfPixelCenters=centred)
 
 
 def test_other_sums_of_floats(check):

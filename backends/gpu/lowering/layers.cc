@@ -47,7 +47,8 @@ Status add_product(Lowering& to, const Layer& layer, const Left& left, const Rig
   const ProductSizes sizes{matrices.count, rows, matrices.depth, matrices.columns};
   const Tiling tiling = choose_tiling(sizes, to.limits());
   DEPUTY_REQUIRE(tiling.splits > 0, "no tile fits in the device's {} bytes of shared memory", to.limits().shared_bytes);
-  DEPUTY_TRY(Lowering::allow_loop(8 * tiling.slabs(sizes)));
+  const bool is_checked = left.window && layer.may_spoil_padding();  // a thread may then sum four quads again
+  DEPUTY_TRY(Lowering::allow_loop(8 * tiling.slabs(sizes) + (is_checked ? int64_t{4} * matrices.depth : 0)));
   DEPUTY_TRY(layer.allow_depth(sizes.depth));
 
   const bool is_stacked = results == Results::stacked;
@@ -74,7 +75,7 @@ Status add_product(Lowering& to, const Layer& layer, const Left& left, const Rig
   step.second = right.value;
   step.table = layer.table(to, {is_stacked ? 1 : matrices.count, matrices.depth, matrices.columns}, channels);
   auto& knobs = step.variant.knobs;
-  knobs[MODE] = left.window ? kWindowedRows : kPlainRows;
+  knobs[MODE] = is_checked ? kCheckedWindowedRows : left.window ? kWindowedRows : kPlainRows;
   knobs[FIRST_IN_QUADS] = run % 4 == 0;
   knobs[SECOND_IN_QUADS] = right.is_padded || (right.column_stride == 1 && matrices.columns % 4 == 0);
   knobs[RESULT_IN_QUADS] = matrices.columns % 4 == 0;
@@ -90,7 +91,7 @@ Status add_product(Lowering& to, const Layer& layer, const Left& left, const Rig
 Value* unpadded_image(Lowering& to, const NodeView& node, const Layer& layer, ops::Window& window) {
   Value* image = to.input(node, 0);
   const auto found = to.padded.find(image);
-  if (found == to.padded.end()) return image;
+  if (found == to.padded.end() || layer.may_spoil_padding()) return image;  // the zeros of a PAD are real terms
   const auto& [inner, shape, margins, fill] = found->second;
   const Result<Shape> outer = ops::with_margins(shape, margins);
   if (fill != layer.in.zero || *outer != node[0].shape || shape[0] != (*outer)[0] || shape[3] != (*outer)[3])

@@ -30,6 +30,9 @@ class Layer {
   // Integer sums must stay within 32 bits.
   Status allow_depth(int64_t depth) const;
 
+  // Whether it pads and has float weights that come at run time, too late to be checked.
+  bool may_spoil_padding() const { return pads && weight_type == kFloat32 && !node_.has_value(1); }
+
   Encoding in;
   Encoding out;
   Range range{};
