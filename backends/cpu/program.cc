@@ -33,10 +33,15 @@ class Program final : public sdk::Program {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
     bind_outputs(partition);
     if (options_.fuse) fuse(lowering_.steps, *options_.kernels);
+    std::vector<int> borrowed;
+    for (const Value& value : lowering_.values) {
+      if (value.tensor != kAbsent && !value.is_constant && partition.graph().has_value(value.tensor))
+        borrowed.push_back(value.tensor);
+    }
     const Setup setup{*options_.kernels, partition, std::make_shared<BufferPool>(size_of_constants(partition)),
-                      pool_.size()};
+                      pool_.size(), borrowed};
     for (const auto& step : lowering_.steps) DEPUTY_TRY(step->prepare(setup));
-    DEPUTY_TRY(copy_constants(partition));
+    DEPUTY_TRY(copy_constants(setup));
     plan_memory();
     return {};
   }
@@ -78,12 +83,12 @@ class Program final : public sdk::Program {
   }
 
   // The host's constants may lie at the end of a mapped file, where a kernel could not read past them.
-  Status copy_constants(const sdk::Partition& partition) {
+  Status copy_constants(const Setup& setup) {
     for (Value& value : lowering_.values) {
       if (!value.is_constant) continue;
-      const auto* data = static_cast<const std::byte*>(DEPUTY_TRY(partition.graph().value(value.tensor)));
+      const auto* data = static_cast<const std::byte*>(DEPUTY_TRY(setup.partition.graph().value(value.tensor)));
       value.data = constants_.emplace_back(DEPUTY_TRY(AlignedBuffer::copy_of({data, value.size}))).data();
-      partition.release_constant(value.tensor);
+      setup.release(value.tensor);
     }
     return {};
   }

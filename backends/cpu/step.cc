@@ -14,6 +14,10 @@ Clamp Encoding::clamp(ops::Bounds bounds) const {
   return {stored(bounds.min), stored(bounds.max)};
 }
 
+void Setup::release(int tensor) const {
+  if (std::ranges::count(borrowed, tensor) == 0) partition.release_constant(tensor);
+}
+
 int Setup::threads_for(double cycles) const {
   constexpr double kCyclesToPayForAThread = 2500;  // handing work over and back takes about half of this
   return static_cast<int>(std::clamp<double>(cycles / kCyclesToPayForAThread, 1, threads));

@@ -48,6 +48,10 @@ struct Setup {
   const sdk::Partition& partition;
   std::shared_ptr<BufferPool> memory;  // for packed weights, which other programs may come to share
   int threads;
+  std::span<const int> borrowed;  // constants that some step reads in the host's memory
+
+  // Gives a constant back to the host, unless it is borrowed.
+  void release(int tensor) const;
 
   // How many threads should share work that would take one of them this many cycles.
   int threads_for(double cycles) const;

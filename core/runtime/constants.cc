@@ -18,7 +18,10 @@ Constants::Constants(const Model& model, Overlay& overlay, Backend& evaluator)
     if (overlay.producer(t) < 0 && !is_input[t] && !overlay.tensor(t).is_variable)
       overlay.mark_constant(t, /*follows_from_model=*/true);
   }
-  overlay.abi().evaluate_constant = [this](int tensor) { return value(tensor); };
+  overlay.abi().evaluate_constant = [this](int tensor) {
+    if (overlay_.contains(tensor)) read_by_backends_.push_back(tensor);
+    return value(tensor);
+  };
 }
 
 void Constants::fold(int node) {
@@ -154,6 +157,10 @@ void Constants::release(int tensor) {
   if (!overlay_.contains(tensor) || !overlay_.is_constant(tensor) || is_pending(tensor)) return;
   remove_leftover(tensor);
   spend_pages_of(tensor);
+  // A backend that packs may also keep a constant for a rare case. Its pages come back if that comes.
+  for (const int other : std::exchange(read_by_backends_, {})) {
+    if (other != tensor) spend_pages_of(other);
+  }
   if (const int node = overlay_.producer(tensor); node >= 0) {
     for (const int input : overlay_.graph().nodes[node].inputs) spend_pages_of(input);
   }

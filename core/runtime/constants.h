@@ -59,8 +59,9 @@ class Constants {
   std::map<int, std::list<int>::iterator> place_of_leftover_;
   size_t leftover_size_ = 0;
 
-  Bytes spent_;            // holds every stored constant that was released since pages were last dropped
-  size_t spent_size_ = 0;  // of those constants
+  std::vector<int> read_by_backends_;  // since the last release
+  Bytes spent_;                        // holds every stored constant that was released since pages were last dropped
+  size_t spent_size_ = 0;              // of those constants
 };
 
 }  // namespace deputy

@@ -50,6 +50,22 @@ std::vector<float> noise(Case& c, const Shape& shape, float range = 1) {
   return values;
 }
 
+// The other layer packs those filters and wants to give them back, while outliers still need them.
+TEST(Winograd, SharesFoldedFiltersWithAnotherLayer) {
+  sweep(std::array{Kind::float32}, 2, [](Case& c) {
+    const Shape shape{1, 16, 16, 48};
+    std::vector<float> values = noise(c, shape);
+    values[c.between(0, static_cast<int>(values.size()) - 1)] = NAN;
+    const int image = c.given(shape, values);
+    const auto [stored, bias] = c.weighted(image, {48, 3, 3, 48}, 0);
+    const int filters = c.add(Neg{}, {stored});
+    const int fine = c.add(Conv2D{}, {image, filters, bias});
+    const int coarse = c.add(Conv2D{.stride_h = 2, .stride_w = 2}, {fine, filters, bias});
+    c.expect_kernels(coarse, {"winograd", "convolution"});
+    c.expect_like_reference(coarse);
+  });
+}
+
 // The second shape has small tiles, whose columns the threads share.
 TEST(Winograd, ComputesTilesWithAValueThatIsNotFiniteDirectly) {
   sweep(std::array{Kind::float32}, 8, [](Case& c) {

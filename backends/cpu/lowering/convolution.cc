@@ -58,7 +58,8 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   const bool may_transform = to.options().winograd && bit_width(node[1].type) >= 8 && layer.weights.block_size == 0 &&
                              !goes_by_quads(to.kernels(), layer, node[1]);
   if (const int tile = may_transform ? Winograd::best_tile(layer) : 0; tile > 0) {
-    to.add<Winograd>(layer, tile, input, to.output(node)).image_shape = node[0].shape;
+    const Value* filters = layer.in.format == Format::f32 ? to.borrowed(node, 1) : nullptr;
+    to.add<Winograd>(layer, tile, input, filters, to.output(node)).image_shape = node[0].shape;
   } else {
     to.add<Convolution>(layer, input, to.output(node)).image_shape = node[0].shape;
   }

@@ -57,7 +57,7 @@ Block::Block(std::unique_ptr<Convolution> expansion, std::unique_ptr<Depthwise> 
 }
 
 Status Block::prepare(const Setup& setup) {
-  const Setup alone{setup.kernels, setup.partition, setup.memory, 1};
+  const Setup alone{setup.kernels, setup.partition, setup.memory, 1, setup.borrowed};
   size_t staging = 0;
   DEPUTY_TRY(depthwise_->prepare(alone));
   for (Convolution* pointwise : {expansion_.get(), projection_.get()}) {

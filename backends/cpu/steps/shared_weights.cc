@@ -67,7 +67,7 @@ Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> const
     if (holder->recipe) shelf.put(*holder->recipe, matrix);
   }
   for (const int tensor : constants) {
-    if (tensor != kAbsent) setup.partition.release_constant(tensor);
+    if (tensor != kAbsent) setup.release(tensor);
   }
   return matrix;
 }

@@ -358,9 +358,7 @@ Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, i
   if (!is_float) return packed;
 
   packed.energy = DEPUTY_TRY(FilterEnergy::of(*setup.memory, filters, source.real_biases(), columns, depth));
-  const bool may_be_infinite = packed.energy.has_outlier;
-  packed.direct = std::make_unique<PackedMatrix>(DEPUTY_TRY(
-      pack_matrix(setup, weights, {1, columns, 3, 3 * depth, Packing::f32}, in, out, pads && may_be_infinite)));
+  if (pads && packed.energy.has_outlier) DEPUTY_TRY(expect_finite_weights({filters, size_t{9} * columns * depth}));
   return packed;
 }
 

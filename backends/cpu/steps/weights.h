@@ -59,9 +59,7 @@ struct PackedMatrix {
   ptrdiff_t depth_stride = 0;
   ptrdiff_t panel_stride = 0;
 
-  // With Winograd's planes of floats: the filters in three segments, for the tiles that have outliers.
-  std::unique_ptr<const PackedMatrix> direct;
-  FilterEnergy energy;
+  FilterEnergy energy;  // with Winograd's planes of floats
 };
 
 // What stands for zero once bytes have been made unsigned, for Packing::quads.

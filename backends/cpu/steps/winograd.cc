@@ -45,10 +45,11 @@ int Winograd::best_tile(const Layer& layer) {
   return best;
 }
 
-Winograd::Winograd(Layer layer, int tile, Value* in, Value* out)
+Winograd::Winograd(Layer layer, int tile, Value* in, const Value* filters, Value* out)
     : WindowedStep(in, out, layer.window, layer.in, Epilogue(layer.out.format, layer.clamp, layer.out_channels, true)),
       layer_(std::move(layer)),
       tile_(tile),
+      filters_(filters),
       format_(layer_.in.format == Format::f32 ? Format::f32 : Format::int16) {}
 
 Status Winograd::prepare(const Setup& setup) {
@@ -58,6 +59,7 @@ Status Winograd::prepare(const Setup& setup) {
   gemm_ = format_ == Format::f32 ? setup.kernels.gemm(Packing::f32, Format::f32)
                                  : setup.kernels.gemm(Packing::int16, Format::int32);
   kernels_ = setup.kernels.winograd(layer_.in.format, tile_);
+  transpose_ = setup.kernels.transpose;
   panel_width_ = 2 * setup.kernels.lanes;
   plan_tasks(setup);
 
@@ -71,6 +73,7 @@ Status Winograd::prepare(const Setup& setup) {
   spread_at_ = scratch_.add(planes() * in_plane_ * size_of(format_));
   products_at_ = scratch_.add(planes() * out_plane_ * 4);
   staging_at_ = scratch_.add(static_cast<size_t>(planes()) * layer_.in_channels * size_of(layer_.in.format));
+  if (filters_ != nullptr) panel_at_ = scratch_.add(size_t{9} * layer_.in_channels * panel_width_ * sizeof(float));
   return {};
 }
 
@@ -160,30 +163,47 @@ void Winograd::multiply_planes(int tiles, Share panels, int columns, std::byte* 
   }
 }
 
-// Writes what gathering the tile would, with a matrix product for each of its rows.
-void Winograd::convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* staging) const {
-  const PackedMatrix& filters = *packed_->direct;
-  const Patch patch = patch_at(corner, staging);
+// Turns these filters into a panel [tap, channel, column].
+void Winograd::pack_panel(int column, int columns, float* panel) const {
+  constexpr ptrdiff_t kSize = sizeof(float);
+  const ptrdiff_t depth = ptrdiff_t{9} * layer_.in_channels;
+  const float* filters = filters_->as<float>() + column * depth;
+  if (columns == panel_width_)
+    return transpose_(filters, depth * kSize, panel, panel_width_ * kSize, static_cast<int>(depth), columns);
+  for (ptrdiff_t k = 0; k < depth; ++k) {
+    for (int c = 0; c < panel_width_; ++c) *panel++ = c < columns ? filters[c * depth + k] : 0;
+  }
+}
+
+// Writes what gathering the tile would, with a matrix product for each of its rows and each panel.
+void Winograd::convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* scratch) const {
+  const Patch patch = patch_at(corner, scratch + staging_at_);
   const int32_t pixel = layer_.in_channels, line = static_cast<int32_t>(patch.row_stride);
   const std::array<int32_t, 4> windows{0, pixel, 2 * pixel, 3 * pixel};
   const std::array<int32_t, 3> lines{0, line, 2 * line};
-  for (ptrdiff_t y = 0; y < tile.rows; ++y) {
-    gemm_({.a = static_cast<const float*>(patch.data) + y * patch.row_stride,
-           .row_offsets = windows.data(),
-           .rows = tile.columns,
-           .segment_offsets = lines.data(),
-           .segments = 3,
-           .segment_length = filters.segment_length,
-           .b = filters.panels.as<float>() + column / panel_width_ * filters.panel_stride,
-           .panel_stride = filters.panel_stride,
-           .depth_stride = filters.depth_stride,
-           .columns = tile.channels,
-           .bias = tile.bias,
-           .residual = tile.residual != nullptr ? tile.residual + y * tile.row_stride : nullptr,
-           .slopes = tile.slopes,
-           .clamp = tile.clamp,
-           .out = static_cast<float*>(tile.out) + y * tile.row_stride,
-           .out_stride = tile.pixel_stride});
+  auto* const panel = reinterpret_cast<float*>(scratch + panel_at_);
+  for (int first = 0; first < tile.channels; first += panel_width_) {
+    const int columns = std::min(panel_width_, tile.channels - first);
+    pack_panel(column + first, columns, panel);
+    for (ptrdiff_t y = 0; y < tile.rows; ++y) {
+      const ptrdiff_t at = y * tile.row_stride + first;
+      gemm_({.a = static_cast<const float*>(patch.data) + y * patch.row_stride,
+             .row_offsets = windows.data(),
+             .rows = tile.columns,
+             .segment_offsets = lines.data(),
+             .segments = 3,
+             .segment_length = 3 * pixel,
+             .b = panel,
+             .panel_stride = ptrdiff_t{9} * pixel * panel_width_,
+             .depth_stride = panel_width_,
+             .columns = columns,
+             .bias = static_cast<const float*>(tile.bias) + first,
+             .residual = tile.residual != nullptr ? tile.residual + at : nullptr,
+             .slopes = tile.slopes != nullptr ? tile.slopes + first : nullptr,
+             .clamp = tile.clamp,
+             .out = static_cast<float*>(tile.out) + at,
+             .out_stride = tile.pixel_stride});
+    }
   }
 }
 
@@ -212,7 +232,7 @@ void Winograd::gather(Share tiles, const bool* has_outlier, int column, int colu
       if (epilogue.residual() != nullptr) args.residual = epilogue.residual()->as<float>() + at;
       args.out = output->data + at * size;
       if (has_outlier[tile - tiles.begin]) {
-        convolve_directly(corner_of(tile), args, column, scratch + staging_at_);
+        convolve_directly(corner_of(tile), args, column, scratch);
       } else {
         kernels_.gather(args);
       }

@@ -14,7 +14,9 @@ class Winograd final : public WindowedStep {
   // The side of the tile that is fastest for the layer; 0 if that is no such layer, or is better done directly.
   static int best_tile(const Layer& layer);
 
-  Winograd(Layer layer, int tile, Value* in, Value* out);
+  // A layer of floats needs its `filters` as the model has them. Only outliers read those, so they cost no memory while
+  // they lie in a mapped file.
+  Winograd(Layer layer, int tile, Value* in, const Value* filters, Value* out);
 
   const char* name() const override { return "winograd"; }
   Status prepare(const Setup& setup) override;
@@ -40,12 +42,14 @@ class Winograd final : public WindowedStep {
   Patch patch_at(Corner corner, std::byte* staging) const;
   bool spread(Corner corner, std::byte* planes, std::byte* staging) const;  // returns whether it met an outlier
   void multiply_planes(int tiles, Share panels, int columns, std::byte* scratch) const;
-  void convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* staging) const;
+  void pack_panel(int column, int columns, float* panel) const;
+  void convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* scratch) const;
   void gather(Share tiles, const bool* has_outlier, int column, int columns, std::byte* scratch) const;
   void run_task(int task, std::byte* scratch) const;
 
   Layer layer_;
   int tile_;
+  const Value* filters_;
   Format format_;  // of the spread patches
   int tiles_y_ = 0;
   int tiles_x_ = 0;
@@ -62,11 +66,13 @@ class Winograd final : public WindowedStep {
   size_t spread_at_ = 0;
   size_t products_at_ = 0;
   size_t staging_at_ = 0;
+  size_t panel_at_ = 0;
 
   SharedMatrix packed_;
   AlignedBuffer zeros_;
   std::vector<int32_t> row_offsets_;
   GemmKernel gemm_ = nullptr;
+  decltype(Kernels::transpose) transpose_ = nullptr;
   WinogradKernels kernels_{};
 };
 
