@@ -322,6 +322,12 @@ Status OutputFiles::commit(const Hooks& hooks) {
   return Transaction(*this, hooks).run();
 }
 
+std::optional<std::string> OutputFiles::folder_of(const std::string& path) const {
+  const auto output = std::ranges::find(outputs_, path, &Output::path);
+  if (output == outputs_.end() || output->is_stream) return std::nullopt;
+  return Path(output->target).parent_path();
+}
+
 bool OutputFiles::writes_to(int descriptor) const {
   return std::ranges::count(outputs_, descriptor, &Output::descriptor) > 0;
 }

@@ -46,6 +46,9 @@ class OutputFiles {
 
   Status commit(const Hooks& hooks = {});
 
+  // The folder in which the reserved `path` is replaced, behind any links. None if it is a stream, or is no output.
+  std::optional<std::string> folder_of(const std::string& path) const;
+
   bool writes_to(int descriptor) const;  // whether an output names it, as /dev/stdout names 1
 
   // The errno behind the last error, or 0 if the system was not its cause.

@@ -71,17 +71,10 @@ Result<Results> run_selection(const Arguments& arguments, const Registry& regist
   return results;
 }
 
-// A device, a pipe or an open descriptor is simply written to, even if a file lies behind the descriptor.
-bool names_a_stream(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
-         path.starts_with("/proc/self/fd/");
-}
-
 // They are read before the run, to refuse them early, and again after it, as another shard may have saved its own.
-Result<conformance::FailureList> earlier_failures(const Arguments& arguments) {
+Result<conformance::FailureList> earlier_failures(const Arguments& arguments, const OutputFiles& files) {
   conformance::FailureList list;
-  if (!names_a_stream(arguments.save_failures)) {
+  if (files.folder_of(arguments.save_failures)) {  // a stream has no earlier contents
     // What --known-failures has accepted is a list, however it looks.
     if (std::error_code ignored; !fs::equivalent(arguments.save_failures, arguments.known_failures, ignored))
       DEPUTY_TRY(conformance::FailureList::check_replaceable(arguments.save_failures));
@@ -114,7 +107,7 @@ Result<Outcome> conform(const Arguments& arguments, const Registry& registry, Ou
                  "give a backend, or --merge and files, but not both (see deputy conform --help)");
   std::optional<conformance::KnownFailures> known;
   if (!arguments.known_failures.empty()) known = DEPUTY_TRY(conformance::KnownFailures::load(arguments.known_failures));
-  if (!arguments.save_failures.empty()) DEPUTY_TRY(earlier_failures(arguments));
+  if (!arguments.save_failures.empty()) DEPUTY_TRY(earlier_failures(arguments, files));
 
   Results results = DEPUTY_TRY(arguments.merge.empty() ? run_selection(arguments, registry, selection, files)
                                                        : merge_files(arguments.merge));
@@ -124,8 +117,9 @@ Result<Outcome> conform(const Arguments& arguments, const Registry& registry, Ou
     DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::conform, to_json(results))));
   Outcome outcome{arguments.json ? to_json(results) : report::to_text(results), !results.ok()};
   if (!arguments.save_failures.empty()) {
-    if (!names_a_stream(arguments.save_failures)) outcome.lock = std::make_unique<FolderLock>(arguments.save_failures);
-    DEPUTY_TRY(files.add(arguments.save_failures, DEPUTY_TRY(earlier_failures(arguments)).updated(results)));
+    if (const auto folder = files.folder_of(arguments.save_failures))
+      outcome.lock = std::make_unique<FolderLock>(*folder, arguments.save_failures);
+    DEPUTY_TRY(files.add(arguments.save_failures, DEPUTY_TRY(earlier_failures(arguments, files)).updated(results)));
   }
   return outcome;
 }

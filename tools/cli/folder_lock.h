@@ -9,7 +9,7 @@ namespace deputy::cli {
 class FolderLock {
  public:
   // Waits for its turn. Where the folder cannot be locked, it says so and holds nothing.
-  explicit FolderLock(const std::string& file);
+  FolderLock(const std::string& folder, const std::string& file);
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock();
