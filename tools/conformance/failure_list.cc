@@ -14,7 +14,16 @@ namespace {
 constexpr std::string_view kFormatWord = "format ";
 constexpr std::string_view kFormatLine = "1";
 
-using CaseNames = std::set<std::string>;
+// An entry such as "NEW_OP/int8/*" matches no case, but may be for another version of Deputy.
+bool looks_like_entry(const std::string& entry, const CaseNames& names) {
+  if (matches_any(entry, names)) return true;
+  const size_t end = entry.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_*");
+  const bool names_operator =
+      end == std::string::npos ? entry.find_first_of("_*") != std::string::npos : end > 0 && entry[end] == '/';
+  return names_operator && entry.find_first_of(" \t") == std::string::npos;
+}
+
+}  // namespace
 
 CaseNames names_of_all_cases() {
   CaseNames names;
@@ -26,17 +35,6 @@ bool matches_any(const std::string& entry, const CaseNames& names) {
   return names.contains(entry) ||
          std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); });
 }
-
-// An entry such as "NEW_OP/int8/*" matches no case, but may be for another version of Deputy.
-bool looks_like_entry(const std::string& entry, const CaseNames& names) {
-  if (matches_any(entry, names)) return true;
-  const size_t end = entry.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_*");
-  const bool names_operator =
-      end == std::string::npos ? entry.find_first_of("_*") != std::string::npos : end > 0 && entry[end] == '/';
-  return names_operator && entry.find_first_of(" \t") == std::string::npos;
-}
-
-}  // namespace
 
 Result<std::vector<FailureList::Line>> FailureList::read_lines(const std::string& path) {
   const auto file = DEPUTY_TRY(MappedFile::open(path));

@@ -1,9 +1,16 @@
 // A known-failures file as its lines, so that a run can bring it up to date and lose nothing that it did not test.
 #pragma once
 
+#include <set>
+
 #include "deputy/conformance/results.h"
 
 namespace deputy::conformance {
+
+using CaseNames = std::set<std::string, std::less<>>;
+
+CaseNames names_of_all_cases();
+bool matches_any(const std::string& entry, const CaseNames& names);  // as a name or as a pattern
 
 class FailureList {
  public:

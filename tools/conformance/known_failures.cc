@@ -6,25 +6,14 @@
 #include "deputy/conformance/failure_list.h"
 
 namespace deputy::conformance {
-namespace {
-
-std::set<std::string, std::less<>> all_names() {
-  std::set<std::string, std::less<>> names;
-  for (const cases::Case& known : cases::all_cases()) names.insert(known.name());
-  return names;
-}
-
-}  // namespace
 
 Result<KnownFailures> KnownFailures::load(const std::string& path) {
-  const std::set<std::string, std::less<>> names = all_names();
+  const CaseNames names = names_of_all_cases();
   KnownFailures result;
   for (const FailureList::Line& line : DEPUTY_TRY(FailureList::read_lines(path))) {
     const std::string& entry = line.entry;
     if (entry.empty()) continue;
-    DEPUTY_REQUIRE(names.contains(entry) ||
-                       std::ranges::any_of(names, [&](const std::string& name) { return matches(entry, name); }),
-                   "{}: line {}: no case matches '{}'", path, line.number, entry);
+    DEPUTY_REQUIRE(matches_any(entry, names), "{}: line {}: no case matches '{}'", path, line.number, entry);
     (names.contains(entry) ? result.names_ : result.patterns_).emplace(entry);
   }
   return result;
@@ -42,7 +31,7 @@ void KnownFailures::apply(Results& results) const {
     if (result.outcome == verify::Outcome::passed && names_.contains(result.name))
       results.unexpected_passes.push_back(result.name);
   }
-  std::set<std::string, std::less<>> absent = all_names();
+  CaseNames absent = names_of_all_cases();
   for (const CaseResult& result : results.cases) absent.erase(result.name);
   for (const std::string& pattern : patterns_) {
     bool has_passed = false,

@@ -16,10 +16,10 @@ bool is_hybrid(const Layer& layer, const NodeView& node);
 // The layer's input; for a dynamic-range layer, quantized in runs of `run_length`.
 Result<Value*> input_for(Lowering& to, Layer& layer, const NodeView& node, int64_t run_length, bool asymmetric);
 
-// Requires that no input takes a sum of bytes times the constant `weights`, with its constant `bias`, past 32 bits.
 // The farthest that a byte can lie from its zero point.
 int reach_of(Format format, int zero_point);
 
+// Requires that no input takes a sum of bytes times the constant `weights`, with its constant `bias`, past 32 bits.
 // The bytes lie within `reach` of their zero point. The weights are [channel, depth] or [depth, channel].
 Status expect_narrow_sums(const NodeView& node, int weights, int bias, int channels, bool has_channels_last, int reach);
 

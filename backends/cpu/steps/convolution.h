@@ -1,5 +1,6 @@
 #pragma once
 
+#include "deputy/common/padding.h"
 #include "deputy/cpu/steps/epilogue.h"
 #include "deputy/cpu/steps/shared_weights.h"
 
@@ -24,9 +25,6 @@ struct Layer {
 // Whether its input is multiplied as unsigned bytes, four at a time.
 bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& weights);
 
-inline int reach(const ops::Slide& slide) { return (slide.output - 1) * slide.stride + slide.span(); }
-inline bool meets_padding(const ops::Slide& slide) { return slide.before > 0 || reach(slide) > slide.input; }
-inline bool meets_padding(const ops::Window& window) { return meets_padding(window.y) || meets_padding(window.x); }
 inline bool is_identity(const ops::Slide& slide) {
   return slide.taps == 1 && slide.stride == 1 && !meets_padding(slide);
 }

@@ -1,4 +1,5 @@
 // Convolutions and matrix products.
+#include "deputy/common/padding.h"
 #include "deputy/common/phases.h"
 #include "deputy/gpu/lowering/copies.h"
 #include "deputy/gpu/lowering/tiling.h"
@@ -105,12 +106,6 @@ Value* unpadded_image(Lowering& to, const NodeView& node, const Layer& layer, op
 
 bool is_pointwise(const ops::Slide& slide) {
   return slide.taps == 1 && slide.input == slide.output && slide.stride == 1;
-}
-
-bool meets_padding(const ops::Window& window) {
-  return std::ranges::any_of(std::array{window.y, window.x}, [](const ops::Slide& slide) {
-    return slide.before > 0 || !slide.inside(slide.at(slide.output - 1, slide.taps - 1));
-  });
 }
 
 Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) {
