@@ -134,6 +134,11 @@ int64_t expect_local(const Probe& probe, std::span<const std::string> backends, 
   std::vector<std::vector<float>> usual;
   for (const std::string& list : backends)
     usual.push_back(floats_from(*interpreters.emplace_back(interpreter_for(probe, list)), probe.inputs));
+  // A leak is measured from the usual error, which must not itself be garbage.
+  for (size_t b = 0; b < backends.size(); ++b) {
+    const auto is_near = [&](float got, float right) { return !(std::abs(got - right) > 100 * leak + 1e-5); };
+    EXPECT_TRUE(std::ranges::equal(usual[b], wanted, is_near)) << probe.name << " on " << backends[b];
+  }
 
   std::mt19937 random(1);
   int64_t compared = 0;

@@ -3,9 +3,10 @@
 namespace deputy::test {
 namespace {
 
-std::vector<std::string> cpu_on_each_instruction_set() {
+std::vector<std::string> cpu_on_each_instruction_set(const std::string& options = "") {
   std::vector<std::string> lists;
-  for (const std::string& isa : Registry().describe("cpu").devices) lists.push_back("cpu:isa=" + isa);
+  for (const std::string& isa : Registry().describe("cpu").devices)
+    lists.push_back(format("cpu:isa={}{}", isa, options));
   return lists;
 }
 
@@ -19,7 +20,7 @@ TEST(Locality, HoldsOnCpuForTheFloatCases) {
 
 TEST(Locality, HoldsOnCpuForLargeLayers) {
   for (const Probe& probe : large_layers())
-    EXPECT_GT(expect_local(probe, cpu_on_each_instruction_set(), 6), 0) << probe.name;
+    EXPECT_GT(expect_local(probe, cpu_on_each_instruction_set(":required=true"), 6), 0) << probe.name;
 }
 
 }  // namespace

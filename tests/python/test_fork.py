@@ -74,6 +74,7 @@ def test_children_and_grandchildren_exit_without_disturbing_the_parent(backends)
     in_new_process(f"""{SERVER}
 server = start({backends!r})
 expected = serve(1)
+assert expected != serve(2) and facts()[1] == []
 
 def check():
     assert serve(1) == expected
@@ -111,6 +112,7 @@ def test_a_daemon_keeps_the_files_that_it_opens(backends):
     in_new_process(f"""{SERVER}
 server = start({BACKENDS[backends]!r})
 expected = serve(1)
+assert expected != serve(2) and facts()[1] == []
 
 def become_a_daemon():
     os.closerange(3, 1024)
@@ -128,7 +130,7 @@ def test_a_child_that_has_had_threads_survives_the_drivers_exit_handlers(backend
     in_new_process(f"""{SERVER}
 import threading
 
-server = start("{backend},cpu")
+server = start("{backend}:required=true,cpu")
 answer(1)
 
 def use_threads():
