@@ -270,7 +270,7 @@ class Interpreter:
         return _spans(spans, self.plan())
 
     def cancel(self) -> None:
-        """From any thread: makes the invoke that is running, if any, raise RuntimeError after its current kernel."""
+        """From any thread: makes a running invoke or allocation raise RuntimeError after its current kernel."""
         self._engine.cancel()
 
     # LiteRT's own tools call these three, and so do many others.
