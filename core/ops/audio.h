@@ -9,6 +9,7 @@ namespace deputy::ops {
 struct AudioSpectrogram {
   static constexpr Identity id{OpCode::custom, {}, "AudioSpectrogram"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   int window_size = 0;
   int stride = 0;
@@ -25,6 +26,7 @@ struct AudioSpectrogram {
 struct Mfcc {
   static constexpr Identity id{OpCode::custom, {}, "Mfcc"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   int lower_frequency_limit = 0;
   int upper_frequency_limit = 0;

@@ -22,6 +22,7 @@ Result<Shapes> infer_comparison(const Operands& in);
 struct Add {
   static constexpr Identity id{OpCode::add, "AddOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Activation activation = Activation::none;
   bool pot_scale_int16 = true;  // int16 scales that are powers of two call for shifts, which round otherwise
@@ -35,6 +36,7 @@ struct Add {
 struct Sub {
   static constexpr Identity id{OpCode::sub, "SubOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Activation activation = Activation::none;
   bool pot_scale_int16 = true;  // as in Add
@@ -48,6 +50,7 @@ struct Sub {
 struct Mul {
   static constexpr Identity id{OpCode::mul, "MulOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Activation activation = Activation::none;
 
@@ -59,6 +62,7 @@ struct Mul {
 struct Div {
   static constexpr Identity id{OpCode::div, "DivOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Activation activation = Activation::none;
 
@@ -67,10 +71,14 @@ struct Div {
   Result<Shapes> infer(const Operands& in) const { return infer_clamped_arithmetic(in, activation); }
 };
 
+// A remainder takes a step for each power of two between its operands.
+inline int64_t remainder_steps(const Operands& in) { return 256 * count::first_output(in); }
+
 template <OpCode Code, auto Infer = infer_arithmetic>
 struct Binary {
   static constexpr Identity id{Code};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = Code == OpCode::floor_mod ? kOnePass.reading(remainder_steps) : kOnePass;
 
   Result<Shapes> infer(const Operands& in) const { return Infer(in); }
 };
@@ -106,6 +114,7 @@ using GreaterEqual = Binary<OpCode::greater_equal, infer_comparison>;
 struct AddN {
   static constexpr Identity id{OpCode::add_n};
   static constexpr Arity arity{.inputs = Arity::kVariadic};
+  static constexpr Traits traits = sum_of(count::operands);
 
   Result<Shapes> infer(const Operands& in) const { return infer_without_broadcast(in); }
 };

@@ -17,6 +17,7 @@ struct DepthBlocks {
   static constexpr bool kToSpace = Code == OpCode::depth_to_space;
   static constexpr Identity id{Code, kToSpace ? "DepthToSpaceOptions" : "SpaceToDepthOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   int block_size = 0;
 
@@ -42,6 +43,7 @@ struct BatchBlocks {
   static constexpr bool kToSpace = Code == OpCode::batch_to_space_nd;
   static constexpr Identity id{Code};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kOnePass;
 
   Result<Blocking> blocking(const Operands& in) const;
   Result<Shapes> infer(const Operands& in) const;

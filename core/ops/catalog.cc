@@ -69,6 +69,12 @@ const Definition* find_definition(const Node& node) {
   return nullptr;
 }
 
+const Traits& traits_of(const Node& node) {
+  static constexpr Traits kUnknown{.folding = Folding::never};
+  const Definition* definition = find_definition(node);
+  return definition != nullptr ? definition->traits : kUnknown;
+}
+
 Status Definition::check_arity(const Node& node) const {
   const int inputs = static_cast<int>(node.inputs.size());
   const bool variadic = arity.inputs == Arity::kVariadic;

@@ -12,6 +12,8 @@ struct If {
   int else_graph = 0;
   static constexpr auto fields =
       std::tuple{Field{"then_subgraph_index", &If::then_graph}, Field{"else_subgraph_index", &If::else_graph}};
+
+  std::vector<int32_t> callees() const { return {then_graph, else_graph}; }
 };
 
 // Inputs: an int32 that picks a branch, or the last if it is out of range; then those of all branches.
@@ -19,6 +21,8 @@ struct Case {
   static constexpr Identity id{OpCode::stablehlo_case, "StablehloCaseOptions"};
   std::vector<int32_t> branches;
   static constexpr auto fields = std::tuple{Field{"branch_subgraph_indices", &Case::branches}};
+
+  std::vector<int32_t> callees() const { return branches; }
 };
 
 // The body maps the loop's values to their next ones while the condition holds for them.
@@ -28,6 +32,8 @@ struct While {
   int body = 0;
   static constexpr auto fields =
       std::tuple{Field{"cond_subgraph_index", &While::condition}, Field{"body_subgraph_index", &While::body}};
+
+  std::vector<int32_t> callees() const { return {condition, body}; }
 };
 
 // Runs a subgraph on the first invoke that reaches it.
@@ -35,6 +41,8 @@ struct CallOnce {
   static constexpr Identity id{OpCode::call_once, "CallOnceOptions"};
   int graph = 0;
   static constexpr auto fields = std::tuple{Field{"init_subgraph_index", &CallOnce::graph}};
+
+  std::vector<int32_t> callees() const { return {graph}; }
 };
 
 // A named operator together with a subgraph that computes it. A backend may claim it whole.
@@ -44,6 +52,8 @@ struct Composite {
   int graph = 0;
   static constexpr auto fields =
       std::tuple{Field{"name", &Composite::name}, Field{"decomposition_subgraph_index", &Composite::graph}};
+
+  std::vector<int32_t> callees() const { return {graph}; }
 };
 
 // Gives the handle of a variable that all subgraphs share by name.
@@ -65,5 +75,10 @@ struct Hashtable {
       std::tuple{Field{"table_id", &Hashtable::table}, Field{"key_dtype", &Hashtable::key_type},
                  Field{"value_dtype", &Hashtable::value_type}};
 };
+
+bool calls_subgraphs(const Node& node);
+
+// The subgraphs that a node may run.
+Result<std::vector<int32_t>> callees_of(const Node& node);
 
 }  // namespace deputy::ops

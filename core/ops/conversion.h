@@ -9,6 +9,7 @@ namespace deputy::ops {
 struct Cast {
   static constexpr Identity id{OpCode::cast};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -17,6 +18,7 @@ struct Cast {
 struct Bitcast {
   static constexpr Identity id{OpCode::bitcast};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -25,6 +27,7 @@ struct Bitcast {
 struct Quantize {
   static constexpr Identity id{OpCode::quantize};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -33,6 +36,7 @@ struct Quantize {
 struct Dequantize {
   static constexpr Identity id{OpCode::dequantize};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -41,6 +45,7 @@ struct Dequantize {
 struct FakeQuant {
   static constexpr Identity id{OpCode::fake_quant, "FakeQuantOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   float min = 0;
   float max = 0;
@@ -58,6 +63,7 @@ struct FakeQuant {
 struct NumericVerify {
   static constexpr Identity id{OpCode::custom, {}, "NumericVerify"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   float tolerance = 0;  // in steps of the first input's scale
   bool log_if_failed = false;

@@ -11,6 +11,7 @@ namespace deputy::ops {
 struct Conv2D {
   static constexpr Identity id{OpCode::conv_2d, "Conv2DOptions"};
   static constexpr Arity arity{.inputs = 2, .optional_inputs = 1};
+  static constexpr Traits traits = weighted_sum(count::gathered_products);
 
   Padding padding = Padding::same;
   int stride_h = 1;
@@ -39,6 +40,7 @@ struct Conv2D {
 struct DepthwiseConv2D {
   static constexpr Identity id{OpCode::depthwise_conv_2d, "DepthwiseConv2DOptions"};
   static constexpr Arity arity{.inputs = 2, .optional_inputs = 1};
+  static constexpr Traits traits = weighted_sum(count::gathered_products);
 
   Padding padding = Padding::same;
   int stride_h = 1;
@@ -67,6 +69,7 @@ struct DepthwiseConv2D {
 struct TransposeConv {
   static constexpr Identity id{OpCode::transpose_conv, "TransposeConvOptions"};
   static constexpr Arity arity{.inputs = 3, .optional_inputs = 1};
+  static constexpr Traits traits = weighted_sum(count::scattered_products<2>);
   static constexpr int kImage = 2;
   static constexpr int kBias = 3;
 
@@ -93,6 +96,7 @@ struct TransposeConv {
 struct TransposeConvBias {
   static constexpr Identity id{OpCode::custom, "", "Convolution2DTransposeBias"};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = weighted_sum(count::scattered_products<0>);
   static constexpr int kImage = 0;
   static constexpr int kBias = 2;
   static constexpr Activation activation = Activation::none;

@@ -3,6 +3,7 @@
 //   struct Softmax {
 //     static constexpr Identity id{OpCode::softmax, "SoftmaxOptions"};
 //     static constexpr Arity arity{.inputs = 1};
+//     static constexpr Traits traits = sum_of(count::last_axis);
 //     float beta = 0;
 //     static constexpr auto fields = std::tuple{Field{"beta", &Softmax::beta}};
 //     Result<Shapes> infer(const Operands& in) const;  // every check lives here, so kernels can trust their operands
@@ -15,7 +16,7 @@
 #include <tuple>
 #include <vector>
 
-#include "deputy/ops/operands.h"
+#include "deputy/ops/traits.h"
 
 namespace deputy::ops {
 
@@ -38,10 +39,6 @@ struct Arity {
   int optional_inputs = 0;  // follow the required ones, and may be absent
   int outputs = 1;
 };
-
-// What must be known for a node to be evaluated ahead of time. A definition may have `static constexpr Folding
-// folding`.
-enum class Folding { from_values, from_shapes, never };
 
 template <class Op, class T>
 struct Field {
@@ -124,7 +121,7 @@ Node encode(const Op& op) {
 struct Definition {
   Identity id;
   Arity arity;
-  Folding folding = Folding::from_values;
+  Traits traits;
   Result<Shapes> (*infer_unchecked)(const Operands&) = nullptr;
 
   // Needs no shapes, so it also guards nodes whose other checks must wait for run time.
@@ -139,8 +136,7 @@ using Definitions = std::vector<Definition>;
 
 template <class Op>
 Definition define() {
-  Definition definition{Op::id, Op::arity};
-  if constexpr (requires { Op::folding; }) definition.folding = Op::folding;
+  Definition definition{Op::id, Op::arity, Op::traits};
   definition.infer_unchecked = [](const Operands& in) -> Result<Shapes> {
     return DEPUTY_TRY(decode<Op>(in.node())).infer(in);
   };
@@ -154,6 +150,9 @@ Definitions define_all() {
 
 // Null for an operator that Deputy does not define. A plugin may still run it.
 const Definition* find_definition(const Node& node);
+
+// Of an operator that Deputy does not define, all that can be said is that it is never folded.
+const Traits& traits_of(const Node& node);
 
 const Definitions& all_definitions();
 

@@ -12,6 +12,7 @@ namespace deputy::ops {
 struct DetectionPostProcess {
   static constexpr Identity id{OpCode::custom, "", "TFLite_Detection_PostProcess"};
   static constexpr Arity arity{.inputs = 3, .outputs = 4};
+  static constexpr Traits traits = kOnePass;
 
   int max_detections = 0;
   int max_classes_per_detection = 1;

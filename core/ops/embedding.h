@@ -10,6 +10,7 @@ namespace deputy::ops {
 struct EmbeddingLookup {
   static constexpr Identity id{OpCode::embedding_lookup};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kLookup;
 
   static Result<Shapes> infer(const Operands& in);
 };
@@ -19,6 +20,7 @@ struct EmbeddingLookup {
 struct EmbeddingLookupSparse {
   static constexpr Identity id{OpCode::embedding_lookup_sparse, "EmbeddingLookupSparseOptions"};
   static constexpr Arity arity{.inputs = 5};
+  static constexpr Traits traits = kOnePass;
 
   // What divides the weighted sum: nothing, the sum of the weights, or the root of the sum of their squares.
   enum class Combiner { sum, mean, root };

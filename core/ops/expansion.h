@@ -11,6 +11,7 @@ using Factors = std::array<int, Shape::kMaxRank>;  // for each axis
 struct Tile {
   static constexpr Identity id{OpCode::tile};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<Factors> multiples(const Operands& in) const;
   Result<Shapes> infer(const Operands& in) const;
@@ -20,6 +21,7 @@ struct Tile {
 struct BroadcastTo {
   static constexpr Identity id{OpCode::broadcast_to};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -28,6 +30,7 @@ struct BroadcastTo {
 struct MirrorPad {
   static constexpr Identity id{OpCode::mirror_pad, "MirrorPadOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   // In front of "a b c", these put "c b" and "b a".
   enum class Mode { reflect, symmetric };
@@ -57,6 +60,7 @@ using Spread = std::array<AxisSpread, Shape::kMaxRank>;
 struct Dilate {
   static constexpr Identity id{OpCode::dilate};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kOnePass;
   static constexpr int kValue = 2;
 
   Result<Spread> spread(const Operands& in) const;
@@ -67,6 +71,7 @@ struct Dilate {
 struct StablehloPad {
   static constexpr Identity id{OpCode::stablehlo_pad, "StablehloPadOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
   static constexpr int kValue = 1;
 
   std::vector<int64_t> low;

@@ -10,6 +10,7 @@ namespace deputy::ops {
 struct HashtableLookup {
   static constexpr Identity id{OpCode::hashtable_lookup};
   static constexpr Arity arity{.inputs = 3, .outputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -19,6 +20,7 @@ struct HashtableLookup {
 struct LshProjection {
   static constexpr Identity id{OpCode::lsh_projection, "LSHProjectionOptions"};
   static constexpr Arity arity{.inputs = 2, .optional_inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   enum class Type {
     unknown,
@@ -38,6 +40,7 @@ struct LshProjection {
 struct SkipGram {
   static constexpr Identity id{OpCode::skip_gram, "SkipGramOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   int ngram_size = 0;
   int max_skip_size = 0;

@@ -9,6 +9,7 @@ namespace deputy::ops {
 struct Fill {
   static constexpr Identity id{OpCode::fill};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -16,6 +17,7 @@ struct Fill {
 struct ZerosLike {
   static constexpr Identity id{OpCode::zeros_like};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -25,6 +27,7 @@ struct ZerosLike {
 struct OneHot {
   static constexpr Identity id{OpCode::one_hot, "OneHotOptions"};
   static constexpr Arity arity{.inputs = 4};
+  static constexpr Traits traits = kOnePass;
   static constexpr int kOn = 2;
   static constexpr int kOff = 3;
 
@@ -40,6 +43,7 @@ struct OneHot {
 struct Range {
   static constexpr Identity id{OpCode::range};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -48,6 +52,7 @@ struct Range {
 struct BroadcastArgs {
   static constexpr Identity id{OpCode::broadcast_args};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };

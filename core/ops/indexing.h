@@ -9,6 +9,7 @@ namespace deputy::ops {
 struct Gather {
   static constexpr Identity id{OpCode::gather, "GatherOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kLookup;
 
   int axis = 0;
   int batch_dims = 0;
@@ -28,6 +29,7 @@ struct Gather {
 struct GatherNd {
   static constexpr Identity id{OpCode::gather_nd};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kLookup;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -36,7 +38,7 @@ struct GatherNd {
 struct Where {
   static constexpr Identity id{OpCode::where};
   static constexpr Arity arity{.inputs = 1};
-  static constexpr Folding folding = Folding::never;
+  static constexpr Traits traits{.folding = Folding::never};
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -63,6 +65,7 @@ struct SliceIndexing {
 struct StablehloGather {
   static constexpr Identity id{OpCode::stablehlo_gather, "StablehloGatherOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   std::vector<int64_t> offset_dims;
   std::vector<int64_t> collapsed_slice_dims;
@@ -87,6 +90,7 @@ struct StablehloGather {
 struct StablehloScatter {
   static constexpr Identity id{OpCode::stablehlo_scatter, "StablehloScatterOptions"};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kOnePass;
 
   std::vector<int64_t> update_window_dims;
   std::vector<int64_t> inserted_window_dims;

@@ -13,6 +13,7 @@ namespace deputy::ops {
 struct Concatenation {
   static constexpr Identity id{OpCode::concatenation, "ConcatenationOptions"};
   static constexpr Arity arity{.inputs = Arity::kVariadic};
+  static constexpr Traits traits = kOnePass;
 
   int axis = 0;
   Activation activation = Activation::none;  // no other is valid
@@ -31,6 +32,7 @@ struct Concatenation {
 struct Pack {
   static constexpr Identity id{OpCode::pack, "PackOptions"};
   static constexpr Arity arity{.inputs = Arity::kVariadic};
+  static constexpr Traits traits = kOnePass;
 
   int values_count = 0;
   int axis = 0;
@@ -63,6 +65,7 @@ template <OpCode Code>
 struct ConstantPad {
   static constexpr Identity id{Code};
   static constexpr Arity arity{.inputs = 2, .optional_inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Margins> margins(const Operands& in) const;
   Result<Shapes> infer(const Operands& in) const;
@@ -77,6 +80,7 @@ using Permutation = std::array<int, Shape::kMaxRank>;  // for each axis of the o
 struct Transpose {
   static constexpr Identity id{OpCode::transpose};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<Permutation> permutation(const Operands& in) const;
   Result<Shapes> infer(const Operands& in) const;
@@ -86,6 +90,7 @@ struct Transpose {
 struct ReverseV2 {
   static constexpr Identity id{OpCode::reverse_v2};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<AxisSet> axes(const Operands& in) const;
   Result<Shapes> infer(const Operands& in) const;
@@ -95,6 +100,7 @@ struct ReverseV2 {
 struct ReverseSequence {
   static constexpr Identity id{OpCode::reverse_sequence, "ReverseSequenceOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   int seq_dim = 0;
   int batch_dim = 0;

@@ -61,6 +61,7 @@ Result<int> integer_bits_of(const Tensor& tensor, std::string_view role);
 struct Lstm {
   static constexpr Identity id{OpCode::lstm, "LSTMOptions"};
   static constexpr Arity arity{.inputs = 1, .optional_inputs = 23, .outputs = Arity::kVariadic};
+  static constexpr Traits traits = kRecurrent;
 
   // The basic kernel is the plain cell with one matrix, in float32 or uint8. Its states come in and go out as operands.
   enum class Kernel { full, basic };
@@ -92,6 +93,7 @@ struct Lstm {
 struct UnidirectionalSequenceLstm {
   static constexpr Identity id{OpCode::unidirectional_sequence_lstm, "UnidirectionalSequenceLSTMOptions"};
   static constexpr Arity arity{.inputs = 1, .optional_inputs = 23};
+  static constexpr Traits traits = kRecurrent;
 
   Activation activation = Activation::none;
   float cell_clip = 0;
@@ -116,6 +118,7 @@ struct UnidirectionalSequenceLstm {
 struct BidirectionalSequenceLstm {
   static constexpr Identity id{OpCode::bidirectional_sequence_lstm, "BidirectionalSequenceLSTMOptions"};
   static constexpr Arity arity{.inputs = 1, .optional_inputs = 47, .outputs = Arity::kVariadic};
+  static constexpr Traits traits = kRecurrent;
 
   Activation activation = Activation::none;
   float cell_clip = 0;

@@ -74,4 +74,16 @@ Result<Shapes> BatchMatMul::infer(const Operands& in) const {
 
 Definitions matmul_definitions() { return define_all<FullyConnected, BatchMatMul>(); }
 
+int64_t batch_matmul_products(const Operands& in) {
+  const Shape& left = in[0].shape;
+  const Result<BatchMatMul> op = decode<BatchMatMul>(in.node());
+  if (!op.ok() || left.rank() < 2) return 0;
+  return count::product(count::first_output(in), left[left.rank() - (op->adj_x ? 2 : 1)]);
+}
+
+int64_t batch_matmul_terms(const Operands& in) {
+  const Shape& right = in[1].shape;
+  return std::max(right[right.rank() - 2], right.back());
+}
+
 }  // namespace deputy::ops

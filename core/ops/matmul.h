@@ -11,6 +11,7 @@ namespace deputy::ops {
 struct FullyConnected {
   static constexpr Identity id{OpCode::fully_connected, "FullyConnectedOptions"};
   static constexpr Arity arity{.inputs = 2, .optional_inputs = 1, .outputs = Arity::kVariadic};
+  static constexpr Traits traits = weighted_sum(count::gathered_products);
 
   // A format of uint8 weights: tiles of 4 units by 16 values, with every sign bit flipped. It comes with a second
   // output, which is scratch memory to LiteRT and zeros here.
@@ -33,11 +34,15 @@ struct FullyConnected {
   Result<Shapes> infer(const Operands& in) const;
 };
 
+int64_t batch_matmul_products(const Operands& in);
+int64_t batch_matmul_terms(const Operands& in);
+
 // [..., rows, depth] times [..., depth, columns], with the leading dimensions broadcast. `adj_x` and `adj_y` say that
 // an operand is stored transposed.
 struct BatchMatMul {
   static constexpr Identity id{OpCode::batch_matmul, "BatchMatMulOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = weighted_sum(batch_matmul_products, batch_matmul_terms);
 
   bool adj_x = false;
   bool adj_y = false;

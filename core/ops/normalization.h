@@ -10,6 +10,7 @@ namespace deputy::ops {
 struct L2Normalization {
   static constexpr Identity id{OpCode::l2_normalization, "L2NormOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = sum_of(count::last_axis);
   static constexpr float kShortestLength = 1e-6f;  // stands in for any less
 
   Activation activation = Activation::none;  // must stay so
@@ -23,6 +24,9 @@ struct L2Normalization {
 struct LocalResponseNormalization {
   static constexpr Identity id{OpCode::local_response_normalization, "LocalResponseNormalizationOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = sum_of(count::last_axis).reading([](const Operands& in) {
+    return count::product(count::first_output(in), count::last_axis(in));
+  });
 
   int radius = 0;
   float bias = 0;

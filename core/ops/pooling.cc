@@ -105,4 +105,12 @@ Definitions pooling_definitions() {
   return define_all<AveragePool2D, MaxPool2D, L2Pool2D, MaxPoolWithArgmax, MaxUnpool>();
 }
 
+// The three operators have the same attributes.
+int64_t pool_reads(const Operands& in) {
+  const Result<MaxPool2D> pool = decode<MaxPool2D>(in.node());
+  if (!pool.ok()) return count::first_output(in);
+  const int64_t window = int64_t{std::min(pool->filter_h, in[0].shape[1])} * std::min(pool->filter_w, in[0].shape[2]);
+  return count::product(count::first_output(in), window);
+}
+
 }  // namespace deputy::ops

@@ -7,11 +7,14 @@
 
 namespace deputy::ops {
 
+int64_t pool_reads(const Operands& in);
+
 // Padding takes no part, and every window meets the input. Quantized values are pooled as they are stored.
 template <OpCode Code>
 struct Pool2D {
   static constexpr Identity id{Code, "Pool2DOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = (Code == OpCode::max_pool_2d ? kOnePass : sum_of(count::pixels)).reading(pool_reads);
 
   Padding padding = Padding::same;
   int stride_h = 1;
@@ -46,6 +49,7 @@ struct RawPoolOptions {
 struct MaxPoolWithArgmax : RawPoolOptions {
   static constexpr Identity id{OpCode::custom, "", "MaxPoolingWithArgmax2D"};
   static constexpr Arity arity{.inputs = 1, .outputs = 2};
+  static constexpr Traits traits = kOnePass;
   static constexpr float kTapMargin = 0.1f;  // so that truncation survives a small error
 
   static Result<MaxPoolWithArgmax> parse(Bytes options);
@@ -57,6 +61,7 @@ struct MaxPoolWithArgmax : RawPoolOptions {
 struct MaxUnpool : RawPoolOptions {
   static constexpr Identity id{OpCode::custom, "", "MaxUnpooling2D"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   static Result<MaxUnpool> parse(Bytes options);
   Result<Window> window(const Operands& in) const;  // of the pooling that leads from the output to the input

@@ -7,8 +7,6 @@ namespace deputy::ops {
 
 // The operators that keep a generator, which moves on with every run. Two seeds of 0 ask for arbitrary ones.
 struct Seeded {
-  static constexpr Folding folding = Folding::never;
-
   int64_t seed = 0;
   int64_t seed2 = 0;
 
@@ -18,6 +16,7 @@ struct Seeded {
 // Float32 values of the shape that the input lists.
 struct RandomFill : Seeded {
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kRandom;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -36,6 +35,7 @@ struct RandomStandardNormal : RandomFill {
 struct Multinomial : Seeded {
   static constexpr Identity id{OpCode::multinomial, "RandomOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kRandom;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -45,6 +45,7 @@ struct Multinomial : Seeded {
 struct RngBitGenerator {
   static constexpr Identity id{OpCode::stablehlo_rng_bit_generator, "StablehloRngBitGeneratorOptions"};
   static constexpr Arity arity{.inputs = 1, .outputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   enum class Algorithm { unspecified, philox, threefry };  // unspecified is Philox
 

@@ -10,6 +10,7 @@ namespace deputy::ops {
 struct TopK {
   static constexpr Identity id{OpCode::topk_v2, "TopKV2Options"};
   static constexpr Arity arity{.inputs = 2, .outputs = 2};
+  static constexpr Traits traits = kOnePass.reading(count::sorting);
 
   static Result<Shapes> infer(const Operands& in);
 };
@@ -18,6 +19,7 @@ struct TopK {
 struct Unique {
   static constexpr Identity id{OpCode::unique, "UniqueOptions"};
   static constexpr Arity arity{.inputs = 1, .outputs = 2};
+  static constexpr Traits traits = kOnePass.reading(count::sorting);
 
   ElementType index_type = ElementType::int32;
 
@@ -38,6 +40,7 @@ struct NonMaxSuppression {
   static constexpr Identity id{Soft ? OpCode::non_max_suppression_v5 : OpCode::non_max_suppression_v4,
                                Soft ? "NonMaxSuppressionV5Options" : "NonMaxSuppressionV4Options"};
   static constexpr Arity arity{.inputs = Soft ? 6 : 5, .outputs = Soft ? 3 : 2};
+  static constexpr Traits traits = kOnePass.reading(count::all_pairs);
 
   static Result<Shapes> infer(const Operands& in);
 };

@@ -22,6 +22,7 @@ using SpreadWindow = std::array<SpreadSlide, Shape::kMaxRank>;
 struct ReduceWindow {
   static constexpr Identity id{OpCode::reduce_window, "ReduceWindowOptions"};
   static constexpr Arity arity{.inputs = 5};
+  static constexpr Traits traits = kOnePass.reading(count::all_pairs);
 
   Reducer reducer = Reducer::none;
 
@@ -36,6 +37,7 @@ struct ReduceWindow {
 struct StablehloReduceWindow {
   static constexpr Identity id{OpCode::stablehlo_reduce_window, "StablehloReduceWindowOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass.reading(count::all_pairs);
 
   std::vector<int64_t> sizes;
   std::vector<int64_t> strides;

@@ -15,6 +15,8 @@ template <OpCode Code>
 struct Reduction {
   static constexpr Identity id{Code, "ReducerOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits =
+      Code == OpCode::mean || Code == OpCode::sum || Code == OpCode::reduce_prod ? sum_of(count::reduced) : kOnePass;
 
   bool keep_dims = false;
 
@@ -37,6 +39,7 @@ template <OpCode Code>
 struct ArgExtreme {
   static constexpr Identity id{Code, Code == OpCode::arg_max ? "ArgMaxOptions" : "ArgMinOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   ElementType output_type = ElementType::int32;  // restates the output tensor's, which is the one that counts
 
@@ -53,6 +56,7 @@ using ArgMin = ArgExtreme<OpCode::arg_min>;
 struct Cumsum {
   static constexpr Identity id{OpCode::cumsum, "CumsumOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = sum_of(count::first_input);
 
   bool exclusive = false;  // each sum leaves out the element in its own place
   bool reverse = false;
@@ -74,6 +78,7 @@ Status expect_fixed_quantization(const Tensor& output, int steps_per_unit, int z
 struct Softmax {
   static constexpr Identity id{OpCode::softmax, "SoftmaxOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = sum_of(count::last_axis);
 
   float beta = 1;
 
@@ -86,6 +91,7 @@ struct Softmax {
 struct LogSoftmax {
   static constexpr Identity id{OpCode::log_softmax};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = sum_of(count::last_axis);
 
   Result<Shapes> infer(const Operands& in) const;
 };

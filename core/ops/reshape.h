@@ -9,6 +9,7 @@ namespace deputy::ops {
 struct Reshape {
   static constexpr Identity id{OpCode::reshape, "ReshapeOptions"};
   static constexpr Arity arity{.inputs = 1, .optional_inputs = 1};
+  static constexpr Traits traits = kView;
 
   std::vector<int64_t> new_shape;
 
@@ -20,6 +21,7 @@ struct Reshape {
 struct Squeeze {
   static constexpr Identity id{OpCode::squeeze, "SqueezeOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kView;
 
   std::vector<int64_t> squeeze_dims;  // none means every dimension of 1
 
@@ -32,6 +34,7 @@ struct Squeeze {
 struct ExpandDims {
   static constexpr Identity id{OpCode::expand_dims};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kView;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -40,6 +43,7 @@ struct ExpandDims {
 struct Densify {
   static constexpr Identity id{OpCode::densify};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -47,7 +51,7 @@ struct Densify {
 struct ShapeOf {
   static constexpr Identity id{OpCode::shape, "ShapeOptions"};
   static constexpr Arity arity{.inputs = 1};
-  static constexpr Folding folding = Folding::from_shapes;
+  static constexpr Traits traits = kShapeOnly;
 
   ElementType out_type = ElementType::int32;  // restates the output tensor's, which is the one that counts
 
@@ -59,7 +63,7 @@ struct ShapeOf {
 struct Rank {
   static constexpr Identity id{OpCode::rank};
   static constexpr Arity arity{.inputs = 1};
-  static constexpr Folding folding = Folding::from_shapes;
+  static constexpr Traits traits = kShapeOnly;
 
   Result<Shapes> infer(const Operands& in) const;
 };

@@ -11,6 +11,7 @@ struct Resize {
   static constexpr Identity id{
       Code, Code == OpCode::resize_bilinear ? "ResizeBilinearOptions" : "ResizeNearestNeighborOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = Code == OpCode::resize_bilinear ? sum_of(count::pixels) : kOnePass;
 
   bool align_corners = false;       // the centres of the corner pixels coincide
   bool half_pixel_centers = false;  // the outer edges coincide

@@ -27,6 +27,7 @@ struct RnnLayer {
 struct Rnn {
   static constexpr Identity id{OpCode::rnn, "RNNOptions"};
   static constexpr Arity arity{.inputs = 5};
+  static constexpr Traits traits = kRecurrent;
 
   Activation activation = Activation::none;
   bool asymmetric_quantize_inputs = false;
@@ -43,6 +44,7 @@ struct Rnn {
 struct UnidirectionalSequenceRnn {
   static constexpr Identity id{OpCode::unidirectional_sequence_rnn, "SequenceRNNOptions"};
   static constexpr Arity arity{.inputs = 5};
+  static constexpr Traits traits = kRecurrent;
 
   Activation activation = Activation::none;
   bool time_major = false;
@@ -61,6 +63,7 @@ struct UnidirectionalSequenceRnn {
 struct BidirectionalSequenceRnn {
   static constexpr Identity id{OpCode::bidirectional_sequence_rnn, "BidirectionalSequenceRNNOptions"};
   static constexpr Arity arity{.inputs = 9, .optional_inputs = 3, .outputs = Arity::kVariadic};
+  static constexpr Traits traits = kRecurrent;
 
   Activation activation = Activation::none;
   bool time_major = false;
@@ -86,6 +89,7 @@ struct BidirectionalSequenceRnn {
 struct Svdf {
   static constexpr Identity id{OpCode::svdf, "SVDFOptions"};
   static constexpr Arity arity{.inputs = 3, .optional_inputs = 2};
+  static constexpr Traits traits = kRecurrent;
 
   enum Input {
     kInput,           // [batch, value]

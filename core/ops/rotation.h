@@ -9,6 +9,7 @@ namespace deputy::ops {
 struct HadamardRotation {
   static constexpr Identity id{OpCode::custom, "", "aeq.hadamard_rotation"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   int size = 1;
 

@@ -9,6 +9,7 @@ namespace deputy::ops {
 struct ScatterNd {
   static constexpr Identity id{OpCode::scatter_nd};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -18,6 +19,7 @@ struct ScatterNd {
 struct SparseToDense {
   static constexpr Identity id{OpCode::sparse_to_dense, "SparseToDenseOptions"};
   static constexpr Arity arity{.inputs = 4};
+  static constexpr Traits traits = kOnePass;
   static constexpr int kValues = 2;
   static constexpr int kDefault = 3;
 
@@ -29,6 +31,7 @@ struct SparseToDense {
 struct DynamicUpdateSlice {
   static constexpr Identity id{OpCode::dynamic_update_slice};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits{.in_place = InPlace::update};
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -37,6 +40,7 @@ struct DynamicUpdateSlice {
 struct MatrixDiag {
   static constexpr Identity id{OpCode::matrix_diag};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -45,6 +49,7 @@ struct MatrixDiag {
 struct MatrixSetDiag {
   static constexpr Identity id{OpCode::matrix_set_diag};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };

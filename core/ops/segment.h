@@ -10,6 +10,7 @@ namespace deputy::ops {
 struct SegmentSum {
   static constexpr Identity id{OpCode::segment_sum, "SegmentSumOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = sum_of(count::first_input);
   static constexpr Reducer reducer = Reducer::sum;
 
   static Result<Shapes> infer(const Operands& in);
@@ -20,6 +21,7 @@ struct SegmentSum {
 template <Reducer How>
 struct UnsortedSegments {
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = How == Reducer::sum ? sum_of(count::first_input) : kOnePass;
   static constexpr Reducer reducer = How;
 
   static Result<Shapes> infer(const Operands& in);

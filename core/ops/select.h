@@ -10,6 +10,7 @@ namespace deputy::ops {
 struct Select {
   static constexpr Identity id{OpCode::select};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };
@@ -18,6 +19,7 @@ struct Select {
 struct SelectV2 {
   static constexpr Identity id{OpCode::select_v2};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const;
 };

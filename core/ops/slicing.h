@@ -19,6 +19,7 @@ using Region = std::array<AxisRange, Shape::kMaxRank>;  // for each axis of the 
 struct Slice {
   static constexpr Identity id{OpCode::slice};
   static constexpr Arity arity{.inputs = 3};
+  static constexpr Traits traits = kLookup;
 
   Result<Region> region(const Operands& in) const;
   Result<Shapes> infer(const Operands& in) const;
@@ -28,6 +29,7 @@ struct Slice {
 struct StridedSlice {
   static constexpr Identity id{OpCode::strided_slice, "StridedSliceOptions"};
   static constexpr Arity arity{.inputs = 4};
+  static constexpr Traits traits = kLookup;
 
   int begin_mask = 0;
   int end_mask = 0;
@@ -53,6 +55,7 @@ struct StridedSlice {
 struct Split {
   static constexpr Identity id{OpCode::split, "SplitOptions"};
   static constexpr Arity arity{.inputs = 2, .outputs = Arity::kVariadic};
+  static constexpr Traits traits = kOnePass;
   static constexpr int kData = 1;
 
   int num_splits = 0;
@@ -67,6 +70,7 @@ struct Split {
 struct SplitV {
   static constexpr Identity id{OpCode::split_v, "SplitVOptions"};
   static constexpr Arity arity{.inputs = 3, .outputs = Arity::kVariadic};
+  static constexpr Traits traits = kOnePass;
   static constexpr int kData = 0;
 
   int num_splits = 0;
@@ -81,6 +85,7 @@ struct SplitV {
 struct Unpack {
   static constexpr Identity id{OpCode::unpack, "UnpackOptions"};
   static constexpr Arity arity{.inputs = 1, .outputs = Arity::kVariadic};
+  static constexpr Traits traits = kOnePass;
   static constexpr int kData = 0;
 
   int num = 0;

@@ -10,6 +10,7 @@ namespace deputy::ops {
 struct Rfft2D {
   static constexpr Identity id{OpCode::rfft2d, "Rfft2dOptions"};
   static constexpr Arity arity{.inputs = 2};
+  static constexpr Traits traits = sum_of(count::first_input).reading(count::sorting);
 
   Result<Shapes> infer(const Operands& in) const;
 };

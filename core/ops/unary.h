@@ -15,6 +15,7 @@ template <OpCode Code, auto Infer = infer_unary>
 struct Unary {
   static constexpr Identity id{Code};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   Result<Shapes> infer(const Operands& in) const { return Infer(in); }
 };
@@ -49,6 +50,7 @@ using Real = Unary<OpCode::real, infer_complex_part>;
 struct Gelu {
   static constexpr Identity id{OpCode::gelu, "GeluOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   bool approximate = false;  // with tanh in place of erf
 
@@ -60,6 +62,7 @@ struct Gelu {
 struct LeakyRelu {
   static constexpr Identity id{OpCode::leaky_relu, "LeakyReluOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   float alpha = 0;
 
@@ -72,6 +75,7 @@ struct LeakyRelu {
 struct Bucketize {
   static constexpr Identity id{OpCode::bucketize, "BucketizeOptions"};
   static constexpr Arity arity{.inputs = 1};
+  static constexpr Traits traits = kOnePass;
 
   std::vector<float> boundaries;
 

@@ -19,6 +19,7 @@ template <bool Transposed>
 struct Convolution3D {
   static constexpr Identity id{Transposed ? OpCode::conv_3d_transpose : OpCode::conv_3d, "Conv3DOptions"};
   static constexpr Arity arity{.inputs = Transposed ? 3 : 2, .optional_inputs = 1};
+  static constexpr Traits traits = weighted_sum(Transposed ? count::scattered_products<2> : count::gathered_products);
   static constexpr int kVolume = Transposed ? 2 : 0;
   static constexpr int kBias = arity.inputs;
 

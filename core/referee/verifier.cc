@@ -1,6 +1,7 @@
 // Rounding grows through a graph, so a difference at a partition's end proves nothing. It starts an inquiry, in which
 // small groups of nodes get the oracle's own operands.
 #include "deputy/referee/verifier.h"
+#include "deputy/ops/definition.h"
 
 #include <algorithm>
 
@@ -210,10 +211,8 @@ std::vector<Fault> Inquiry::find_faults(const Values& results, Backend* twin) {
 }  // namespace
 
 Status check_comparable(Rehearsal& rehearsal, int node) {
-  const OpCode code = rehearsal.graph().nodes[node].code;
-  DEPUTY_REQUIRE(
-      code != OpCode::random_uniform && code != OpCode::random_standard_normal && code != OpCode::multinomial,
-      "{} is random", rehearsal.graph().node_label(node));
+  DEPUTY_REQUIRE(!ops::traits_of(rehearsal.graph().nodes[node]).is_random, "{} is random",
+                 rehearsal.graph().node_label(node));
   DEPUTY_REQUIRE(rehearsal.oracle_runs(node), "the oracle does not run {}", rehearsal.graph().node_label(node));
   return {};
 }

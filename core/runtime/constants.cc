@@ -64,7 +64,7 @@ Status Constants::check_cancelled() const {
 
 // Those whose values the node reads.
 std::vector<int32_t> Constants::operands_of(int node) const {
-  if (ops::find_definition(overlay_.graph().nodes[node])->folding == ops::Folding::from_shapes) return {};
+  if (ops::traits_of(overlay_.graph().nodes[node]).folding == ops::Folding::from_shapes) return {};
   return partition_of(overlay_.graph(), node).inputs;
 }
 

@@ -223,26 +223,8 @@ class Once final : public Caller {
 
 }  // namespace
 
-Result<std::vector<int32_t>> callees_of(const Node& node) {
-  using List = std::vector<int32_t>;
-  switch (node.code) {
-    case OpCode::if_: {
-      const auto op = DEPUTY_TRY(ops::decode<ops::If>(node));
-      return List{op.then_graph, op.else_graph};
-    }
-    case OpCode::while_: {
-      const auto op = DEPUTY_TRY(ops::decode<ops::While>(node));
-      return List{op.condition, op.body};
-    }
-    case OpCode::stablehlo_case: return DEPUTY_TRY(ops::decode<ops::Case>(node)).branches;
-    case OpCode::stablehlo_composite: return List{DEPUTY_TRY(ops::decode<ops::Composite>(node)).graph};
-    case OpCode::call_once: return List{DEPUTY_TRY(ops::decode<ops::CallOnce>(node)).graph};
-    default: return List{};
-  }
-}
-
 MadeIntrinsic make_control_flow(const Intrinsic::Site& site) {
-  const std::vector<int32_t> callees = DEPUTY_TRY(callees_of(site.node));
+  const std::vector<int32_t> callees = DEPUTY_TRY(ops::callees_of(site.node));
   switch (site.node.code) {
     case OpCode::if_: return std::make_unique<Branch>(site, callees, ElementType::boolean);
     case OpCode::stablehlo_case: return std::make_unique<Branch>(site, callees, ElementType::int32);

@@ -160,7 +160,7 @@ bool Inference::can_fold(int index, FoldBudget& budget) const {
   const Node& node = overlay_.graph().nodes[index];
   const ops::Definition* definition = ops::find_definition(node);
   if (definition == nullptr || user_kernel(index) != nullptr || !overlay_.has_shapes(node)) return false;
-  switch (definition->folding) {
+  switch (definition->traits.folding) {
     case ops::Folding::from_values:
       return !any_input(node, [&](int tensor) { return !overlay_.is_constant(tensor); }) &&
              budget.spend_on(ops::Operands(node, Source(overlay_, &constants_)));

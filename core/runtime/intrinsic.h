@@ -42,7 +42,4 @@ using MadeIntrinsic = Result<std::unique_ptr<Intrinsic>>;
 MadeIntrinsic make_control_flow(const Intrinsic::Site& site);
 MadeIntrinsic make_resource_operator(const Intrinsic::Site& site);
 
-// The subgraphs that a node may run.
-Result<std::vector<int32_t>> callees_of(const Node& node);
-
 }  // namespace deputy

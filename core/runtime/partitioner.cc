@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "deputy/ops/control.h"
+
 namespace deputy {
 namespace {
 
@@ -70,11 +72,7 @@ bool Partitioner::has_side_effects(const Partition& unit) const {
   const auto is_state = [&](int t) {
     return graph_.tensors[t].is_variable || graph_.tensors[t].type == ElementType::resource;
   };
-  const auto calls_a_subgraph = [&](int node) {
-    const OpCode code = graph_.nodes[node].code;
-    return code == OpCode::if_ || code == OpCode::while_ || code == OpCode::call_once ||
-           code == OpCode::stablehlo_case || code == OpCode::stablehlo_composite;
-  };
+  const auto calls_a_subgraph = [&](int node) { return ops::calls_subgraphs(graph_.nodes[node]); };
   return std::ranges::any_of(unit.inputs, is_state) || std::ranges::any_of(unit.outputs, is_state) ||
          std::ranges::any_of(unit.nodes, calls_a_subgraph);
 }

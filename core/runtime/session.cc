@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deputy/ops/control.h"
 #include "deputy/runtime/subgraph.h"
 
 namespace deputy {
@@ -18,7 +19,7 @@ class Nesting {
       heights_[graph] = kOpen;
       int deepest = 0;
       for (int node = 0; node < std::ssize(model_.graphs[graph].nodes); ++node) {
-        for (const int callee : DEPUTY_TRY(callees_of(model_.graphs[graph].nodes[node]))) {
+        for (const int callee : DEPUTY_TRY(ops::callees_of(model_.graphs[graph].nodes[node]))) {
           DEPUTY_REQUIRE(callee >= 0 && callee < std::ssize(heights_), "{}: subgraph {} does not exist",
                          model_.graphs[graph].node_label(node), callee);
           deepest = std::max(deepest, 1 + DEPUTY_TRY(height(callee, depth + 1)));

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "deputy/base/log.h"
-#include "deputy/runtime/intrinsic.h"
+#include "deputy/ops/control.h"
 #include "number.h"
 #include "rounding.h"
 
@@ -111,7 +111,7 @@ std::vector<bool> callable_graphs(const Model& model) {
     if (graph < 0 || graph >= std::ssize(callable) || callable[graph]) continue;
     callable[graph] = true;
     for (const Node& node : model.graphs[graph].nodes) {
-      if (const auto callees = callees_of(node); callees.ok())
+      if (const auto callees = ops::callees_of(node); callees.ok())
         pending.insert(pending.end(), callees->begin(), callees->end());
     }
   }

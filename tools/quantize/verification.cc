@@ -15,7 +15,7 @@ class Verifier {
       const ops::Definition* definition = ops::find_definition(node);
       const bool is_quantized = is_integer(choices_[n].form);
       // What has side effects runs once, and both paths go on from its result.
-      const bool is_repeatable = definition != nullptr && definition->folding != ops::Folding::never;
+      const bool is_repeatable = definition != nullptr && definition->traits.folding != ops::Folding::never;
       if (rewrite_.drops(n) || !(is_quantized || (whole && is_repeatable))) continue;
       const Node twin = DEPUTY_TRY(add_twin(node));
       for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "deputy/inputs/feed.h"
+#include "deputy/ops/definition.h"
 
 namespace deputy::verify {
 namespace {
@@ -144,8 +145,7 @@ std::vector<int32_t> Recording::comparable_nodes(int index) const {
     if (backend == kFoldedName || backend == kUserKernelName ||
         (backend == kRuntimeName && node.code != OpCode::stablehlo_composite))
       continue;
-    const bool is_random = node.code == OpCode::random_uniform || node.code == OpCode::random_standard_normal ||
-                           node.code == OpCode::multinomial;
+    const bool is_random = ops::traits_of(node).is_random;
     if (!is_random && std::ranges::all_of(node.inputs, is_plain) && std::ranges::all_of(node.outputs, is_plain))
       nodes.push_back(n);
   }
