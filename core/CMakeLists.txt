@@ -1,6 +1,6 @@
 add_subdirectory(abi)
 add_subdirectory(base)
-add_subdirectory(cache)
+add_subdirectory(platform)
 add_subdirectory(graph)
 add_subdirectory(ops)
 add_subdirectory(format)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "deputy/base/thread_pool.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/referee/selector.h"
 #include "deputy/registry/remote.h"
 

@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <sstream>
 
-#include "deputy/base/exit_guard.h"
 #include "deputy/base/immortal.h"
-#include "deputy/base/mapped_file.h"
+#include "deputy/platform/exit_guard.h"
+#include "deputy/platform/mapped_file.h"
 #include "deputy/tflite/library.h"
 
 namespace deputy {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "deputy/abi/plugin.h"
-#include "deputy/base/fork.h"
 #include "deputy/base/result.h"
+#include "deputy/platform/fork.h"
 
 namespace deputy {
 

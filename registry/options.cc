@@ -6,7 +6,7 @@
 #include <map>
 #include <sstream>
 
-#include "deputy/base/thread_pool.h"
+#include "deputy/platform/thread_pool.h"
 
 namespace deputy {
 namespace {

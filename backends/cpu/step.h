@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "deputy/base/math.h"
-#include "deputy/base/thread_pool.h"
 #include "deputy/common/axes.h"
 #include "deputy/cpu/kernels/kernels.h"
 #include "deputy/ops/activation.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/sdk/program.h"
 
 namespace deputy::cpu {

@@ -1,8 +1,8 @@
 // Compiled kernels on disk.
 #pragma once
 
-#include "deputy/cache/disk_cache.h"
 #include "deputy/gpu/kernels.h"
+#include "deputy/platform/disk_cache.h"
 
 namespace deputy::gpu {
 

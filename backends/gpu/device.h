@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "deputy/base/memory.h"
 #include "deputy/gpu/kernels.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::gpu {
 

@@ -5,8 +5,8 @@
 
 #include <atomic>
 
-#include "deputy/base/fork.h"
 #include "deputy/base/immortal.h"
+#include "deputy/platform/fork.h"
 
 namespace deputy::gpu {
 namespace {

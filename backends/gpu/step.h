@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "deputy/base/memory.h"
 #include "deputy/gpu/kernels.h"
 #include "deputy/graph/graph.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::gpu {
 

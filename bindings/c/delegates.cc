@@ -1,7 +1,7 @@
 // The exported functions that make delegates: from a vendor's library, and in place of XNNPACK.
-#include "deputy/base/fork.h"
 #include "deputy/base/immortal.h"
 #include "deputy/delegate/delegate.h"
+#include "deputy/platform/fork.h"
 #include "deputy/registry/loader.h"
 #include "deputy/registry/registry.h"
 #include "deputy/tflite/library.h"

@@ -6,7 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "deputy/base/guard.h"
-#include "deputy/base/output_file.h"
+#include "deputy/platform/output_file.h"
 #include "waiting.h"
 
 namespace deputy::python {

@@ -3,7 +3,7 @@
 # The build's many libraries are no interface, so they are installed as one.
 get_property(kernels GLOBAL PROPERTY DEPUTY_CPU_KERNELS)
 add_library(deputy_archive STATIC)
-foreach(part base cache graph ops format runtime referee sdk tflite worker reference common cpu ${kernels} options registry delegate
+foreach(part base platform graph ops format runtime referee sdk tflite worker reference common cpu ${kernels} options registry delegate
              delegate_entry io inputs cases verify conformance drivers quantize)
   target_sources(deputy_archive PRIVATE $<TARGET_OBJECTS:deputy_${part}>)
 endforeach()
@@ -38,7 +38,7 @@ endfunction()
 
 file(GLOB values CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/core
      ${PROJECT_SOURCE_DIR}/core/graph/*.h ${PROJECT_SOURCE_DIR}/core/ops/*.h)
-deputy_install_headers(${values} base/mapped_file.h format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
+deputy_install_headers(${values} platform/mapped_file.h format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
                        conformance/gtest.h drivers/drivers.h quantize/calibrator.h quantize/flags.h quantize/ranges.h
                        quantize/shadow.h)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION include)

@@ -1,10 +1,6 @@
 find_package(fmt REQUIRED)
-find_package(Threads REQUIRED)
 
-deputy_add_library(base
-  SOURCES arena_planner.cc exit_guard.cc fork.cc format.cc log.cc mapped_file.cc memory.cc output_file.cc quota.cc
-          thread_pool.cc
-  PUBLIC Deputy::abi Threads::Threads)
+deputy_add_library(base SOURCES arena_planner.cc format.cc log.cc PUBLIC Deputy::abi)
 
 # format.cc holds the one copy of {fmt}'s code, so that plugins need no libfmt at run time.
 get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)

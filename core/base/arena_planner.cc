@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
+#include "deputy/base/bytes.h"
 #include "deputy/base/math.h"
-#include "deputy/base/memory.h"
 
 namespace deputy {
 namespace {
@@ -98,7 +98,7 @@ ArenaLayout plan_arena(std::span<const ArenaRequest> requests, MemoryReuse reuse
   Occupancy occupancy(steps);
   for (const size_t i : order) {
     if (requests[i].size == 0) continue;
-    const size_t size = round_up(requests[i].size + gap, AlignedBuffer::kAlignment);
+    const size_t size = round_up(requests[i].size + gap, kCacheLine);
     size_t offset = layout.size;
     if (reuse == MemoryReuse::on) {
       offset = occupancy.lowest_gap(requests[i], size);

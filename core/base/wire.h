@@ -7,7 +7,8 @@
 #include <tuple>
 #include <vector>
 
-#include "deputy/base/memory.h"
+#include "deputy/base/bytes.h"
+#include "deputy/base/result.h"
 
 // The struct's members, in their order on the wire.
 #define DEPUTY_FIELDS(...)                            \

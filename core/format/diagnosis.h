@@ -1,8 +1,8 @@
 // Says what is wrong with a file that cannot be read. Private to this library.
 #pragma once
 
-#include "deputy/base/memory.h"
 #include "deputy/base/result.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::tflite {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/format/attributes.h"
 #include "deputy/format/diagnosis.h"
 #include "deputy/format/tensor_reader.h"
 #include "deputy/format/unknown_fields.h"
 #include "deputy/graph/check.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy {
 namespace {

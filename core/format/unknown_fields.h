@@ -1,8 +1,8 @@
 // Finds the fields that a later schema has added. Private to this library.
 #pragma once
 
-#include "deputy/base/memory.h"
 #include "deputy/base/result.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::tflite {
 

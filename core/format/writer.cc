@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "deputy/base/math.h"
-#include "deputy/base/output_file.h"
 #include "deputy/format/attributes.h"
 #include "deputy/format/copier.h"
 #include "deputy/format/tensor_writer.h"
+#include "deputy/platform/output_file.h"
 
 namespace deputy {
 namespace {

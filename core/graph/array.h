@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "deputy/base/memory.h"
 #include "deputy/graph/element_type.h"
 #include "deputy/graph/shape.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::arrays {
 

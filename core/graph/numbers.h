@@ -3,8 +3,8 @@
 
 #include <complex>
 
-#include "deputy/base/memory.h"
 #include "deputy/graph/element_type.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy {
 

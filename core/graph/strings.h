@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "deputy/base/memory.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "deputy/base/memory.h"
 #include "deputy/graph/element_type.h"
 #include "deputy/graph/shape.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "deputy/cache/disk_cache.h"
+#include "deputy/platform/disk_cache.h"
 
 namespace deputy::referee {
 namespace {

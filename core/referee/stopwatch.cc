@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "deputy/base/denormals.h"
+#include "deputy/platform/denormals.h"
 
 namespace deputy::referee {
 namespace {

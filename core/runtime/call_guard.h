@@ -1,7 +1,7 @@
 #pragma once
 
-#include "deputy/base/exit_guard.h"
-#include "deputy/base/fork.h"
+#include "deputy/platform/exit_guard.h"
+#include "deputy/platform/fork.h"
 
 namespace deputy {
 

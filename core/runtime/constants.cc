@@ -4,9 +4,9 @@
 #include <set>
 #include <utility>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/graph/sparsity.h"
 #include "deputy/ops/definition.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "deputy/base/denormals.h"
 #include "deputy/base/immortal.h"
 #include "deputy/graph/check.h"
+#include "deputy/platform/denormals.h"
 #include "deputy/runtime/subgraph.h"
 
 namespace deputy {

@@ -6,8 +6,8 @@
 #include <cstdarg>
 #include <cstring>
 
-#include "deputy/base/fork.h"
 #include "deputy/base/immortal.h"
+#include "deputy/platform/fork.h"
 #include "deputy/tflite/params.h"
 
 namespace deputy::tflite {

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "deputy/base/fork.h"
 #include "deputy/base/log.h"
-#include "deputy/base/mapped_file.h"
+#include "deputy/platform/fork.h"
+#include "deputy/platform/mapped_file.h"
 #include "tensorflow/lite/acceleration/configuration/c/stable_delegate.h"
 
 namespace deputy::tflite {

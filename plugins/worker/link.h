@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "deputy/base/fork.h"
+#include "deputy/platform/fork.h"
 #include "deputy/worker/channel.h"
 #include "deputy/worker/process.h"
 #include "deputy/worker/region.h"

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "deputy/base/fork.h"
 #include "deputy/base/result.h"
+#include "deputy/platform/fork.h"
 
 namespace deputy::worker {
 

@@ -6,11 +6,11 @@
 #include <random>
 
 #include "deputy/base/arena_planner.h"
-#include "deputy/base/mapped_file.h"
-#include "deputy/base/output_file.h"
-#include "deputy/base/quota.h"
-#include "deputy/base/thread_pool.h"
 #include "deputy/graph/numbers.h"
+#include "deputy/platform/mapped_file.h"
+#include "deputy/platform/output_file.h"
+#include "deputy/platform/quota.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/testing/support.h"
 
 namespace deputy::test {

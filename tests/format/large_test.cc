@@ -3,9 +3,9 @@
 
 #include <fstream>
 
-#include "deputy/base/mapped_file.h"
-#include "deputy/base/output_file.h"
 #include "deputy/format/writer.h"
+#include "deputy/platform/mapped_file.h"
+#include "deputy/platform/output_file.h"
 #include "from_json.h"
 
 namespace deputy::test {

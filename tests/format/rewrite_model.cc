@@ -1,8 +1,8 @@
 // rewrite_model IN OUT [appended]: reads a model and writes it again.
 #include "deputy/base/log.h"
-#include "deputy/base/output_file.h"
 #include "deputy/format/reader.h"
 #include "deputy/format/writer.h"
+#include "deputy/platform/output_file.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deputy/base/memory.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::fuzz {
 

@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "../core/graphs.h"
-#include "deputy/base/thread_pool.h"
 #include "deputy/ops/matmul.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/testing/scripted_backend.h"
 
 namespace deputy::test {

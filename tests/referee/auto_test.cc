@@ -4,7 +4,7 @@
 #include <random>
 
 #include "../core/graphs.h"
-#include "deputy/cache/disk_cache.h"
+#include "deputy/platform/disk_cache.h"
 #include "deputy/referee/selector.h"
 #include "puppet.h"
 

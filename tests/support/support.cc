@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "deputy/base/output_file.h"
 #include "deputy/format/writer.h"
+#include "deputy/platform/output_file.h"
 
 namespace deputy::test {
 namespace {

@@ -4,7 +4,6 @@
 #include <random>
 #include <set>
 
-#include "deputy/base/thread_pool.h"
 #include "deputy/conformance/conformance.h"
 #include "deputy/ops/binary.h"
 #include "deputy/ops/convolution.h"
@@ -15,6 +14,7 @@
 #include "deputy/ops/resize.h"
 #include "deputy/ops/rnn.h"
 #include "deputy/ops/unary.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/testing/support.h"
 #include "deputy/verify/diff.h"
 

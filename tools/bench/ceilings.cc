@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
-#include "deputy/base/thread_pool.h"
 #include "deputy/bench/statistics.h"
 #include "deputy/cpu/isa.h"
+#include "deputy/platform/thread_pool.h"
 
 namespace deputy::bench {
 namespace {

@@ -7,7 +7,6 @@
 #include <iostream>
 #include <random>
 
-#include "deputy/base/output_file.h"
 #include "deputy/format/writer.h"
 #include "deputy/ops/binary.h"
 #include "deputy/ops/builder.h"
@@ -15,6 +14,7 @@
 #include "deputy/ops/matmul.h"
 #include "deputy/ops/pooling.h"
 #include "deputy/ops/reduction.h"
+#include "deputy/platform/output_file.h"
 
 namespace deputy {
 namespace {

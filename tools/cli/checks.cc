@@ -3,13 +3,13 @@
 #include <cmath>
 #include <filesystem>
 
-#include "deputy/base/mapped_file.h"
-#include "deputy/base/thread_pool.h"
 #include "deputy/conformance/conformance.h"
 #include "deputy/conformance/failure_list.h"
 #include "deputy/conformance/known_failures.h"
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
+#include "deputy/platform/mapped_file.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/report/checks.h"
 #include "deputy/report/reports.h"
 #include "deputy/verify/recording.h"

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "arguments.h"
-#include "deputy/base/output_file.h"
+#include "deputy/platform/output_file.h"
 #include "folder_lock.h"
 
 namespace deputy::cli {

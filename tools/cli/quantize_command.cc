@@ -1,9 +1,9 @@
 #include "quantize_command.h"
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/conformance/conformance.h"
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
+#include "deputy/platform/mapped_file.h"
 #include "deputy/quantize/calibrator.h"
 #include "deputy/quantize/flags.h"
 #include "deputy/report/quantization.h"

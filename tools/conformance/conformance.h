@@ -1,9 +1,9 @@
 // Runs the generated cases on a backend, each in a child process and with no fallback.
 #pragma once
 
-#include "deputy/base/output_file.h"
 #include "deputy/cases/cases.h"
 #include "deputy/conformance/results.h"
+#include "deputy/platform/output_file.h"
 
 namespace deputy::conformance {
 

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <set>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/conformance/conformance.h"
 #include "deputy/io/text.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy::conformance {
 namespace {

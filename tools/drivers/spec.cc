@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/io/bytes.h"
 #include "deputy/io/text.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy::drivers {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "deputy/base/output_file.h"
 #include "deputy/drivers/driver.h"
+#include "deputy/platform/output_file.h"
 
 namespace deputy::drivers {
 

@@ -2,12 +2,12 @@
 #include <charconv>
 #include <filesystem>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/drivers/drivers.h"
 #include "deputy/drivers/saved_model.h"
 #include "deputy/drivers/tensorflow_api.h"
 #include "deputy/drivers/values.h"
 #include "deputy/io/text.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy::drivers {
 namespace {

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstdio>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/drivers/drivers.h"
 #include "deputy/drivers/library.h"
 #include "deputy/io/text.h"
+#include "deputy/platform/mapped_file.h"
 #include "deputy/tflite/structs.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
 

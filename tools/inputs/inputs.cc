@@ -6,12 +6,12 @@
 #include <cctype>
 #include <optional>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/inputs/allowance.h"
 #include "deputy/inputs/picture.h"
 #include "deputy/inputs/seeded.h"
 #include "deputy/inputs/slot.h"
 #include "deputy/io/npz.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy::inputs {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "deputy/base/memory.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::io {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/io/text.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy::io {
 namespace {

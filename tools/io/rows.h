@@ -1,8 +1,8 @@
 // An array in a file, one index of its first axis at a time, so that memory does not grow with the file.
 #pragma once
 
-#include "deputy/base/mapped_file.h"
 #include "deputy/io/npz.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy::io {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "deputy/base/memory.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::io {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "deputy/base/memory.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy::io {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deputy/base/thread_pool.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/quantize/statistics.h"
 #include "deputy/runtime/interpreter.h"
 #include "lstm_trace.h"

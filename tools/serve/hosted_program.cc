@@ -4,8 +4,8 @@
 #include <set>
 
 #include "deputy/base/abi_errors.h"
-#include "deputy/base/denormals.h"
 #include "deputy/graph/strings.h"
+#include "deputy/platform/denormals.h"
 
 namespace deputy::worker {
 namespace {

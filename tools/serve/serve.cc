@@ -1,8 +1,8 @@
 #include "deputy/serve/serve.h"
 
 #include "deputy/base/abi_errors.h"
-#include "deputy/base/thread_pool.h"
 #include "deputy/format/reader.h"
+#include "deputy/platform/thread_pool.h"
 #include "deputy/registry/options.h"
 #include "deputy/tflite/delegate.h"
 #include "deputy/verify/fence.h"

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "deputy/base/output_file.h"
+#include "deputy/platform/output_file.h"
 #include "deputy/verify/subject.h"
 
 namespace deputy {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "deputy/base/fork.h"
 #include "deputy/base/immortal.h"
+#include "deputy/platform/fork.h"
 
 namespace deputy::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "deputy/base/fork.h"
+#include "deputy/platform/fork.h"
 
 #include <pthread.h>
 

@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "deputy/base/memory.h"
 #include "deputy/base/result.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy {
 

@@ -1,4 +1,4 @@
-#include "deputy/base/exit_guard.h"
+#include "deputy/platform/exit_guard.h"
 
 #include <pthread.h>
 #include <unistd.h>

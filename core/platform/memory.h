@@ -5,16 +5,15 @@
 #include <span>
 #include <vector>
 
+#include "deputy/base/bytes.h"
 #include "deputy/base/result.h"
 
 namespace deputy {
 
-using Bytes = std::span<const std::byte>;
-
 // Zeroed memory that starts on a cache line and has one more, readable, after its end.
 class AlignedBuffer {
  public:
-  static constexpr size_t kAlignment = 64;
+  static constexpr size_t kAlignment = kCacheLine;
 
   AlignedBuffer() = default;
   static Result<AlignedBuffer> allocate(size_t size);
@@ -41,6 +40,10 @@ class AlignedBuffer {
   std::unique_ptr<std::byte, Free> data_;
   size_t size_ = 0;
 };
+
+// Whether memory that came from elsewhere is as good as an AlignedBuffer's for its first `used` bytes: it starts on a
+// cache line, and reading one more after them cannot fault.
+bool is_aligned_and_padded(Bytes memory, size_t used);
 
 // Deals out buffers that are filled at once and kept as long as the pool, such as packed weights. Side by side they
 // fill huge pages, and need a fraction of the page faults.

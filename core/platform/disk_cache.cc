@@ -1,4 +1,4 @@
-#include "deputy/cache/disk_cache.h"
+#include "deputy/platform/disk_cache.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "deputy/base/log.h"
-#include "deputy/base/output_file.h"
+#include "deputy/platform/output_file.h"
 
 namespace deputy {
 namespace {

@@ -1,4 +1,4 @@
-#include "deputy/base/output_file.h"
+#include "deputy/platform/output_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

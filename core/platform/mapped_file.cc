@@ -1,4 +1,4 @@
-#include "deputy/base/mapped_file.h"
+#include "deputy/platform/mapped_file.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "deputy/base/quota.h"
+#include "deputy/platform/quota.h"
 
 #include <algorithm>
 #include <fstream>

@@ -1,4 +1,4 @@
-#include "deputy/base/memory.h"
+#include "deputy/platform/memory.h"
 
 #include <sys/mman.h>
 
@@ -19,9 +19,11 @@ namespace {
 
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr size_t kMapFrom = SIZE_MAX;  // AddressSanitizer watches only the heap
+constexpr size_t kUnitOfProtection = 1;
 #else
 // Large buffers are mapped: their huge pages cost nothing until touched, and all go back to the system when freed.
 constexpr size_t kMapFrom = size_t{128} << 10;
+constexpr size_t kUnitOfProtection = 4096;  // the smallest page
 #endif
 
 constexpr size_t kHugePage = size_t{2} << 20;
@@ -52,6 +54,12 @@ void back_pages(std::byte* start, size_t size) {
 }
 
 }  // namespace
+
+bool is_aligned_and_padded(Bytes memory, size_t used) {
+  const auto start = reinterpret_cast<uintptr_t>(memory.data());
+  return start % kCacheLine == 0 && !memory.empty() &&
+         start + used + kCacheLine <= round_up(start + memory.size(), kUnitOfProtection);
+}
 
 void AlignedBuffer::Free::operator()(std::byte* data) const {
   if (mapped_size > 0) {

@@ -1,4 +1,4 @@
-#include "deputy/base/thread_pool.h"
+#include "deputy/platform/thread_pool.h"
 
 #include <sched.h>
 
@@ -7,9 +7,9 @@
 #include <memory>
 #include <system_error>
 
-#include "deputy/base/denormals.h"
 #include "deputy/base/immortal.h"
-#include "deputy/base/quota.h"
+#include "deputy/platform/denormals.h"
+#include "deputy/platform/quota.h"
 
 namespace deputy {
 namespace {

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "deputy/base/fork.h"
+#include "deputy/platform/fork.h"
 
 namespace deputy {
 

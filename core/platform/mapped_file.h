@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "deputy/base/memory.h"
 #include "deputy/base/result.h"
+#include "deputy/platform/memory.h"
 
 namespace deputy {
 
