@@ -73,9 +73,9 @@ typedef struct DeputyTensor {
   size_t block_axis_count;
   const int32_t* block_axes;
   int32_t producer; /* the node that writes it, or -1. Leads from a folded constant to its compact form. */
-  /* Lets programs share what they make of a constant. It is the same in every plan and interpreter of one loaded model,
-   * and names no other value while a program that was compiled with it exists. Null if the value may differ between
-   * plans. It points to nothing that a plugin can read. */
+  /* Lets programs share what they make of a constant. It is the same in every plan, signature and interpreter of one
+   * loaded model, and names no other value while a program that was compiled with it exists. Null if the value may
+   * differ between plans. It points to nothing that a plugin can read. */
   const void* identity;
 } DeputyTensor;
 
@@ -119,7 +119,7 @@ typedef struct DeputyGraph {
   size_t tensor_count;
   const DeputyTensor* const* tensors;
   size_t node_count;
-  const DeputyNode* const* nodes; /* all of the file's nodes, folded ones too */
+  const DeputyNode* const* nodes; /* all of the file's nodes, folded ones too; then any that were inlined */
   size_t input_count;
   const int32_t* inputs;
   size_t output_count;
@@ -166,6 +166,18 @@ typedef struct DeputyClaim {
 
 /* ---- Compiling and running ---- */
 
+/* Says that an output may have the very buffer of an input, which has the same size. The host decides before each run,
+ * and the program compares the two addresses. If they differ, it writes the whole output, as always. If they are the
+ * same, it overwrites only what changes, and announces each range through DeputyRun.will_overwrite. */
+typedef struct DeputyInPlace {
+  size_t struct_size;
+  int32_t input;
+  int32_t output;
+  /* The most that one run overwrites. Both are 0 if the output has the input's bytes, as a reshape's does. */
+  size_t range_count;
+  size_t byte_count;
+} DeputyInPlace;
+
 typedef struct DeputyCompile {
   size_t struct_size;
   const DeputyGraph* graph;
@@ -174,6 +186,9 @@ typedef struct DeputyCompile {
    * that the host can give its memory back. */
   void (*release_constant)(struct DeputyCompile* self, int32_t tensor);
   size_t scratch_size; /* out: bytes that each run needs and no run keeps */
+  /* May be null. An output can be offered once. If several offers name one input, then the host takes either one that
+   * overwrites it, or any that do not. */
+  void (*offer_in_place)(struct DeputyCompile* self, const DeputyInPlace* offer);
 } DeputyCompile;
 
 /* Other kinds than the host's reach only a backend that names them in DEPUTY_EXTENSION_MEMORY. Vendors' own kinds are
@@ -203,6 +218,12 @@ typedef struct DeputyRun {
                                 DeputyError* error);
   /* Non-zero once the application has cancelled the invoke. A long run should then fail at once. */
   int32_t (*is_cancelled)(const struct DeputyRun* self);
+  /* Call it, from the thread of the run, before overwriting a range of an output that has an input's buffer. The host
+   * saves those bytes, and puts them back if the run fails. It is there whenever offer_in_place was. */
+  DeputyStatus (*will_overwrite)(struct DeputyRun* self, int32_t output, size_t offset, size_t size,
+                                 DeputyError* error);
+  /* May be null. Tells the application, as an event, of a failure from which the run has recovered by itself. */
+  void (*notify)(struct DeputyRun* self, const char* message);
 } DeputyRun;
 
 /* ---- Options and devices ---- */
@@ -241,6 +262,8 @@ typedef struct DeputyConfig {
   uint32_t flags;
   size_t option_count;
   const DeputyOptionValue* const* options; /* the declared options in their order, checked; then any undeclared */
+  /* May be null. The host's table of the named extension, or null. It lasts as long as the instance. */
+  const void* (*extension)(const struct DeputyConfig* self, const char* name);
 } DeputyConfig;
 
 typedef struct DeputyDeviceList {
@@ -262,7 +285,11 @@ enum {
   DEPUTY_BACKEND_ONE_PLAN = 8,
   /* The library, its instances and its programs work in a forked child, and leave the parent alone. Otherwise a child
    * calls none that it has inherited, not even to release them. */
-  DEPUTY_BACKEND_FORK_SAFE = 16
+  DEPUTY_BACKEND_FORK_SAFE = 16,
+  /* It takes graphs in which composites are inlined, which they are only if every backend does. The nodes and tensors
+   * of their subgraphs then come after the file's own, so a node may run before one with a lower index. Before that,
+   * it is asked which composites it wants whole, in a claim of their own. */
+  DEPUTY_BACKEND_INLINED_COMPOSITES = 32
 };
 
 typedef struct DeputyBackend {
@@ -284,8 +311,8 @@ typedef struct DeputyBackend {
   DeputyStatus (*claim)(void* instance, DeputyClaim* claim, DeputyError* error);
   /* Makes a program for one partition. On failure its nodes go to the next backend. */
   DeputyStatus (*compile)(void* instance, DeputyCompile* compile, void** program, DeputyError* error);
-  /* Writes the outputs, and leaves the inputs that are not variables as they are. Should not allocate while shapes are
-   * static. On failure the partition goes to the next backend. */
+  /* Writes the outputs, and changes no input but a variable or one that it updates in place. Should not allocate while
+   * shapes are static. On failure the partition goes to the next backend. */
   DeputyStatus (*run)(void* program, DeputyRun* run, DeputyError* error);
   /* Every program is released before its instance is destroyed. */
   void (*release)(void* program);

@@ -20,7 +20,12 @@ const AttributeValue* Attributes::find(std::string_view name) const {
   return nullptr;
 }
 
-std::string Graph::node_label(int node) const { return format("node {} ({})", node, nodes[node].op_name()); }
+std::string Graph::node_label(int node) const {
+  if (node < first_inlined()) return format("node {} ({})", node, nodes[node].op_name());
+  const InlinedNode& origin = inlined[node - first_inlined()];
+  return format("{}: subgraph {}: node {} ({})", node_label(origin.composite), origin.graph, origin.node,
+                nodes[node].op_name());
+}
 
 std::string Graph::tensor_label(int tensor) const {
   const std::string& tensor_name = tensors[tensor].name;

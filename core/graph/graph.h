@@ -53,6 +53,13 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
+// A copy of a node from a composite's subgraph, which stands in the composite's place.
+struct InlinedNode {
+  int composite = 0;  // among the same graph's nodes; it may be inlined itself
+  int graph = 0;      // where the original is
+  int node = 0;
+};
+
 struct Graph {
   std::string name;
   std::vector<Tensor> tensors;
@@ -60,6 +67,10 @@ struct Graph {
   std::vector<int32_t> inputs;
   std::vector<int32_t> outputs;
   int debug_metadata = -1;
+
+  // Only in a graph that the runtime has made: its last nodes are these copies, and are out of order.
+  std::vector<InlinedNode> inlined;
+  int first_inlined() const { return static_cast<int>(nodes.size() - inlined.size()); }
 
   // For messages: "node 12 (CONV_2D)" and "tensor 3 ('logits')".
   std::string node_label(int node) const;

@@ -84,6 +84,11 @@ struct RunCall : DeputyRun {
     return cancelled != nullptr && cancelled->load(std::memory_order_relaxed) ? 1 : 0;
   }
 
+  static void on_notify(DeputyRun* self, const char* message) {
+    std::string* notice = static_cast<RunCall*>(self)->context.notice;
+    if (notice != nullptr && message != nullptr) *notice = message;
+  }
+
   Status resize(int tensor, DeputyShape raw_shape, size_t size) const {
     DEPUTY_REQUIRE(std::ranges::count(context.sizable, tensor) > 0, "cannot resize tensor {}: it is no dynamic output",
                    tensor);
@@ -113,7 +118,8 @@ Status Program::compile_with(CompileFunction function, void* owner, Overlay& ove
 }
 
 Status Program::run(Overlay& overlay, const RunContext& context) {
-  RunCall call{{sizeof(DeputyRun), overlay.buffers(), context.scratch, RunCall::on_resize, RunCall::on_is_cancelled},
+  RunCall call{{sizeof(DeputyRun), overlay.buffers(), context.scratch, RunCall::on_resize, RunCall::on_is_cancelled,
+                nullptr, RunCall::on_notify},
                overlay,
                context};
   DeputyRun* raw = &call;
@@ -140,7 +146,6 @@ Status Backend::start(const DeputyBackend& table, const DeputyConfig& config) {
   if (table.extension == nullptr) return {};
   memory_ = static_cast<const DeputyMemoryExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_MEMORY));
   timing_ = static_cast<const DeputyTimingExtension*>(table.extension(table.user_data, DEPUTY_EXTENSION_TIMING));
-  notices_ = static_cast<const NoticeExtension*>(table.extension(table.user_data, NoticeExtension::kName.data()));
   return {};
 }
 
@@ -153,7 +158,6 @@ void Backend::replace_if_inherited() {
   table_ = replacement_->table_;
   memory_ = replacement_->memory_;
   timing_ = replacement_->timing_;
-  notices_ = replacement_->notices_;
   instance_ = replacement_->instance_;
   guard_ = replacement_->guard_;
   failure_ = replacement_->failure_;

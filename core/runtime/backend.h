@@ -57,6 +57,7 @@ class Program {
     std::span<const int32_t> sizable;  // the outputs that the program may size
     const std::atomic<bool>* cancelled = nullptr;
     DeputyTimings* timings = nullptr;  // for its kernels' times, if it can tell them
+    std::string* notice = nullptr;     // for a failure that it recovers from by itself
   };
 
   Status run(Overlay& overlay, const RunContext& context);
@@ -98,13 +99,6 @@ struct Answer {
 using Answers = std::vector<Answer>;  // by candidate
 using Preview = std::function<std::vector<Partition>(const Answers&, bool commit)>;
 
-// An extension of Deputy's own backends, and no part of the plugin interface.
-struct NoticeExtension {
-  static constexpr std::string_view kName = "deputy.internal.notices";
-
-  std::string (*take)(void* instance);
-};
-
 // One instance of a backend. It must outlive its programs.
 class Backend {
  public:
@@ -132,9 +126,6 @@ class Backend {
   Status read(const DeputyBuffer& from, void* to) const;
   Status write(const DeputyBuffer& to, const void* from) const;
 
-  // A failure that the last run recovered from by itself; or empty.
-  std::string take_notice() const { return notices_ != nullptr ? notices_->take(instance_) : std::string(); }
-
   // `candidates` are ascending.
   Result<Answers> claim(Overlay& overlay, std::span<const int32_t> candidates, const Preview& preview);
   Result<Answer> claim_one(Overlay& overlay, int32_t node);
@@ -148,7 +139,6 @@ class Backend {
   const DeputyBackend* table_ = nullptr;
   const DeputyMemoryExtension* memory_ = nullptr;
   const DeputyTimingExtension* timing_ = nullptr;
-  const NoticeExtension* notices_ = nullptr;
   void* instance_ = nullptr;
   std::shared_ptr<Backend> replacement_;  // owns the instance after a fork
   CallGuard guard_;

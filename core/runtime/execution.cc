@@ -222,7 +222,7 @@ Result<bool> Execution::attempt(int index, Bindings& bindings, Profiler* profile
       is_check_due(backend, is_late ? late->runs++ : stage.runs++) ? run_verified(index, *backend, run_it) : run_it();
   bindings.leave(overlay_, stage.step.partition, status.ok());
   if (profiler != nullptr) profiler->end(summary, status.ok());
-  if (const std::string notice = backend != nullptr ? backend->take_notice() : ""; !notice.empty()) {
+  if (const std::string notice = std::exchange(notice_, {}); !notice.empty()) {
     Event event = failure_of(index, Error("{}", notice));
     event.successors.assign(event.nodes.size(), summary.backend);
     session_.report(event);
@@ -267,7 +267,7 @@ Status Execution::size_outputs(const Stage& stage) {
 Status Execution::run_program(Stage& stage, Program& program, void* scratch, Profiler* profiler) {
   for (auto& [tensor, saved] : stage.saved_variables) DEPUTY_TRY(saved.assign(overlay_.bytes(tensor)));
 
-  Status status = program.run(overlay_, {scratch, stage.dynamic_outputs, &session_.cancelled, profiler});
+  Status status = program.run(overlay_, {scratch, stage.dynamic_outputs, &session_.cancelled, profiler, &notice_});
   for (const int tensor : stage.dynamic_outputs) {
     if (status.ok() && overlay_.buffer(tensor).data == nullptr)
       status = Error("its kernel did not size {}", overlay_.graph().tensor_label(tensor));

@@ -74,6 +74,7 @@ class Execution {
   Withheld withheld_;  // from contestants
   size_t heeded_demotions_ = 0;
   std::vector<Event> held_events_;  // until it is known where their nodes went
+  std::string notice_;
   ProcessStamp stamp_;
   Status broken_;  // if planning anew has failed
 };

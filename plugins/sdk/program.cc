@@ -8,6 +8,16 @@ Status Run::resize_output(int tensor, const Shape& shape, size_t size) const {
   return call_across(raw_.resize_output, &raw_, tensor, DeputyShape{shape.rank(), shape.begin()}, size);
 }
 
+Status Run::will_overwrite(int output, size_t offset, size_t size) const {
+  return call_across(raw_.will_overwrite, &raw_, output, offset, size);
+}
+
+void Partition::offer_in_place(int input, int output, size_t range_count, size_t byte_count) const {
+  if (!DEPUTY_HAS_FIELD(&raw_, DeputyCompile, offer_in_place) || raw_.offer_in_place == nullptr) return;
+  const DeputyInPlace offer{sizeof offer, input, output, range_count, byte_count};
+  raw_.offer_in_place(&raw_, &offer);
+}
+
 namespace detail {
 
 Status hand_over(Compiled compiled, DeputyCompile& compile, void** program) {

@@ -24,6 +24,10 @@ class Partition {
   // Call this once the program has its own copy of a constant, so that the host can give the memory back.
   void release_constant(int tensor) const { raw_.release_constant(&raw_, tensor); }
 
+  // Lets the host give `output` the buffer of `input`. A run that finds them equal then overwrites at most that many
+  // ranges and bytes, and none for a reshape; see DeputyInPlace.
+  void offer_in_place(int input, int output, size_t range_count = 0, size_t byte_count = 0) const;
+
  private:
   DeputyCompile& raw_;
   GraphView graph_;
@@ -43,6 +47,9 @@ class Run {
 
   // For an output whose shape was unknown until now. `size` is in bytes.
   Status resize_output(int tensor, const Shape& shape, size_t size) const;
+
+  // Before a range of an output is overwritten in place, so that the host can put it back.
+  Status will_overwrite(int output, size_t offset, size_t size) const;
 
   // Calls `work`. If the application is profiling, its time is booked to `nodes` under the name `kernel`.
   template <class Work>

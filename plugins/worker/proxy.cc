@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "deputy/base/abi_errors.h"
-#include "deputy/runtime/backend.h"
+#include "deputy/platform/fork.h"
+#include "deputy/runtime/report.h"
 #include "deputy/tflite/delegate.h"
 #include "remote.h"
 
@@ -50,12 +51,6 @@ void release_remotely(void* raw) {
   program.owner.release(program);
 }
 
-const void* find_extension(void*, const char* name) {
-  static constexpr NoticeExtension kNotices{
-      [](void* instance) { return std::exchange(static_cast<Remote*>(instance)->notice, {}); }};
-  return name == NoticeExtension::kName ? &kNotices : nullptr;
-}
-
 }  // namespace
 
 Result<std::shared_ptr<Proxy>> Proxy::load(Route route, Failure* refusal) {
@@ -82,8 +77,7 @@ Proxy::Proxy(Route route, std::unique_ptr<Link> link)
                                         .compile = compile_remotely,
                                         .run = run_remotely,
                                         .release = release_remotely,
-                                        .destroy = [](void* instance) { delete static_cast<Remote*>(instance); },
-                                        .extension = find_extension};
+                                        .destroy = [](void* instance) { delete static_cast<Remote*>(instance); }};
 }
 
 Result<std::unique_ptr<Link>> Proxy::take_link() {

@@ -191,7 +191,8 @@ Status Remote::run(Program& program, DeputyRun& run) {
     return first;
   }
   const Status second = run_once(program, run);
-  if (second.ok()) notice = format("{}, and was restarted", first.error().message());
+  if (second.ok() && DEPUTY_HAS_FIELD(&run, DeputyRun, notify) && run.notify != nullptr)
+    run.notify(&run, format("{}, and was restarted", first.error().message()).c_str());
   if (second.ok() || second.error().message() == first.error().message()) return second;
   return second.error().within(format("{}, and then", first.error().message()));
 }

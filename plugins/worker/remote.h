@@ -40,8 +40,6 @@ class Remote {
   Status run(Program& program, DeputyRun& run);
   void release(const Program& program);
 
-  std::string notice;  // of a restart that a run survived
-
  private:
   Status revive();
   Status repeat_claim(const std::shared_ptr<const Claimed>& claimed);
