@@ -79,7 +79,7 @@ class Lineup {
     SplitOptions options = DEPUTY_TRY(options_of(choice));
     DEPUTY_REQUIRE(options.policy.required == BackendPolicy::Required::no,
                    "backend '{}' cannot be required, as auto keeps it only where it wins", choice.name);
-    options.policy.is_contestant = true;
+    options.policy.is_autotuned = true;
     const Identity identity = DEPUTY_TRY(identify(launcher_.registry, choice.name, options));
     if (identity.is_software && !settings.times_software) {
       const Event why{choice.name, EventKind::unavailable,
@@ -105,7 +105,7 @@ class Lineup {
     if (field_.contestants.empty()) return;
     circumstances_ += format("{} {} {} {}", DEPUTY_VERSION, field_.contestants.size(),
                              ThreadPool::fitting_size(launcher_.threads), processor());
-    setup_.selector = referee::make_selector(std::move(field_), std::move(circumstances_), cache);
+    setup_.autotuner = referee::make_selector(std::move(field_), std::move(circumstances_), cache);
   }
 
  private:

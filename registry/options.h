@@ -5,7 +5,7 @@
 
 #include "deputy/registry/backend_list.h"
 #include "deputy/registry/registry.h"
-#include "deputy/runtime/backend.h"
+#include "deputy/runtime/host/backend.h"
 
 namespace deputy {
 

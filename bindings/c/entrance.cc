@@ -34,34 +34,35 @@ void Entrance::refresh() {
     const TensorView view = runner_.tensor(index);
     tensors_.set_shape(index, view.shape);
     tensors_.set_dynamic(index, view.is_dynamic);
-    tensors_.lend(index, view.bytes);
+    const auto custom = custom_.find(index);
+    tensors_.lend(index, custom != custom_.end() ? Bytes(custom->second.data(), tensors_[index].bytes) : view.bytes);
   }
 }
 
 Status Entrance::set_custom_allocation(int index, const TfLiteCustomAllocation& allocation, bool check_alignment) {
   DEPUTY_TRY(tensors_.check_index(index));
   TfLiteTensor& tensor = tensors_[index];
-  const bool is_reachable =
-      tensor.is_variable || std::ranges::count(graph_.inputs, index) + std::ranges::count(graph_.outputs, index) > 0;
-  DEPUTY_REQUIRE(is_reachable, "{} is no input, output or variable", tflite::label_of(tensor));
   DEPUTY_REQUIRE(tensor.allocation_type != kTfLiteMmapRo && !tflite::is_on_heap(tensor),
                  "{} is a constant or has no fixed size", tflite::label_of(tensor));
   DEPUTY_REQUIRE(allocation.data != nullptr, "the memory for {} is null", tflite::label_of(tensor));
   DEPUTY_REQUIRE(!check_alignment || reinterpret_cast<uintptr_t>(allocation.data) % DEPUTY_BUFFER_ALIGNMENT == 0,
                  "the memory for {} is not aligned to {} bytes", tflite::label_of(tensor), DEPUTY_BUFFER_ALIGNMENT);
-  custom_sizes_[index] = allocation.bytes;
-  tensors_.lend(index, {});
+  const TensorBuffer buffer({static_cast<std::byte*>(allocation.data), allocation.bytes});
+  DEPUTY_TRY(runner_.bind_tensor(index, buffer));
+  custom_.insert_or_assign(index, buffer.bytes());
+  watched_.insert(index);
+  tensor.data.data = nullptr;
   tensor.allocation_type = kTfLiteCustom;
-  tensor.data.data = allocation.data;
   return {};
 }
 
 Status Entrance::check_custom_allocations() const {
-  for (const auto& [index, size] : custom_sizes_) {
+  for (const auto& [index, memory] : custom_) {
     const TensorView view = runner_.tensor(index);
+    const size_t size = tensors_[index].bytes;
     DEPUTY_REQUIRE(!view.is_dynamic, "{} has a custom allocation, but no fixed size", graph_.tensor_label(index));
-    DEPUTY_REQUIRE(size >= view.bytes.size(), "{} needs {} bytes, but its custom allocation has {}",
-                   graph_.tensor_label(index), view.bytes.size(), size);
+    DEPUTY_REQUIRE(size <= memory.size(), "{} needs {} bytes, but its custom allocation has {}",
+                   graph_.tensor_label(index), size, memory.size());
   }
   return {};
 }
@@ -81,6 +82,7 @@ Status Entrance::resize_input(Runner& via, int input, const int* dims, int rank)
 
 Status Entrance::allocate() {
   DEPUTY_TRY(runner_.allocate_tensors());
+  refresh();
   return check_custom_allocations();
 }
 

@@ -38,7 +38,7 @@ class Entrance {
   tflite::Context& context_;
   tflite::TensorTable& tensors_;
   std::set<int> watched_;
-  std::map<int, size_t> custom_sizes_;
+  std::map<int, std::span<std::byte>> custom_;  // allocations, which are bound to the runtime
 };
 
 }  // namespace deputy::c

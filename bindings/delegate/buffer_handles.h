@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "deputy/runtime/backend.h"
 #include "deputy/runtime/device_buffer.h"
+#include "deputy/runtime/host/backend.h"
 #include "tensorflow/lite/c/common.h"
 
 namespace deputy::delegate {

@@ -4,7 +4,7 @@
 
 #include "deputy/graph/check.h"
 #include "deputy/ops/definition.h"
-#include "deputy/runtime/inference.h"
+#include "deputy/runtime/plan/planner.h"
 #include "deputy/tflite/params.h"
 
 namespace deputy::delegate {
@@ -105,7 +105,7 @@ std::vector<Partition> partitions_for(const Graph& graph, const std::vector<int3
     const bool is_candidate = next < candidates.size() && candidates[next] == node;
     groups.push_back(is_candidate && answers[next++].group != kUnclaimed ? DEPUTY_GROUP_DEFAULT : kUnclaimed);
   }
-  const Partitioner partitioner(graph, nodes);
+  const Partitioner partitioner(graph, nodes, graph.outputs);
   for (std::vector<int>& run : partitioner.sweep(units, groups)) {
     if (groups[run[0]] == kUnclaimed) continue;
     for (int& unit : run) unit = nodes[unit];
@@ -151,9 +151,11 @@ Result<HostGraph> HostGraph::read(TfLiteContext& context) {
 Result<std::vector<int32_t>> HostGraph::claim(const InterpreterSetup& setup) {
   const Graph& graph = model_->graphs[0];
   Session session(model_, setup);
-  Overlay overlay(0, graph, session.budget, [](int) { return nullptr; });
-  Constants constants(*model_, overlay, *setup.backends.back());
-  DEPUTY_TRY(Inference(session, overlay, constants).run_ahead());
+  DEPUTY_TRY(session.check_limits());
+  Planner planner(session, 0);
+  DEPUTY_TRY(planner.infer());
+  Overlay& overlay = planner.overlay();
+  const Constants& constants = planner.constants();
 
   is_weight_.assign(graph.tensors.size(), false);
   const auto is_fixed = [&](int tensor) {

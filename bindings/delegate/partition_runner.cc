@@ -1,6 +1,6 @@
 #include "deputy/delegate/partition_runner.h"
 
-#include <cstring>
+#include <algorithm>
 
 #include "deputy/tflite/structs.h"
 
@@ -15,18 +15,13 @@ Status resize(TfLiteContext& context, TfLiteTensor& tensor, const Shape& shape) 
   return {};
 }
 
-enum class Direction { from_host, to_host };
-
-Status copy(const TfLiteTensor& theirs, const TensorView& ours, Direction direction) {
-  if (ours.bytes.empty()) return {};
-  DEPUTY_REQUIRE(theirs.data.data != nullptr && theirs.bytes == ours.bytes.size(), "the host has no {} bytes for {}",
-                 ours.bytes.size(), tflite::label_of(theirs));
-  if (direction == Direction::from_host) {
-    std::memcpy(ours.bytes.data(), theirs.data.data, theirs.bytes);
-  } else {
-    std::memcpy(theirs.data.data, ours.bytes.data(), theirs.bytes);
-  }
-  return {};
+// Memory that is not there is left unbound. That is right for an empty tensor, and an error for any other.
+Result<std::optional<TensorBuffer>> memory_of(const TfLiteTensor& theirs, const TensorView& ours) {
+  const size_t size = Tensor{.type = ours.info->type, .shape = ours.shape}.byte_size();
+  if (size == 0) return std::optional<TensorBuffer>();
+  DEPUTY_REQUIRE(theirs.data.data != nullptr && theirs.bytes == size, "the host has no {} bytes for {}", size,
+                 tflite::label_of(theirs));
+  return std::optional(TensorBuffer({static_cast<std::byte*>(theirs.data.data), size}));
 }
 
 }  // namespace
@@ -71,37 +66,40 @@ bool PartitionRunner::has_handle(const TfLiteTensor& tensor) const {
 Status PartitionRunner::take_input(const TfLiteTensor& tensor, int input) {
   if (has_handle(tensor) && (tensor.data_is_stale || is_applications_[input]))
     return interpreter_->bind_input(input, DEPUTY_TRY(handles_.find(tensor.buffer_handle)));
-  DEPUTY_TRY(interpreter_->bind_input(input, std::nullopt));
-  return copy(tensor, interpreter_->input(input), Direction::from_host);
+  const std::optional<TensorBuffer> memory = DEPUTY_TRY(memory_of(tensor, interpreter_->input(input)));
+  return memory ? interpreter_->bind_input(input, *memory) : interpreter_->bind_input(input, std::nullopt);
 }
 
-Status PartitionRunner::give_back(TfLiteContext& context, int index) const {
-  const TensorView ours = interpreter_->tensor(index);
-  if (context.tensors[index].allocation_type == kTfLiteDynamic)
-    DEPUTY_TRY(resize(context, context.tensors[index], ours.shape));
-  return copy(context.tensors[index], ours, Direction::to_host);
+// The host's tensor gets the size of a dynamic output only after the run, which is then copied.
+Status PartitionRunner::take_output(TfLiteContext& context, int output) {
+  TfLiteTensor& tensor = context.tensors[interpreter_->output_tensor(output)];
+  if (has_handle(tensor)) return interpreter_->bind_output(output, DEPUTY_TRY(handles_.find(tensor.buffer_handle)));
+  const TensorView ours = interpreter_->output(output);
+  if (ours.is_dynamic) return interpreter_->bind_output(output, std::nullopt);
+  if (tensor.allocation_type == kTfLiteDynamic) DEPUTY_TRY(resize(context, tensor, ours.shape));
+  const std::optional<TensorBuffer> memory = DEPUTY_TRY(memory_of(tensor, ours));
+  return memory ? interpreter_->bind_output(output, *memory) : interpreter_->bind_output(output, std::nullopt);
 }
 
 Status PartitionRunner::invoke(TfLiteContext& context) {
   const Graph& graph = interpreter_->graph();
   for (int i = 0; i < interpreter_->input_count(); ++i) DEPUTY_TRY(take_input(context.tensors[graph.inputs[i]], i));
   for (const int index : variables_)
-    DEPUTY_TRY(copy(context.tensors[index], interpreter_->tensor(index), Direction::from_host));
-  for (int i = 0; i < interpreter_->output_count(); ++i) {
-    const TfLiteTensor& tensor = context.tensors[graph.outputs[i]];
-    std::optional<DeviceBuffer> buffer;
-    if (has_handle(tensor)) buffer = DEPUTY_TRY(handles_.find(tensor.buffer_handle));
-    DEPUTY_TRY(interpreter_->bind_output(i, buffer));
-  }
+    DEPUTY_TRY(
+        interpreter_->bind_tensor(index, DEPUTY_TRY(memory_of(context.tensors[index], interpreter_->tensor(index)))));
+  for (int i = 0; i < interpreter_->output_count(); ++i) DEPUTY_TRY(take_output(context, i));
 
   DEPUTY_TRY(interpreter_->invoke());
 
-  for (const int index : graph.outputs) {
-    TfLiteTensor& tensor = context.tensors[index];
+  for (int i = 0; i < interpreter_->output_count(); ++i) {
+    TfLiteTensor& tensor = context.tensors[graph.outputs[i]];
     tensor.data_is_stale = has_handle(tensor);
-    if (!tensor.data_is_stale) DEPUTY_TRY(give_back(context, index));
+    const TensorView ours = interpreter_->output(i);
+    if (!ours.is_dynamic) continue;
+    if (tensor.allocation_type == kTfLiteDynamic) DEPUTY_TRY(resize(context, tensor, ours.shape));
+    if (const std::optional<TensorBuffer> memory = DEPUTY_TRY(memory_of(tensor, ours)))
+      std::ranges::copy(ours.bytes, memory->bytes().begin());
   }
-  for (const int index : variables_) DEPUTY_TRY(give_back(context, index));
   return {};
 }
 

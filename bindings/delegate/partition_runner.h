@@ -1,6 +1,6 @@
 // One kernel of the delegate: an interpreter of ours for the nodes that it replaced.
 //
-// Values in host memory cross by copy, since it lacks the alignment and the slack that backends are promised.
+// The host's tensors are bound to it, and so are used where they lie.
 #pragma once
 
 #include "deputy/delegate/buffer_handles.h"
@@ -19,7 +19,7 @@ class PartitionRunner {
  private:
   bool has_handle(const TfLiteTensor& tensor) const;
   Status take_input(const TfLiteTensor& tensor, int input);
-  Status give_back(TfLiteContext& context, int index) const;
+  Status take_output(TfLiteContext& context, int output);
 
   std::unique_ptr<Interpreter> interpreter_;
   const TfLiteDelegate& delegate_;

@@ -49,8 +49,7 @@ std::vector<Nodes> best_runs(const Nodes& order, const std::vector<double>& gain
 
 class Contest {
  public:
-  Contest(Rehearsal& rehearsal, const Field& field)
-      : rehearsal_(rehearsal), field_(field), losses_(field.contestants.size()) {}
+  Contest(Trial& trial, const Field& field) : trial_(trial), field_(field), losses_(field.contestants.size()) {}
 
   Outcome hold(std::span<const int32_t> nodes) &&;
 
@@ -68,7 +67,7 @@ class Contest {
   std::string figures(const Heat& heat) const;
   void lose(int contestant, const Nodes& nodes, const std::string& reason);
 
-  Rehearsal& rehearsal_;
+  Trial& trial_;
   const Field& field_;
   std::vector<std::shared_ptr<Backend>> baseline_twins_;
   std::vector<Backend*> baseline_;
@@ -90,18 +89,18 @@ void Contest::lose(int contestant, const Nodes& nodes, const std::string& reason
 // Gives the nodes that can be timed. One that not even the oracle runs is left to whoever claims it.
 Nodes Contest::admit(std::span<const int32_t> nodes) {
   Nodes admitted;
-  const Overlay& overlay = rehearsal_.overlay();
+  const Overlay& overlay = trial_.overlay();
   const auto is_plain = [&](int tensor) { return tensor == kAbsent || bit_width(overlay.tensor(tensor).type) > 0; };
   for (const int index : nodes) {
-    const Node& node = rehearsal_.graph().nodes[index];
+    const Node& node = trial_.graph().nodes[index];
     const char* reason = nullptr;
     if (node.code == OpCode::stablehlo_composite) {
       reason = "auto times the parts of a composite";
-    } else if (!rehearsal_.oracle_runs(index)) {
+    } else if (!trial_.oracle_runs(index)) {
       continue;
     } else if (!overlay.has_shapes(node) || !std::ranges::all_of(node.inputs, is_plain)) {
       reason = "auto cannot time a node whose sizes are known only at run time";
-    } else if (!check_comparable(rehearsal_, index).ok()) {
+    } else if (!check_comparable(trial_, index).ok()) {
       reason = "auto cannot check a random node";
     }
     if (reason == nullptr) admitted.push_back(index);
@@ -116,16 +115,16 @@ Status Contest::start_baseline() {
   baseline_twins_.clear();
   for (const Entrant& entrant : field_.baseline) baseline_twins_.push_back(DEPUTY_TRY(entrant.make_twin()));
   for (const auto& twin : baseline_twins_) baseline_.push_back(twin.get());
-  baseline_.push_back(&rehearsal_.oracle());
+  baseline_.push_back(&trial_.oracle());
   return {};
 }
 
 Result<Heat> Contest::time(int contestant, const Nodes& nodes) {
   Backend* twin = twins_.at(contestant).get();
-  Rehearsal::Staging ours = DEPUTY_TRY(rehearsal_.compile({&twin, 1}, nodes));
-  DEPUTY_REQUIRE(ours.left.empty(), "{}", ours.left.begin()->second);
-  Rehearsal::Staging theirs = DEPUTY_TRY(rehearsal_.compile(baseline_, nodes));
-  const Times times = DEPUTY_TRY(race(rehearsal_, field_.clock, ours.steps, theirs.steps));
+  Placed ours = DEPUTY_TRY(trial_.compile({&twin, 1}, nodes));
+  DEPUTY_REQUIRE(ours.left.empty(), "{}", ours.left.begin()->second.back().reason);
+  Placed theirs = DEPUTY_TRY(trial_.compile(baseline_, nodes));
+  const Times times = DEPUTY_TRY(race(trial_, field_.clock, ours.steps, theirs.steps));
   return Heat{contestant, nodes, times.ns, times.baseline_ns};
 }
 
@@ -164,8 +163,8 @@ Status Contest::enter(int contestant, const Nodes& nodes, int retrials) {
   Backend* twin = twins_.at(contestant).get();
   std::vector<Nodes> partitions;
   {
-    const Rehearsal::Staging claimed = DEPUTY_TRY(rehearsal_.compile({&twin, 1}, nodes));
-    for (const auto& [node, reason] : claimed.left) lose(contestant, {node}, reason);
+    const Placed claimed = DEPUTY_TRY(trial_.compile({&twin, 1}, nodes));
+    for (const auto& [node, declined] : claimed.left) lose(contestant, {node}, declined.back().reason);
     for (const Step& step : claimed.steps) partitions.push_back(step.partition.nodes);
   }
   const BackendPolicy& policy = policy_of(contestant);
@@ -200,14 +199,14 @@ void Contest::check_winner(Heat heat, int retrials) {
   const Entrant& entrant = field_.contestants[heat.contestant];
   const auto find_faults = [&]() -> Result<std::vector<Fault>> {
     Backend* twin = twins_.at(heat.contestant).get();
-    Rehearsal::Staging staging = DEPUTY_TRY(rehearsal_.compile({&twin, 1}, heat.nodes));
+    Placed placed = DEPUTY_TRY(trial_.compile({&twin, 1}, heat.nodes));
     std::vector<Fault> faults;
-    for (Step& step : staging.steps) {
-      const Values operands = rehearsal_.seeded_operands(step.partition);
-      const Values results = DEPUTY_TRY(rehearsal_.run(step, operands));
+    for (Step& step : placed.steps) {
+      const Values operands = trial_.seeded_operands(step.partition);
+      const Values results = DEPUTY_TRY(trial_.run(step, operands));
       const OracleVerifier verifier(entrant.make_twin, entrant.accuracy);
-      Ruling ruling = DEPUTY_TRY(verifier.check(rehearsal_, step.partition, operands, results));
-      std::ranges::move(ruling.faults, std::back_inserter(faults));
+      Verification verification = DEPUTY_TRY(verifier.check(trial_, step.partition, operands, results));
+      std::ranges::move(verification.faults, std::back_inserter(faults));
     }
     return faults;
   };
@@ -262,16 +261,16 @@ void Contest::settle() {
 // Partitions that win alone may lose together, as the baseline can no longer fuse across them.
 void Contest::confirm(const Nodes& nodes) {
   std::vector<Backend*> backends;
-  Withheld withheld;
+  Denylist denied;
   for (const auto& [contestant, twin] : twins_) {
     backends.push_back(twin.get());
-    withheld[twin.get()] = losses_[contestant];
+    denied[twin.get()] = losses_[contestant];
   }
   backends.insert(backends.end(), baseline_.begin(), baseline_.end());
-  Result<Rehearsal::Staging> mixed = rehearsal_.compile(backends, nodes, withheld);
-  Result<Rehearsal::Staging> plain = rehearsal_.compile(baseline_, nodes);
+  Result<Placed> mixed = trial_.compile(backends, nodes, denied);
+  Result<Placed> plain = trial_.compile(baseline_, nodes);
   if (!mixed.ok() || !plain.ok()) return;
-  const Result<Times> times = race(rehearsal_, field_.clock, mixed->steps, plain->steps);
+  const Result<Times> times = race(trial_, field_.clock, mixed->steps, plain->steps);
   if (!times.ok()) return;  // the others may not suit made-up inputs
 
   Heat together{Outcome::kTogether, nodes, times->ns, times->baseline_ns};
@@ -306,14 +305,14 @@ Outcome Contest::hold(std::span<const int32_t> nodes) && {
     for (const auto& [node, reason] : losses_[contestant]) by_reason[reason].push_back(node);
     for (auto& [reason, lost] : by_reason) outcome_.losses.push_back({contestant, std::move(lost), reason});
   }
-  outcome_.is_lasting = outcome_.is_lasting && !rehearsal_.is_cancelled();
+  outcome_.is_lasting = outcome_.is_lasting && !trial_.is_cancelled();
   return std::move(outcome_);
 }
 
 }  // namespace
 
-Outcome hold_contest(Rehearsal& rehearsal, const Field& field, std::span<const int32_t> nodes) {
-  return Contest(rehearsal, field).hold(nodes);
+Outcome hold_contest(Trial& trial, const Field& field, std::span<const int32_t> nodes) {
+  return Contest(trial, field).hold(nodes);
 }
 
 }  // namespace deputy::referee

@@ -47,6 +47,6 @@ struct Outcome {
   bool is_lasting = true;  // not if a backend failed to start, which it may do next time
 };
 
-Outcome hold_contest(Rehearsal& rehearsal, const Field& field, std::span<const int32_t> nodes);
+Outcome hold_contest(Trial& trial, const Field& field, std::span<const int32_t> nodes);
 
 }  // namespace deputy::referee

@@ -47,18 +47,18 @@ void describe(wire::Buffer& out, const Tensor& tensor, bool has_shape) {
   }
 }
 
-class CachingSelector final : public Selector {
+class CachingSelector final : public Autotuner {
  public:
   CachingSelector(Field field, std::string circumstances, const std::string& cache)
       : field_(std::move(field)), circumstances_(std::move(circumstances)), cache_(choices, cache) {}
 
-  Withheld choose(Rehearsal& rehearsal, std::span<const int32_t> nodes, Measurements& evidence) const override {
-    const std::string key = cache_.is_on() ? key_for(rehearsal.overlay(), nodes) : "";
+  Denylist choose(Trial& trial, std::span<const int32_t> nodes, Measurements& evidence) const override {
+    const std::string key = cache_.is_on() ? key_for(trial.overlay(), nodes) : "";
     std::optional<Outcome> outcome = recall(key, nodes);
-    evidence = {.baseline = (field_.baseline.empty() ? &rehearsal.oracle() : field_.baseline[0].backend)->name(),
+    evidence = {.baseline = (field_.baseline.empty() ? &trial.oracle() : field_.baseline[0].backend)->name(),
                 .are_cached = outcome.has_value()};
     if (!outcome) {
-      outcome = hold_contest(rehearsal, field_, nodes);
+      outcome = hold_contest(trial, field_, nodes);
       wire::Buffer entry;
       wire::put(entry, *outcome);
       if (outcome->is_lasting && !outcome->heats.empty()) cache_.store(key, entry);
@@ -68,11 +68,11 @@ class CachingSelector final : public Selector {
           heat.contestant == Outcome::kTogether ? "auto" : field_.contestants[heat.contestant].backend->name();
       evidence.all.push_back({name, heat.nodes, heat.ns, heat.baseline_ns, heat.is_kept != 0});
     }
-    Withheld withheld;
+    Denylist denied;
     for (const Outcome::Loss& loss : outcome->losses) {
-      for (const int node : loss.nodes) withheld[field_.contestants[loss.contestant].backend][node] = loss.reason;
+      for (const int node : loss.nodes) denied[field_.contestants[loss.contestant].backend][node] = loss.reason;
     }
-    return withheld;
+    return denied;
   }
 
  private:
@@ -111,7 +111,7 @@ class CachingSelector final : public Selector {
 
 }  // namespace
 
-std::shared_ptr<const Selector> make_selector(Field field, std::string circumstances, const std::string& cache) {
+std::shared_ptr<const Autotuner> make_selector(Field field, std::string circumstances, const std::string& cache) {
   return std::make_shared<CachingSelector>(std::move(field), std::move(circumstances), cache);
 }
 

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "deputy/referee/contest.h"
+#include "deputy/runtime/plan/autotuner.h"
 
 namespace deputy::referee {
 
 // `circumstances` are all that a time depends on beside the graph. `cache` is a folder, "auto" or "off".
-std::shared_ptr<const Selector> make_selector(Field field, std::string circumstances, const std::string& cache);
+std::shared_ptr<const Autotuner> make_selector(Field field, std::string circumstances, const std::string& cache);
 
 }  // namespace deputy::referee

@@ -11,23 +11,23 @@ constexpr int kFewestRounds = 3, kMostRounds = 30;
 constexpr int64_t kEnoughNs = 20'000'000;
 constexpr int64_t kClearRatio = 4;  // at which long runs need not be repeated
 
-Result<int64_t> time_of(Rehearsal& rehearsal, const Clock& clock, std::span<Step> steps) {
+Result<int64_t> time_of(Trial& trial, const Clock& clock, std::span<Step> steps) {
   const int64_t begin = clock();
-  DEPUTY_TRY(rehearsal.repeat(steps));
+  DEPUTY_TRY(trial.repeat(steps));
   return clock() - begin;
 }
 
-Result<Times> take_turns(Rehearsal& rehearsal, const Clock& clock, std::span<Step> steps, std::span<Step> baseline) {
+Result<Times> take_turns(Trial& trial, const Clock& clock, std::span<Step> steps, std::span<Step> baseline) {
   const FlushDenormals as_in_an_invoke;
-  DEPUTY_TRY(rehearsal.lay_out(baseline));
-  DEPUTY_TRY(rehearsal.lay_out(steps));
-  DEPUTY_TRY(rehearsal.repeat(baseline).within("could not be timed, as made-up inputs do not suit the nodes"));
-  DEPUTY_TRY(rehearsal.repeat(steps).within("failed to run"));
+  DEPUTY_TRY(trial.lay_out(baseline));
+  DEPUTY_TRY(trial.lay_out(steps));
+  DEPUTY_TRY(trial.repeat(baseline).within("could not be timed, as made-up inputs do not suit the nodes"));
+  DEPUTY_TRY(trial.repeat(steps).within("failed to run"));
   Times best;
   int64_t spent = 0;
   for (int round = 1; round <= kMostRounds; ++round) {
-    const int64_t theirs = DEPUTY_TRY(time_of(rehearsal, clock, baseline));
-    const int64_t ours = DEPUTY_TRY(time_of(rehearsal, clock, steps).within("failed to run"));
+    const int64_t theirs = DEPUTY_TRY(time_of(trial, clock, baseline));
+    const int64_t ours = DEPUTY_TRY(time_of(trial, clock, steps).within("failed to run"));
     best = {std::min(best.ns, ours), std::min(best.baseline_ns, theirs)};
     spent += ours + theirs;
     const bool is_clear = std::min(best.ns, best.baseline_ns) > kEnoughNs &&
@@ -41,9 +41,9 @@ Result<Times> take_turns(Rehearsal& rehearsal, const Clock& clock, std::span<Ste
 
 int64_t steady_time() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-Result<Times> race(Rehearsal& rehearsal, const Clock& clock, std::span<Step> steps, std::span<Step> baseline) {
-  Result<Times> times = take_turns(rehearsal, clock, steps, baseline);
-  rehearsal.clear();
+Result<Times> race(Trial& trial, const Clock& clock, std::span<Step> steps, std::span<Step> baseline) {
+  Result<Times> times = take_turns(trial, clock, steps, baseline);
+  trial.clear();
   return times;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deputy/runtime/rehearsal.h"
+#include "deputy/runtime/plan/trial.h"
 
 namespace deputy::referee {
 
@@ -14,6 +14,6 @@ using Clock = std::function<int64_t()>;  // nanoseconds
 int64_t steady_time();
 
 // The best of several runs of each, in turns, so that a busy machine slows neither more than the other.
-Result<Times> race(Rehearsal& rehearsal, const Clock& clock, std::span<Step> steps, std::span<Step> baseline);
+Result<Times> race(Trial& trial, const Clock& clock, std::span<Step> steps, std::span<Step> baseline);
 
 }  // namespace deputy::referee

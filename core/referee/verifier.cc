@@ -24,8 +24,8 @@ void update(Values& values, Values newer) {
 
 class Inquiry {
  public:
-  Inquiry(Rehearsal& rehearsal, const Accuracy& accuracy, Nodes nodes)
-      : rehearsal_(rehearsal), accuracy_(accuracy), shapes_(rehearsal.overlay().tensors()), nodes_(std::move(nodes)) {}
+  Inquiry(Trial& trial, const Accuracy& accuracy, Nodes nodes)
+      : trial_(trial), accuracy_(accuracy), shapes_(trial.overlay().tensors()), nodes_(std::move(nodes)) {}
 
   Status consult_oracle(const Values& operands);
   const Values& right() const { return right_; }
@@ -42,7 +42,7 @@ class Inquiry {
   Complaint try_on(Backend& twin, const Nodes& group, Values* chain = nullptr);
   Fault shrink(Backend& twin, Fault fault);
 
-  Rehearsal& rehearsal_;
+  Trial& trial_;
   const Accuracy& accuracy_;
   ops::TensorList shapes_;
   Nodes nodes_;
@@ -52,16 +52,16 @@ class Inquiry {
 };
 
 int64_t Inquiry::terms(int node) const {
-  const bool is_static = node >= 0 && rehearsal_.overlay().has_shapes(rehearsal_.graph().nodes[node]);
-  return is_static ? ops::terms_of({rehearsal_.graph().nodes[node], shapes_}) : 1;
+  const bool is_static = node >= 0 && trial_.overlay().has_shapes(trial_.graph().nodes[node]);
+  return is_static ? ops::terms_of({trial_.graph().nodes[node], shapes_}) : 1;
 }
 
 Status Inquiry::consult_oracle(const Values& operands) {
-  for (const int node : nodes_) DEPUTY_TRY(check_comparable(rehearsal_, node));
-  Backend* oracle = &rehearsal_.oracle();
-  Rehearsal::Staging staging = DEPUTY_TRY(rehearsal_.compile({&oracle, 1}, nodes_));
-  DEPUTY_REQUIRE(staging.left.empty(), "the oracle {}", staging.left.begin()->second);
-  for (Step& step : staging.steps) {
+  for (const int node : nodes_) DEPUTY_TRY(check_comparable(trial_, node));
+  Backend* oracle = &trial_.oracle();
+  Placed placed = DEPUTY_TRY(trial_.compile({&oracle, 1}, nodes_));
+  DEPUTY_REQUIRE(placed.left.empty(), "the oracle {}", placed.left.begin()->second.back().reason);
+  for (Step& step : placed.steps) {
     const int32_t node = step.partition.nodes[0];
     oracle_.emplace(node, std::move(step));
   }
@@ -73,7 +73,7 @@ Status Inquiry::consult_oracle(const Values& operands) {
 
 // Gives all that the steps write. Only with one node to a step can there be noise.
 Result<Values> Inquiry::play(std::span<Step* const> steps, const Values& operands, Noise* noise) {
-  const Overlay& overlay = rehearsal_.overlay();
+  const Overlay& overlay = trial_.overlay();
   Values written;
   for (Step* step : steps) {
     Values own;
@@ -85,24 +85,24 @@ Result<Values> Inquiry::play(std::span<Step* const> steps, const Values& operand
       const int node = step->partition.nodes[0];
       const int64_t before = is_computed || overlay.tensor(tensor).is_variable ? terms(overlay.producer(tensor)) : 0;
       noise->disturb(overlay.tensor(tensor), value,
-                     noise->amount_for({rehearsal_.graph().nodes[node], shapes_}, terms(node), before));
+                     noise->amount_for({trial_.graph().nodes[node], shapes_}, terms(node), before));
     }
-    update(written, DEPUTY_TRY(rehearsal_.run(*step, own)));
+    update(written, DEPUTY_TRY(trial_.run(*step, own)));
   }
   return written;
 }
 
 Result<Values> Inquiry::on_oracle(const Nodes& group, Noise* noise) {
   std::vector<Step*> steps;
-  for (const int node : group) steps.push_back(&oracle_.at(node));
+  for (const int node : trial_.overlay().in_order(group)) steps.push_back(&oracle_.at(node));
   return play(steps, recorded_, noise);
 }
 
 Complaint Inquiry::compare_with(const Values& expected, const Values& results,
                                 const std::map<int, double>& slack) const {
-  const Overlay& overlay = rehearsal_.overlay();
+  const Overlay& overlay = trial_.overlay();
   for (const auto& [tensor, value] : results) {
-    const auto label = [&, index = tensor] { return rehearsal_.graph().tensor_label(index); };
+    const auto label = [&, index = tensor] { return trial_.graph().tensor_label(index); };
     if (!expected.contains(tensor)) {
       if (recorded_.contains(tensor)) return format("it wrote to its input, {}", label());
       continue;
@@ -118,7 +118,7 @@ Complaint Inquiry::compare_with(const Values& expected, const Values& results,
 // Of a group's results on the recorded operands, allowing for as much growth as noise shows.
 Complaint Inquiry::judge(const Nodes& group, const Values& results) {
   Values expected;
-  const Overlay& overlay = rehearsal_.overlay();
+  const Overlay& overlay = trial_.overlay();
   for (const auto& [tensor, value] : results) {
     const bool is_written =
         overlay.tensor(tensor).is_variable || std::ranges::binary_search(group, overlay.producer(tensor));
@@ -144,12 +144,12 @@ Complaint Inquiry::judge(const Nodes& group, const Values& results) {
 
 // A group that the backend does not run by itself tells nothing. `chain` gets what the group makes of its values.
 Complaint Inquiry::try_on(Backend& twin, const Nodes& group, Values* chain) {
-  if (rehearsal_.is_cancelled()) return std::nullopt;
+  if (trial_.is_cancelled()) return std::nullopt;
   Backend* backend = &twin;
-  Result<Rehearsal::Staging> staging = rehearsal_.compile({&backend, 1}, group);
+  Result<Placed> placed = trial_.compile({&backend, 1}, group);
   std::vector<Step*> steps;
-  if (staging.ok() && staging->left.empty()) {
-    for (Step& step : staging->steps) steps.push_back(&step);
+  if (placed.ok() && placed->left.empty()) {
+    for (Step& step : placed->steps) steps.push_back(&step);
   }
   Values previous;
   for (int run = 0; run < kRunsOfATrial && !steps.empty(); ++run) {
@@ -187,14 +187,15 @@ std::vector<Fault> Inquiry::find_faults(const Values& results, Backend* twin) {
   std::vector<Fault> faults;
   if (twin != nullptr) {
     Values apart = recorded_;
-    for (const int node : nodes_) {
+    const Nodes order = trial_.overlay().in_order(nodes_);
+    for (const int node : order) {
       if (const Complaint complaint = try_on(*twin, {node}, &apart)) faults.push_back({{node}, *complaint});
     }
     // Right nodes that give the same together as apart are right together.
     std::erase_if(apart, [&](const auto& value) { return !right_.contains(value.first); });
     if (!faults.empty() || !compare_with(apart, results)) return faults;
 
-    for (const Nodes& group : neighbourhoods(rehearsal_.graph(), nodes_)) {
+    for (const Nodes& group : neighbourhoods(trial_.graph(), order)) {
       const auto explains = [&](const Fault& fault) { return std::ranges::includes(group, fault.nodes); };
       if (std::ranges::any_of(faults, explains)) continue;
       if (const Complaint complaint = try_on(*twin, group)) faults.push_back(shrink(*twin, {group, *complaint}));
@@ -210,28 +211,27 @@ std::vector<Fault> Inquiry::find_faults(const Values& results, Backend* twin) {
 
 }  // namespace
 
-Status check_comparable(Rehearsal& rehearsal, int node) {
-  DEPUTY_REQUIRE(!ops::traits_of(rehearsal.graph().nodes[node]).is_random, "{} is random",
-                 rehearsal.graph().node_label(node));
-  DEPUTY_REQUIRE(rehearsal.oracle_runs(node), "the oracle does not run {}", rehearsal.graph().node_label(node));
+Status check_comparable(Trial& trial, int node) {
+  DEPUTY_REQUIRE(!ops::traits_of(trial.graph().nodes[node]).is_random, "{} is random", trial.graph().node_label(node));
+  DEPUTY_REQUIRE(trial.oracle_runs(node), "the oracle does not run {}", trial.graph().node_label(node));
   return {};
 }
 
-Result<Ruling> OracleVerifier::check(Rehearsal& rehearsal, const Partition& partition, const Values& operands,
-                                     const Values& results) const {
+Result<Verification> OracleVerifier::check(Trial& trial, const Partition& partition, const Values& operands,
+                                           const Values& results) const {
   Nodes nodes = partition.nodes;
   std::ranges::sort(nodes);
   std::shared_ptr<Backend> twin;
-  Inquiry inquiry(rehearsal, accuracy_, nodes);
+  Inquiry inquiry(trial, accuracy_, nodes);
   DEPUTY_TRY(inquiry.consult_oracle(operands));
-  if (!inquiry.compare_with(inquiry.right(), results)) return Ruling();
+  if (!inquiry.compare_with(inquiry.right(), results)) return Verification();
 
   if (const auto made = nodes.size() > 1 ? make_twin_() : twin; made.ok()) twin = *made;
-  Ruling ruling{inquiry.find_faults(results, twin.get())};
+  Verification verification{inquiry.find_faults(results, twin.get())};
   for (const auto& [tensor, value] : results) {
-    if (inquiry.right().contains(tensor)) ruling.right[tensor] = inquiry.right().at(tensor);
+    if (inquiry.right().contains(tensor)) verification.right[tensor] = inquiry.right().at(tensor);
   }
-  return ruling;
+  return verification;
 }
 
 }  // namespace deputy::referee

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "deputy/referee/bounds.h"
-#include "deputy/runtime/supervision.h"
+#include "deputy/runtime/supervise/verifier.h"
 
 namespace deputy::referee {
 
@@ -10,15 +10,15 @@ namespace deputy::referee {
 using MakeTwin = std::function<Result<std::shared_ptr<Backend>>()>;
 
 // Fails if the oracle has no one right answer for the node.
-Status check_comparable(Rehearsal& rehearsal, int node);
+Status check_comparable(Trial& trial, int node);
 
 class OracleVerifier final : public Verifier {
  public:
   OracleVerifier(MakeTwin make_twin, const Accuracy& accuracy)
       : make_twin_(std::move(make_twin)), accuracy_(accuracy) {}
 
-  Result<Ruling> check(Rehearsal& rehearsal, const Partition& partition, const Values& operands,
-                       const Values& results) const override;
+  Result<Verification> check(Trial& trial, const Partition& partition, const Values& operands,
+                             const Values& results) const override;
 
  private:
   MakeTwin make_twin_;

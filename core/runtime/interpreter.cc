@@ -38,6 +38,10 @@ Status check_open_dimensions(const Tensor& tensor, const Shape& shape) {
   return {};
 }
 
+Subgraph::PortName port_for(const Graph& graph, int input) {
+  return {input, graph.tensors[input].is_variable ? Direction::variable : Direction::input};
+}
+
 }  // namespace
 
 Runner::Runner(Session& session, int graph_index, const Signature* signature)
@@ -45,14 +49,19 @@ Runner::Runner(Session& session, int graph_index, const Signature* signature)
       subgraph_(&session.subgraph(graph_index)),
       is_signature_(signature != nullptr),
       inputs_(signature != nullptr ? signature->inputs : ports_of(graph(), graph().inputs)),
-      outputs_(signature != nullptr ? signature->outputs : ports_of(graph(), graph().outputs)) {}
+      outputs_(signature != nullptr ? signature->outputs : ports_of(graph(), graph().outputs)) {
+  std::map<int, int> seen;
+  for (const Signature::Port& port : outputs_) occurrences_.push_back(seen[port.tensor]++);
+}
 
 const Graph& Runner::graph() const { return subgraph_->graph(); }
 int Runner::graph_index() const { return subgraph_->index(); }
-TensorView Runner::input(int index) const { return subgraph_->view(inputs_.at(index).tensor); }
-TensorView Runner::output(int index) const { return subgraph_->view(outputs_.at(index).tensor); }
+TensorView Runner::input(int index) const { return subgraph_->view(port_for(graph(), inputs_.at(index).tensor)); }
+TensorView Runner::output(int index) const {
+  return subgraph_->view({outputs_.at(index).tensor, Direction::output, occurrences_[index]});
+}
 TensorView Runner::tensor(int index) const { return subgraph_->view(index); }
-bool Runner::is_allocated() const { return subgraph_->execution() != nullptr; }
+bool Runner::is_allocated() const { return subgraph_->supervisor() != nullptr; }
 
 Result<int> Runner::find_input(std::string_view name) const {
   return find_named(inputs_, &Signature::Port::name, name, "input");
@@ -85,6 +94,7 @@ Status Runner::write_input(int index, ElementType type, Bytes values) {
   const TensorView view = input(index);
   DEPUTY_REQUIRE(view.info->type == type, "input {} is {}, not {}", index, view.info->type, type);
   DEPUTY_REQUIRE(is_allocated(), "tensors must be allocated before an input is set, and again after a resize");
+  DEPUTY_REQUIRE(view.bytes.data() != nullptr, "input {} is bound to a buffer that is too small", index);
   DEPUTY_REQUIRE(values.size() == view.bytes.size(), "input {} has shape {}, and so takes {}, not {}", index,
                  view.shape, count_of(view.shape.elements(), "value"), values.size() * 8 / bit_width(type));
   if (!values.empty()) std::memmove(view.bytes.data(), values.data(), values.size());
@@ -103,21 +113,43 @@ Status Runner::set_strings(int index, Bytes encoded) {
   DEPUTY_TRY(check_input(index));
   const TensorView current = input(index);
   DEPUTY_REQUIRE(current.info->type == ElementType::string, "input {} is {}, not string", index, current.info->type);
-  return subgraph_->feed(inputs_[index].tensor, current.shape, encoded).within("input {}", index);
+  return subgraph_->set_strings(inputs_[index].tensor, encoded).within("input {}", index);
 }
 
 Status Runner::bind_input(int index, const std::optional<DeviceBuffer>& buffer) {
   DEPUTY_TRY(check_input(index));
-  DEPUTY_REQUIRE(!input(index).info->is_variable, "input {} is a variable, which the host must keep", index);
-  return subgraph_->bindings().bind(inputs_[index].tensor, true, buffer).within("input {}", index);
+  DEPUTY_REQUIRE(!buffer || !input(index).info->is_variable, "input {} is a variable, which the host must keep", index);
+  return subgraph_->bind(port_for(graph(), inputs_[index].tensor), std::nullopt, buffer).within("input {}", index);
 }
 
 Status Runner::bind_output(int index, const std::optional<DeviceBuffer>& buffer) {
   DEPUTY_TRY(check_output(index));
   const int tensor = outputs_[index].tensor;
-  DEPUTY_REQUIRE(std::ranges::count(graph().inputs, tensor) == 0, "output {} is an input too, and is bound as that",
-                 index);
-  return subgraph_->bindings().bind(tensor, false, buffer).within("output {}", index);
+  DEPUTY_REQUIRE(!buffer || std::ranges::count(graph().inputs, tensor) == 0,
+                 "output {} is an input too, and is bound as that", index);
+  return subgraph_->bind({tensor, Direction::output, occurrences_[index]}, std::nullopt, buffer)
+      .within("output {}", index);
+}
+
+Status Runner::bind_input(int index, const TensorBuffer& buffer) {
+  DEPUTY_TRY(check_input(index));
+  return subgraph_->bind(port_for(graph(), inputs_[index].tensor), buffer, std::nullopt).within("input {}", index);
+}
+
+Status Runner::bind_output(int index, const TensorBuffer& buffer) {
+  DEPUTY_TRY(check_output(index));
+  const Subgraph::PortName port{outputs_[index].tensor, Direction::output, occurrences_[index]};
+  return subgraph_->bind(port, buffer, std::nullopt).within("output {}", index);
+}
+
+Status Runner::bind_tensor(int tensor, const std::optional<TensorBuffer>& buffer) {
+  DEPUTY_REQUIRE(tensor >= 0 && tensor < std::ssize(graph().tensors), "tensor {} does not exist: the graph has {}",
+                 tensor, count_of(graph().tensors.size(), "tensor"));
+  const auto writes_it = [&](const Node& node) { return std::ranges::count(node.outputs, tensor) > 0; };
+  if (graph().tensors[tensor].is_variable || std::ranges::count(graph().inputs, tensor) > 0)
+    return subgraph_->bind(port_for(graph(), tensor), buffer, std::nullopt);
+  DEPUTY_REQUIRE(std::ranges::any_of(graph().nodes, writes_it), "{} is a constant", graph().tensor_label(tensor));
+  return subgraph_->bind({tensor, Direction::output}, buffer, std::nullopt);
 }
 
 Status Runner::allocate_tensors() {
@@ -138,11 +170,11 @@ Status Runner::allocate_tensors() {
 Status Runner::invoke(Profile* profile) {
   const FlushDenormals flush;
   session_->begin_call();
-  return subgraph_->run(profile);
+  return subgraph_->invoke(profile);
 }
 
 const Plan& Runner::plan() const {
-  return is_allocated() ? subgraph_->execution()->plan() : immortal([] { return Plan(); });
+  return is_allocated() ? *subgraph_->report() : immortal([] { return Plan(); });
 }
 
 Result<std::unique_ptr<Interpreter>> Interpreter::create(std::shared_ptr<const Model> model, InterpreterSetup setup) {
@@ -152,9 +184,9 @@ Result<std::unique_ptr<Interpreter>> Interpreter::create(std::shared_ptr<const M
   auto session = std::make_unique<Session>(std::move(model), std::move(setup));
   DEPUTY_TRY(session->check_limits());
   for (const Backend* backend : session->backends()) {
-    // Nobody asked for a contestant by name, so it is no news that its device is absent.
+    // Nobody asked for one of auto's candidates by name, so it is no news that its device is absent.
     const std::optional<Event>& failure = backend->failure();
-    if (failure && !(backend->policy().is_contestant && failure->kind == EventKind::unavailable))
+    if (failure && !(backend->policy().is_autotuned && failure->kind == EventKind::unavailable))
       session->report(*failure);
   }
   return std::unique_ptr<Interpreter>(new Interpreter(std::move(session)));
@@ -209,8 +241,16 @@ Status Interpreter::undo_delegates() {
 }
 
 const Plan* Interpreter::subgraph_plan(int index) const {
-  const Subgraph* subgraph = session_->find_subgraph(index);
-  return subgraph != nullptr && subgraph->execution() != nullptr ? &subgraph->execution()->plan() : nullptr;
+  Subgraph* subgraph = session_->find_subgraph(index);
+  return subgraph != nullptr ? subgraph->report() : nullptr;
+}
+
+size_t Interpreter::arena_size() const {
+  size_t size = session_->arenas.total_size();
+  for (int index = 0; index < std::ssize(model().graphs); ++index) {
+    if (subgraph_plan(index) != nullptr) size += session_->subgraph(index).supervisor()->storage().outputs_size();
+  }
+  return size;
 }
 
 }  // namespace deputy

@@ -10,11 +10,12 @@
 #include "deputy/runtime/device_buffer.h"
 #include "deputy/runtime/limits.h"
 #include "deputy/runtime/report.h"
+#include "deputy/runtime/tensor_buffer.h"
 
 namespace deputy {
 
+class Autotuner;
 class Backend;
-class Selector;
 class Session;
 class Subgraph;
 
@@ -38,11 +39,11 @@ struct TensorView {
 struct InterpreterSetup {
   std::vector<const DeputyOperator*> operators;    // a later one wins
   std::vector<std::shared_ptr<Backend>> backends;  // by priority; the last one also folds constants
-  bool reuse_memory = true;
+  bool reuse_memory = true;                        // or else every tensor keeps its value, and none shares its memory
   Limits limits;
   EventHandler on_event;
-  Observer* observer = nullptr;              // must outlive the interpreter
-  std::shared_ptr<const Selector> selector;  // for the backends that are contestants
+  Observer* observer = nullptr;                // must outlive the interpreter
+  std::shared_ptr<const Autotuner> autotuner;  // for the backends that `auto` chooses from
 };
 
 // One way into a model: its main graph, or a signature. A light handle, valid as long as its interpreter.
@@ -97,6 +98,16 @@ class Runner {
   Status bind_input(int index, const std::optional<DeviceBuffer>& buffer);
   Status bind_output(int index, const std::optional<DeviceBuffer>& buffer);
 
+  // The same for a buffer on the host, which then is the tensor's `bytes`. One buffer may be bound as an input and as
+  // an output, and to several signatures. An invoke updates it in place where it can, and leaves it as it was if it
+  // fails. The invoke refuses a buffer that is too small, and outputs that overlap each other.
+  Status bind_input(int index, const TensorBuffer& buffer);
+  Status bind_output(int index, const TensorBuffer& buffer);
+
+  // The same for any tensor of the graph, such as a variable. Binding an intermediate tensor for the first time brings
+  // it out of its partition, and so tensors must be allocated again.
+  Status bind_tensor(int tensor, const std::optional<TensorBuffer>& buffer);
+
   // Validates the graph, places and compiles its nodes, and lays out memory. Does nothing if that is up to date, and
   // compiles nothing for a recent shape. Inputs keep their address and contents unless their size changes.
   Status allocate_tensors();
@@ -122,6 +133,7 @@ class Runner {
   bool is_signature_;
   std::vector<Signature::Port> inputs_;
   std::vector<Signature::Port> outputs_;
+  std::vector<int> occurrences_;  // by output: how many before it are the same tensor
 };
 
 // Runs a model. Use it and its runners from one thread at a time, whichever that is; many may share one Model.
@@ -151,8 +163,11 @@ class Interpreter : public Runner {
   Status undo_delegates();
   bool has_delegates() const;
 
-  // The latest plan of any subgraph; null if it has none.
+  // The latest plan of any subgraph; null if it has none, as when it is inlined.
   const Plan* subgraph_plan(int index) const;
+  // The bytes for tensors between partitions and for the backends' scratch, in all subgraphs together. Those that
+  // cannot run at the same time share theirs, so it may be less than the sum over their plans.
+  size_t arena_size() const;
   const std::vector<Event>& events() const;
 
  private:

@@ -19,12 +19,19 @@ inline constexpr std::string_view kRuntimeName = "runtime";      // control flow
 struct Refusal {
   std::string backend;
   std::string reason;
+
+  bool operator==(const Refusal&) const = default;
 };
 
 struct NodePlacement {
   std::string backend;
   int partition = -1;             // in Plan::partitions; -1 if folded
   std::vector<Refusal> declined;  // by the backends that came before, in their order
+
+  // For a composite whose subgraph's nodes run among the graph's own. They may be in several partitions, each of which
+  // lists the composite. `backend` then has most of them, and `declined` tells of them all.
+  bool is_inlined = false;
+  std::vector<Refusal> declined_whole;
 };
 
 struct PartitionSummary {
@@ -50,12 +57,20 @@ struct Measurements {
   bool are_cached = false;
 };
 
+// An input or output that every invoke copies, as it cannot be used where the application or the caller has it.
+struct BufferCopy {
+  int tensor = 0;
+  size_t size = 0;
+  std::string_view reason;
+};
+
 struct Plan {
   std::vector<NodePlacement> nodes;          // by index
   std::vector<PartitionSummary> partitions;  // in the order in which they run
   std::vector<Shape> shapes;                 // by tensor; the file's where they depend on the data
   size_t arena_size = 0;                     // bytes for tensors between partitions, and for the backends' scratch
   Measurements measurements;
+  std::vector<BufferCopy> copies;  // for the latest bindings
 };
 
 // A backend did not do what it was listed for, and the interpreter went on without it.

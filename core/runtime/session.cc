@@ -2,63 +2,29 @@
 
 #include <algorithm>
 
-#include "deputy/ops/control.h"
+#include "deputy/runtime/plan/inlining.h"
 #include "deputy/runtime/subgraph.h"
 
 namespace deputy {
-namespace {
-
-// How deep the calls from each subgraph go.
-class Nesting {
- public:
-  Nesting(const Model& model, int64_t limit) : model_(model), limit_(limit), heights_(model.graphs.size(), kUnseen) {}
-
-  Result<int> height(int graph, int depth) {
-    DEPUTY_REQUIRE(heights_[graph] != kOpen, "subgraph {} calls itself", graph);
-    if (heights_[graph] == kUnseen && depth <= limit_) {
-      heights_[graph] = kOpen;
-      int deepest = 0;
-      for (int node = 0; node < std::ssize(model_.graphs[graph].nodes); ++node) {
-        for (const int callee : DEPUTY_TRY(ops::callees_of(model_.graphs[graph].nodes[node]))) {
-          DEPUTY_REQUIRE(callee >= 0 && callee < std::ssize(heights_), "{}: subgraph {} does not exist",
-                         model_.graphs[graph].node_label(node), callee);
-          deepest = std::max(deepest, 1 + DEPUTY_TRY(height(callee, depth + 1)));
-        }
-      }
-      heights_[graph] = deepest;
-    }
-    DEPUTY_REQUIRE(depth <= limit_ && depth + heights_[graph] <= limit_,
-                   "subgraphs call each other past the limit nesting={}", limit_);
-    return heights_[graph];
-  }
-
- private:
-  static constexpr int kUnseen = -1;
-  static constexpr int kOpen = -2;
-
-  const Model& model_;
-  int64_t limit_;
-  std::vector<int> heights_;
-};
-
-}  // namespace
 
 Session::Session(std::shared_ptr<const Model> shared_model, InterpreterSetup chosen)
     : model(std::move(shared_model)),
       setup(std::move(chosen)),
       initialized(model->graphs.size()),
       budget(setup.limits),
-      resources(budget) {}
+      resources(budget),
+      arenas(budget),
+      journal(budget),
+      identities(*model) {}
 
 Session::~Session() = default;
 
-Status Session::check_limits() const {
+Status Session::check_limits() {
   int64_t nodes = 0;
   for (const Graph& graph : model->graphs) nodes += std::ssize(graph.nodes);
   DEPUTY_REQUIRE(nodes <= setup.limits.nodes, "the model has {} nodes, past the limit nodes={}", nodes,
                  setup.limits.nodes);
-  Nesting nesting(*model, setup.limits.nesting);
-  for (int graph = 0; graph < std::ssize(model->graphs); ++graph) DEPUTY_TRY(nesting.height(graph, 0));
+  calls_ = DEPUTY_TRY(CallGraph::of(*model, setup.limits.nesting));
   return {};
 }
 
@@ -85,7 +51,7 @@ Subgraph& Session::subgraph(int index) {
   return *subgraph;
 }
 
-const Subgraph* Session::find_subgraph(int index) const {
+Subgraph* Session::find_subgraph(int index) const {
   const auto found = subgraphs_.find(index);
   return found != subgraphs_.end() ? found->second.get() : nullptr;
 }
@@ -134,8 +100,27 @@ bool Session::may_fall_back(const Backend& backend) const {
   return !is_delegate(backend) || backend.policy().delegate_falls_back;
 }
 
-bool Session::may_demote() const {
-  return std::ranges::any_of(setup.backends, [](const auto& backend) { return backend->policy().verify_every > 0; });
+const DeputyOperator* Session::user_kernel(const Node& node) const {
+  const auto found = std::find_if(setup.operators.rbegin(), setup.operators.rend(), [&](const DeputyOperator* op) {
+    return op->name == node.op_name() && op->min_version <= node.version && node.version <= op->max_version;
+  });
+  return found != setup.operators.rend() ? *found : nullptr;
+}
+
+// Someone who wants every tensor kept wants to see each subgraph as the file has it.
+bool Session::can_specialize() const {
+  const auto takes_it = [](const Backend* backend) {
+    return backend->failure() || backend->has(DEPUTY_BACKEND_INLINED_COMPOSITES);
+  };
+  return setup.reuse_memory && std::ranges::all_of(backends(), takes_it);
+}
+
+const Graph& Session::graph_to_plan(int index) {
+  if (model->graphs.size() == 1 || !can_specialize()) return model->graphs[index];
+  const auto [entry, is_new] = inlined_.try_emplace(index);
+  const auto has_user_kernel = [&](const Node& node) { return user_kernel(node) != nullptr; };
+  if (is_new) entry->second = inline_composites(*model, index, setup.limits.nodes, has_user_kernel);
+  return entry->second ? *entry->second : model->graphs[index];
 }
 
 int64_t Session::plans_to_keep() const {

@@ -2,125 +2,152 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "deputy/graph/strings.h"
 
 namespace deputy {
 
 Subgraph::Subgraph(Session& session, int index)
-    : session_(session), index_(index), graph_(session.model->graphs[index]), bindings_(session) {
-  const auto own = [&](int tensor) {
-    own_.try_emplace(tensor, OwnTensor{graph_.tensors[tensor].shape, Memory(session.budget)});
-  };
-  std::ranges::for_each(graph_.inputs, own);
-  for (int tensor = 0; tensor < std::ssize(graph_.tensors); ++tensor) {
-    if (graph_.tensors[tensor].is_variable) own(tensor);
-  }
-}
+    : session_(session),
+      index_(index),
+      graph_(session.model->graphs[index]),
+      inputs_(graph_, session.budget),
+      device_buffers_(session) {}
 
 Status Subgraph::resize(int tensor, const Shape& shape) {
-  OwnTensor& own = own_.at(tensor);
-  if (own.shape == shape) return {};
-  const Quantization& quantization = graph_.tensors[tensor].quantization;
-  DEPUTY_REQUIRE(!quantization.per_channel() && !quantization.blocks,
-                 "{} cannot be resized: its scales follow its shape", graph_.tensor_label(tensor));
-  own.shape = DEPUTY_TRY(Shape::checked(shape.dims()));
-  if (!has_fixed_size(graph_.tensors[tensor])) DEPUTY_TRY(own.memory.resize(0));
+  if (!DEPUTY_TRY(inputs_.resize(tensor, shape))) return {};
   current_ = nullptr;
+  ++epoch_;
   return {};
 }
 
-Status Subgraph::feed(int tensor, const Shape& shape, Bytes bytes) {
-  if (graph_.tensors[tensor].type == ElementType::string) DEPUTY_TRY(Strings::parse(bytes, shape.elements()));
-  DEPUTY_TRY(resize(tensor, shape));
-  Memory& memory = own_.at(tensor).memory;
-  DEPUTY_TRY(memory.assign(bytes));
-  own_.at(tensor).awaits_value = false;
-  if (current_ != nullptr) current_->overlay().bind(tensor, memory.data(), memory.size());
-  return {};
+Status Subgraph::set_strings(int tensor, Bytes bytes) {
+  DEPUTY_TRY(Strings::parse(bytes, inputs_.all().at(tensor).shape.elements()));
+  ++epoch_;
+  return inputs_.assign(tensor, bytes);
 }
 
-Status Subgraph::fit_memory(int tensor, OwnTensor& own) {
-  const Tensor sized{.type = graph_.tensors[tensor].type, .shape = own.shape};
-  DEPUTY_TRY(session_.budget.check_tensor(sized));
-  if (own.memory.data() != nullptr && (!has_fixed_size(sized) || own.memory.size() == size_of_value(sized))) return {};
-  DEPUTY_TRY(own.memory.resize(size_of_value(sized)));
-  own.awaits_value = graph_.tensors[tensor].is_variable || graph_.tensors[tensor].data;
-  return {};
-}
-
-// With the value that the file gives an input; else with zero, which for an int8 variable is its zero point.
-Status Subgraph::initialize(int index, OwnTensor& own) {
-  const Tensor& tensor = graph_.tensors[index];
-  own.awaits_value = false;
-  if (tensor.data && !tensor.sparsity && tensor.data->size() == own.memory.size())
-    return own.memory.assign(*tensor.data);
-  const bool has_zero_point = tensor.type == ElementType::int8 && !tensor.quantization.empty();
-  std::memset(own.memory.data(), has_zero_point ? tensor.quantization.zero_point() : 0, own.memory.size());
-  return {};
-}
-
-bool Subgraph::fits(const Execution& execution) const {
-  return std::ranges::all_of(
-      own_, [&](const auto& own) { return execution.overlay().tensor(own.first).shape == own.second.shape; });
-}
-
-void Subgraph::bind(Execution& execution) const {
-  for (const auto& [tensor, own] : own_) {
-    execution.overlay().set_shape(tensor, own.shape);
-    execution.overlay().bind(tensor, own.memory.data(), own.memory.size());
-  }
-}
-
-Status Subgraph::prepare(Role role) {
-  if (current_ != nullptr) return {};
-  for (auto& [tensor, own] : own_) {
-    if (const Status status = fit_memory(tensor, own); !status.ok())
-      return status.error().within(graph_.tensor_label(tensor));
-  }
-  const auto cached = std::ranges::find_if(plans_, [&](const Execution& plan) { return fits(plan); });
+Status Subgraph::prepare(Role role, const KnownValues& known) {
+  is_called_ = role == Role::callee;
+  if (current_ != nullptr && current_->planner().constants().known() == known) return {};
+  current_ = nullptr;
+  ++epoch_;
+  DEPUTY_TRY(inputs_.fit_memory());
+  const auto cached = std::ranges::find_if(plans_, [&](const Supervisor& plan) { return plan.fits(known); });
   if (cached != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, cached);
-    bind(plans_.front());
   } else {
     while (!plans_.empty() && std::ssize(plans_) >= session_.plans_to_keep()) plans_.pop_back();
-    std::list<Execution> fresh;
-    bind(fresh.emplace_back(session_, index_));
-    DEPUTY_TRY(fresh.front().prepare(role));
+    std::list<Supervisor> fresh;
+    DEPUTY_TRY(fresh.emplace_back(session_, index_, inputs_, known, kept_).prepare(role));
     plans_.splice(plans_.begin(), fresh);
   }
-  for (auto& [tensor, own] : own_) {
-    if (own.awaits_value) DEPUTY_TRY(initialize(tensor, own));
-  }
+  DEPUTY_TRY(inputs_.fill_new_memory());
   current_ = &plans_.front();
+  // Buffers that do not suit the new shapes may yet be replaced, so it is the invoke that tells of them.
+  if (role == Role::entry) static_cast<void>(apply_bindings());
   return {};
 }
 
-Status Subgraph::run(Profile* profile) {
+Status Subgraph::bind(const PortName& port, const std::optional<TensorBuffer>& host,
+                      const std::optional<DeviceBuffer>& device) {
+  if (host) {
+    const Tensor& tensor = graph_.tensors[port.tensor];
+    DEPUTY_REQUIRE(
+        bit_width(tensor.type) > 0 || (tensor.type == ElementType::string && port.direction == Direction::output),
+        "{} is of type {}, which cannot be bound to a buffer", graph_.tensor_label(port.tensor), tensor.type);
+    DEPUTY_REQUIRE(host->bytes().data() != nullptr, "the buffer is null");
+  }
+  const bool is_input = port.direction != Direction::output;
+  if (is_input || std::ranges::count(graph_.inputs, port.tensor) == 0)
+    DEPUTY_TRY(device_buffers_.bind(port.tensor, is_input, device));
+  const auto is_same_side = [&](const auto& bound) {
+    return bound.first.tensor == port.tensor && bound.first.direction == port.direction;
+  };
+  if (device) std::erase_if(host_buffers_, is_same_side);
+  ++epoch_;
+  if (!host) {
+    host_buffers_.erase(port);
+    return {};
+  }
+  host_buffers_.insert_or_assign(port, *host);
+  const auto is_among = [&](const std::vector<int32_t>& tensors) {
+    return std::ranges::count(tensors, port.tensor) > 0;
+  };
+  if (!inputs_.all().contains(port.tensor) && !is_among(graph_.outputs) && !is_among(kept_)) {
+    kept_.push_back(port.tensor);
+    drop_plans();
+  }
+  return {};
+}
+
+Status Subgraph::apply_bindings() {
+  bindings_.clear();
+  for (const auto& [port, buffer] : host_buffers_)
+    bindings_.push_back({port.tensor, port.direction, buffer.bytes(), buffer.is_padded(), /*is_state=*/true});
+  device_buffers_.append_to(bindings_);
+  ++epoch_;
+  DEPUTY_TRY(current_->bind(bindings_));
+  bound_at_ = epoch_;
+  return {};
+}
+
+Status Subgraph::bind_for_caller(std::span<const Binding> bindings) {
+  ++epoch_;
+  is_called_ = true;
+  return current_->bind(bindings);
+}
+
+Status Subgraph::invoke(Profile* profile) {
   DEPUTY_REQUIRE(current_ != nullptr, "tensors must be allocated before an invoke, and again after a resize");
-  return current_->run(bindings_, profile);
+  if (is_called_) DEPUTY_TRY(prepare(Role::entry));
+  if (bound_at_ != epoch_) DEPUTY_TRY(apply_bindings());
+  return current_->run({.devices = device_buffers_.empty() ? nullptr : &device_buffers_, .profile = profile});
+}
+
+const Plan* Subgraph::report() {
+  if (current_ == nullptr) return nullptr;
+  if (!is_called_ && bound_at_ != epoch_) static_cast<void>(apply_bindings());
+  return &current_->report();
 }
 
 TensorView Subgraph::view(int tensor) const {
+  const auto bound = host_buffers_.lower_bound({tensor});
+  return view_in(tensor, bound != host_buffers_.end() && bound->first.tensor == tensor ? &bound->second : nullptr);
+}
+
+// An output that is not bound itself may be an input that is, or another output.
+TensorView Subgraph::view(const PortName& port) const {
+  const auto bound = host_buffers_.find(port);
+  if (bound != host_buffers_.end()) return view_in(port.tensor, &bound->second);
+  return port.direction == Direction::output ? view(port.tensor) : view_in(port.tensor, nullptr);
+}
+
+TensorView Subgraph::view_in(int tensor, const TensorBuffer* bound) const {
   const Tensor& info = graph_.tensors[tensor];
-  if (current_ == nullptr) return {&info, own_.contains(tensor) ? own_.at(tensor).shape : info.shape};
-  const DeputyBuffer& buffer = current_->overlay().buffer(tensor);
-  return {&info,
-          current_->overlay().tensor(tensor).shape,
-          {static_cast<std::byte*>(buffer.data), buffer.size},
-          !current_->is_static(tensor)};
+  if (current_ == nullptr) return {&info, inputs_.all().contains(tensor) ? inputs_.all().at(tensor).shape : info.shape};
+  const Planner& planner = current_->planner();
+  TensorView view{&info, planner.overlay().tensor(tensor).shape, current_->storage().own_bytes(tensor),
+                  planner.is_dynamic()[tensor]};
+  if (bound == nullptr || view.bytes.data() == nullptr) return view;
+  view.bytes =
+      view.bytes.size() <= bound->bytes().size() ? bound->bytes().first(view.bytes.size()) : std::span<std::byte>();
+  return view;
 }
 
 Status Subgraph::reset_variables() {
-  for (auto& [tensor, own] : own_) {
-    if (graph_.tensors[tensor].is_variable && own.memory.data() != nullptr) DEPUTY_TRY(initialize(tensor, own));
+  DEPUTY_TRY(inputs_.reset_variables());
+  for (const auto& [port, buffer] : host_buffers_) {
+    if (port.direction != Direction::variable) continue;
+    const Bytes zero = inputs_.memory(port.tensor).bytes();
+    std::ranges::copy(zero.first(std::min(zero.size(), buffer.bytes().size())), buffer.bytes().begin());
   }
   return {};
 }
 
 void Subgraph::drop_plans() {
   current_ = nullptr;
+  ++epoch_;
   plans_.clear();
 }
 

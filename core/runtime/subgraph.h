@@ -1,14 +1,23 @@
-// One subgraph of a running model: its inputs and variables, which outlive plans, and a plan for each recent shape.
+// One subgraph of a running model: its inputs and bindings, which outlive plans, and a plan for each recent shape.
 #pragma once
 
 #include <list>
 
-#include "deputy/runtime/execution.h"
+#include "deputy/runtime/supervise/supervisor.h"
 
 namespace deputy {
 
 class Subgraph {
  public:
+  // An application's binding. A tensor that is several outputs can have a buffer for each.
+  struct PortName {
+    int tensor = 0;
+    Direction direction = Direction::input;
+    int occurrence = 0;
+
+    auto operator<=>(const PortName&) const = default;
+  };
+
   Subgraph(Session& session, int index);
 
   int index() const { return index_; }
@@ -16,38 +25,46 @@ class Subgraph {
 
   // These take an input's index among the tensors. A new shape takes effect at the next prepare().
   Status resize(int tensor, const Shape& shape);
-  Status feed(int tensor, const Shape& shape, Bytes bytes);
-
-  Bindings& bindings() { return bindings_; }
+  Status set_strings(int tensor, Bytes bytes);
 
   // Finds or makes the plan for the current shapes. Finding one allocates nothing.
-  Status prepare(Role role);
-  const Execution* execution() const { return current_; }  // null until then
-  Status run(Profile* profile = nullptr);
+  Status prepare(Role role, const KnownValues& known = {});
+  const Supervisor* supervisor() const { return current_; }  // null until then
 
+  // ---- For the application ----
+
+  // A tensor has a buffer on the host, or on a device, or neither.
+  Status bind(const PortName& port, const std::optional<TensorBuffer>& host, const std::optional<DeviceBuffer>& device);
+  Status invoke(Profile* profile);
+  const Plan* report();  // null if there is no plan
   TensorView view(int tensor) const;
+  TensorView view(const PortName& port) const;
   Status reset_variables();
   void drop_plans();
 
- private:
-  struct OwnTensor {
-    Shape shape;
-    Memory memory;
-    bool awaits_value = false;  // filling it would touch its pages, which must wait until the plan is within the limits
-  };
+  // ---- For another subgraph ----
 
-  Status fit_memory(int tensor, OwnTensor& own);
-  Status initialize(int tensor, OwnTensor& own);
-  bool fits(const Execution& execution) const;
-  void bind(Execution& execution) const;
+  uint64_t epoch() const { return epoch_; }  // changes whenever the shapes, the plan or the bindings do
+  Status bind_for_caller(std::span<const Binding> bindings);
+  Status run_for_caller() { return current_->run({.is_called = true}); }
+
+ private:
+  Status apply_bindings();
+  TensorView view_in(int tensor, const TensorBuffer* bound) const;
 
   Session& session_;
   int index_;
   const Graph& graph_;
-  std::map<int, OwnTensor> own_;
-  Bindings bindings_;
-  std::list<Execution> plans_;  // the most recently used first
-  Execution* current_ = nullptr;
+  Inputs inputs_;
+  std::map<PortName, TensorBuffer> host_buffers_;
+  DeviceBindings device_buffers_;
+  std::vector<int32_t> kept_;  // intermediate tensors that have been bound
+  std::vector<Binding> bindings_;
+  std::list<Supervisor> plans_;  // the most recently used first
+  Supervisor* current_ = nullptr;
+  uint64_t epoch_ = 0;
+  std::optional<uint64_t> bound_at_;  // the epoch at which the application's bindings were applied
+  bool is_called_ = false;            // last, and not invoked
 };
 
 }  // namespace deputy

@@ -1,6 +1,6 @@
 #include "deputy/tflite/application.h"
 
-#include "deputy/runtime/partitioner.h"
+#include "deputy/runtime/host/partition.h"
 
 namespace deputy::tflite {
 namespace {
@@ -61,10 +61,16 @@ std::vector<int32_t> Application::situation() const {
   }
   std::vector<int32_t> description;
   describe_situation(context_.tensor_table, tensors, description);
+  const Graph& graph = context_.graph();
   for (const std::vector<int32_t>& round : rounds_) {
-    for (const int index : round) {  // the axis that it was shown holds for one rank
-      const Node& node = context_.graph().nodes[index];
-      if (node.code == OpCode::pack)
+    for (const int index : round) {
+      const Node& node = graph.nodes[index];
+      for (const int tensor : node.outputs) {  // a custom allocation brings a tensor out of its partition
+        if (context_.tensor_table[tensor].allocation_type == kTfLiteCustom &&
+            std::ranges::count(graph.outputs, tensor) == 0)
+          description.push_back(tensor);
+      }
+      if (node.code == OpCode::pack)  // the axis that it was shown holds for one rank
         description.push_back(static_cast<int32_t>(items(context_.tensor_table[node.inputs[0]].dims).size()));
     }
   }

@@ -158,7 +158,7 @@ Status show_planned(Context& context, const sdk::GraphView& graph, int tensor, b
   if (planned.shape.rank >= 0) table.set_shape(tensor, sdk::shape_from_abi(planned.shape));
   if (!graph.has_value(tensor) || planned.producer < 0) return {};
 
-  const OpCode code = context.graph().nodes[planned.producer].code;
+  const auto code = static_cast<OpCode>(graph.raw().nodes[planned.producer]->code);
   const bool is_expansion = code == OpCode::dequantize || code == OpCode::densify;
   if (is_expansion && !expand) {
     table[tensor].allocation_type = kTfLiteArenaRwPersistent;

@@ -1,7 +1,7 @@
 // The TfLiteTensors of one subgraph, and how values pass between them and the runtime.
 //
 // A struct's data is normally lent: it points at the runtime's buffer. Foreign code may put memory of its own there, as
-// a kernel does for a dynamic output, or an application for a custom allocation. Values are then copied across.
+// a kernel does for a dynamic output. Values are then copied across.
 #pragma once
 
 #include <map>

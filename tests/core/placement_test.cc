@@ -1,7 +1,7 @@
 #include "deputy/ops/indexing.h"
 #include "deputy/ops/matmul.h"
 #include "deputy/ops/unary.h"
-#include "deputy/runtime/partitioner.h"
+#include "deputy/runtime/plan/partitioner.h"
 #include "deputy/testing/scripted_backend.h"
 #include "graphs.h"
 
@@ -53,7 +53,7 @@ TEST(Partitioning, NodesWithSideEffectsKeepTheirOrder) {
   for (const int output : {2, 3, 4}) graph.nodes.push_back({.inputs = {0}, .outputs = {output}});
   const auto runs = [&] {
     const std::vector units{partition_of(graph, 0), partition_of(graph, 1), partition_of(graph, 2)};
-    return Partitioner(graph, Nodes{0, 1, 2}).sweep(units, std::vector{0, kUnclaimed, 0});
+    return Partitioner(graph, Nodes{0, 1, 2}, graph.outputs).sweep(units, std::vector{0, kUnclaimed, 0});
   };
   EXPECT_THAT(runs(), ElementsAre(Nodes{0, 2}, Nodes{1}));
   graph.tensors[0].type = ElementType::resource;

@@ -46,7 +46,7 @@ class Auto : public testing::Test {
     for (const Puppet* puppet : contestants) add(field.contestants, puppet, policy_);
     add(field.baseline, &cpu_, {});
     setup.backends.push_back(must(instance(*reference::backend())));
-    setup.selector = referee::make_selector(field, circumstances_, cache_);
+    setup.autotuner = referee::make_selector(field, circumstances_, cache_);
     interpreter_ = must(Interpreter::create(chain_of(nodes), setup));
     must(interpreter_->allocate_tensors());
     const int64_t before = now_;
@@ -64,7 +64,7 @@ class Auto : public testing::Test {
   const Measurements& measurements() const { return interpreter_->plan().measurements; }
 
   Puppet npu_{"npu"}, gpu_{"gpu"}, cpu_{"cpu"};
-  BackendPolicy policy_{.is_contestant = true};
+  BackendPolicy policy_{.is_autotuned = true};
   const fs::path folder_ = fs::temp_directory_path() / format("deputy-choices-{}", getpid());
   std::string cache_ = "off", circumstances_ = "driver 1";
   int64_t now_ = 0, invoke_us_ = 0;

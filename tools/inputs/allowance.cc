@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "deputy/runtime/budget.h"
+#include "deputy/runtime/host/budget.h"
 
 namespace deputy::inputs {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "deputy/runtime/abi_graph.h"
+#include "deputy/runtime/host/abi_graph.h"
 #include "deputy/worker/channel.h"
 
 namespace deputy::worker {

@@ -143,7 +143,8 @@ class Program {
 FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, const Fencing& fencing)
     : DeputyBackend{.struct_size = sizeof(DeputyBackend),
                     .abi_version = DEPUTY_ABI_VERSION,
-                    .flags = inner.flags,
+                    .flags = inner.flags &
+                             ~uint32_t{DEPUTY_BACKEND_INLINED_COMPOSITES},  // its users compare subgraph by subgraph
                     .option_count = inner.option_count,
                     .options = inner.options,
                     .user_data = this},
@@ -166,6 +167,7 @@ FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, c
   compile = [](void* instance, DeputyCompile* request, void** program, DeputyError* error) {
     const auto& self = *static_cast<Instance*>(instance);
     void* handle = nullptr;
+    request->offer_in_place = nullptr;  // every operand gets a fence of its own
     const DeputyStatus status = self.inner.compile(self.handle, request, &handle, error);
     if (status == DEPUTY_OK) *program = new Program(self, handle, *request);
     request->scratch_size = 0;
