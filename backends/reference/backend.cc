@@ -34,6 +34,15 @@ bool has_block_quantization(const Operands& in) {
   return in.output().quantization.blocks.has_value();
 }
 
+// An update overwrites one range for each row of its second input.
+std::optional<sdk::Kernel::InPlace> in_place_ability(const sdk::NodeView& node) {
+  const ops::InPlace kind = ops::traits_of(node.node()).in_place;
+  if (kind == ops::InPlace::no || !node.has_static_shapes() || bit_width(node.output().type) < 8) return std::nullopt;
+  if (kind == ops::InPlace::view) return sdk::Kernel::InPlace();
+  const Shape& update = node[1].shape;
+  return {{static_cast<size_t>(update.elements(0, std::max(update.rank() - 1, 0))), node[1].byte_size()}};
+}
+
 class Reference final : public sdk::Backend {
  public:
   Status supports(const sdk::NodeView& node) override { return lower(node).status(); }
@@ -50,7 +59,9 @@ Result<sdk::Kernel> lower(const sdk::NodeView& node) {
   DEPUTY_REQUIRE(entry != nullptr, "{} is not supported", node.node().op_name());
   DEPUTY_TRY(ops::find_definition(node.node())->check_arity(node.node()));
   DEPUTY_REQUIRE(entry->reads_blocks || !has_block_quantization(node), "no kernel for blockwise quantization");
-  return entry->lower(node);
+  sdk::Kernel kernel = DEPUTY_TRY(entry->lower(node));
+  kernel.in_place = in_place_ability(node);
+  return kernel;
 }
 
 const DeputyBackend* backend() {

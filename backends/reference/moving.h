@@ -32,7 +32,9 @@ class Target {
   }
 
   void copy(const Source& source, const Shape& shape, const View& from, const View& to);
-  void copy_all(const Source& source) { copy(source, 0, 0, shape_.elements()); }
+  void copy_all(const Source& source) {
+    if (bits_ < 8 || source.bytes.data() != bytes_.data()) copy(source, 0, 0, shape_.elements());  // or it is in place
+  }
 
   // As TRANSPOSE would, if the source had this shape.
   void copy_transposed(const Source& source, const Shape& shape, std::span<const int> order);

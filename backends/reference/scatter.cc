@@ -130,6 +130,10 @@ Status dynamic_update_slice(const DynamicUpdateSlice&, const Call& call, Target&
   for (int axis = 0; axis < update.rank(); ++axis) {
     place.origin += std::clamp<int64_t>(start[axis], 0, output.shape()[axis] - update[axis]) * place.strides[axis];
   }
+  const int size = bit_width(call.output().type) / 8;
+  const int width = update.rank() > 0 ? update.back() : 1;
+  for (int row = 0; size > 0 && call.is_in_place() && row < update.elements(); row += width)
+    DEPUTY_TRY(call.will_overwrite(place.at(update, row) * size, static_cast<size_t>(width) * size));
   output.copy_all(DEPUTY_TRY(Source::of(call, 0)));
   output.copy(DEPUTY_TRY(Source::of(call, 1)), update, View::dense(update), place);
   return {};

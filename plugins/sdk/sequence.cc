@@ -1,7 +1,5 @@
 #include "deputy/sdk/sequence.h"
 
-#include <optional>
-
 #include "deputy/base/arena_planner.h"
 
 namespace deputy::sdk {
@@ -36,6 +34,10 @@ Call::Call(const Node& node, Frame& frame) : Operands(node, frame), frame_(&fram
 void* Call::address(int tensor) const { return frame_->address(tensor); }
 
 std::span<std::byte> Call::scratch() const { return frame_->kernel_scratch; }
+
+Status Call::will_overwrite(size_t offset, size_t size) const {
+  return frame_->run->will_overwrite(node().outputs[0], offset, size);
+}
 
 Status Call::resize(int index, const Shape& shape) const {
   Tensor& tensor = frame_->slots.at(node().outputs[index]).tensor;
@@ -101,6 +103,23 @@ class Sequence final : public Program {
     scratch_size_ = layout.size;
   }
 
+  // Only tensors on the boundary have buffers to share, and an input can be overwritten only by its last reader.
+  void offer_in_place(const Partition& partition) const {
+    std::unordered_map<int, int> reads_left;
+    for (const Step& step : steps_) {
+      for (const int tensor : step.node.inputs) ++reads_left[tensor];
+    }
+    for (const Step& step : steps_) {
+      if (const auto& in_place = step.kernel.in_place) {
+        const int input = step.node.inputs[0], output = step.node.outputs[0];
+        const bool is_free = in_place->byte_count == 0 || reads_left[input] == 1;
+        if (is_free && partition.is_output(output) && std::ranges::binary_search(partition.inputs(), input))
+          partition.offer_in_place(input, output, in_place->range_count, in_place->byte_count);
+      }
+      for (const int tensor : step.node.inputs) --reads_left[tensor];
+    }
+  }
+
   size_t scratch_size() const override { return scratch_size_; }
 
   Status run(const Run& run) override {
@@ -140,6 +159,7 @@ Compiled compile_sequence(const Partition& partition, const Lowering& lower) {
   auto sequence = std::make_unique<Sequence>();
   for (const int node : partition.nodes()) DEPUTY_TRY(sequence->add(partition.graph().node(node), lower));
   sequence->plan_memory(partition);
+  sequence->offer_in_place(partition);
   return sequence;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "deputy/sdk/program.h"
 
@@ -36,6 +37,11 @@ class Call : public ops::Operands {
   // Sizes an output whose shape depends on the data. Call it before write().
   Status resize(int index, const Shape& shape) const;
 
+  // For a kernel that can run in place: whether its first output has its first input's memory in this run. It then
+  // writes only what changes, and announces each range of bytes first.
+  bool is_in_place() const { return address(node().inputs[0]) == address(node().outputs[0]); }
+  Status will_overwrite(size_t offset, size_t size) const;
+
   std::span<std::byte> scratch() const;  // at least Kernel::scratch_size bytes, aligned for any type
 
  private:
@@ -45,8 +51,15 @@ class Call : public ops::Operands {
 };
 
 struct Kernel {
+  // The most that a run in place overwrites: nothing, for a reshape.
+  struct InPlace {
+    size_t range_count = 0;
+    size_t byte_count = 0;
+  };
+
   std::function<Status(const Call&)> run;
   size_t scratch_size = 0;
+  std::optional<InPlace> in_place;  // if its first output may have the memory of its first input
 };
 
 // Picks a node's kernel. Its error is the reason to decline the node, so claiming and compiling share one decision.

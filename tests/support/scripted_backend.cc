@@ -29,6 +29,7 @@ class Instance final : public sdk::Backend {
       sdk::Kernel kernel = DEPUTY_TRY(reference::lower(node));
       kernel.run = [this, index = node.index(), run = kernel.run](const sdk::Call& call) -> Status {
         script_.ran.push_back(index);
+        DEPUTY_TRY(script_.before_kernel(index, call));
         DEPUTY_TRY(run(call));
         return script_.after_kernel(index);
       };

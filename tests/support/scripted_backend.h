@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "deputy/sdk/backend.h"
+#include "deputy/sdk/sequence.h"
 
 namespace deputy::test {
 
@@ -18,6 +19,7 @@ class ScriptedBackend {
   std::function<std::optional<int>(int node)> group;  // none declines the node
   std::function<void(sdk::Claim&)> after_claim = [](sdk::Claim&) {};
   std::function<Status(const sdk::Partition&)> before_compile = [](const sdk::Partition&) { return Status(); };
+  std::function<Status(int node, const sdk::Call&)> before_kernel = [](int, const sdk::Call&) { return Status(); };
   std::function<Status(int node)> after_kernel = [](int) { return Status(); };  // the kernel has done its work
 
   std::vector<std::vector<int32_t>> compiled;  // the nodes of each partition
