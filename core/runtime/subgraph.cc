@@ -85,6 +85,13 @@ Status Subgraph::apply_bindings() {
   bindings_.clear();
   for (const auto& [port, buffer] : host_buffers_)
     bindings_.push_back({port.tensor, port.direction, buffer.bytes(), buffer.is_padded(), /*is_state=*/true});
+  // An output that is a bound input must keep that value, though another output may overwrite the buffer.
+  for (const int tensor : graph_.outputs) {
+    if (!host_buffers_.contains({tensor, Direction::input}) || find_result(tensor) != nullptr) continue;
+    const Memory& own = inputs_.memory(tensor);
+    bindings_.push_back(
+        {.tensor = tensor, .direction = Direction::output, .memory = {own.data(), own.size()}, .is_own = true});
+  }
   device_buffers_.append_to(bindings_);
   ++epoch_;
   DEPUTY_TRY(current_->bind(bindings_));
@@ -116,11 +123,16 @@ TensorView Subgraph::view(int tensor) const {
   return view_in(tensor, bound != host_buffers_.end() && bound->first.tensor == tensor ? &bound->second : nullptr);
 }
 
-// An output that is not bound itself may be an input that is, or another output.
+const TensorBuffer* Subgraph::find_result(int tensor) const {
+  const auto bound = host_buffers_.lower_bound({tensor, Direction::output});
+  return bound != host_buffers_.end() && bound->first.tensor == tensor ? &bound->second : nullptr;
+}
+
+// An output that is not bound itself may be a variable that is, or another output.
 TensorView Subgraph::view(const PortName& port) const {
   const auto bound = host_buffers_.find(port);
   if (bound != host_buffers_.end()) return view_in(port.tensor, &bound->second);
-  return port.direction == Direction::output ? view(port.tensor) : view_in(port.tensor, nullptr);
+  return view_in(port.tensor, port.direction == Direction::output ? find_result(port.tensor) : nullptr);
 }
 
 TensorView Subgraph::view_in(int tensor, const TensorBuffer* bound) const {

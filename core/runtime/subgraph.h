@@ -50,6 +50,7 @@ class Subgraph {
 
  private:
   Status apply_bindings();
+  const TensorBuffer* find_result(int tensor) const;  // its buffer as an output or a variable
   TensorView view_in(int tensor, const TensorBuffer* bound) const;
 
   Session& session_;
