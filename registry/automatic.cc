@@ -1,8 +1,8 @@
 #include "deputy/registry/automatic.h"
 
 #include <algorithm>
-#include <fstream>
 
+#include "deputy/platform/processor.h"
 #include "deputy/platform/thread_pool.h"
 #include "deputy/referee/selector.h"
 #include "deputy/registry/remote.h"
@@ -54,16 +54,6 @@ Result<Settings> settings_for(const Registry& registry, const BackendList& list,
   return settings;
 }
 
-// What the first processor is and can do.
-std::string processor() {
-  std::ifstream info("/proc/cpuinfo");
-  std::string facts;
-  for (std::string line; std::getline(info, line) && !line.empty();) {
-    for (const char* key : {"model", "flags", "CPU part", "Features"}) facts += line.starts_with(key) ? line : "";
-  }
-  return facts;
-}
-
 // The error is a mistake in the choice. One that is isolated is not loaded here.
 Result<Identity> identify(const Registry& registry, std::string name, SplitOptions options) {
   isolate_after_fork(registry, name, options);
@@ -104,7 +94,7 @@ class Lineup {
   void finish(const std::string& cache) && {
     if (field_.contestants.empty()) return;
     circumstances_ += format("{} {} {} {}", DEPUTY_VERSION, field_.contestants.size(),
-                             ThreadPool::fitting_size(launcher_.threads), processor());
+                             ThreadPool::fitting_size(launcher_.threads), processor_description());
     setup_.autotuner = referee::make_selector(std::move(field_), std::move(circumstances_), cache);
   }
 

@@ -1,8 +1,5 @@
 #include "deputy/registry/loader.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -18,7 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The loader blames the file that it could not open, which is all that tells a missing dependency from a bad plugin.
+// The system's message begins with the file that it could not open. Only that tells a missing dependency from a bad
+// plugin.
 Error explain_load_failure(const std::string& path, std::string_view detail) {
   const size_t missing = detail.find(": cannot open shared object file");
   if (missing != std::string_view::npos && !detail.starts_with(path)) {
@@ -58,25 +56,15 @@ Status check_common(const Table* table) {
   return {};
 }
 
-// The program, or the shared library into which Deputy was linked.
-fs::path own_binary() {
-  Dl_info info;
-  link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&own_binary), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
-  const bool is_library = object != nullptr && *object->l_name != '\0';
-  std::error_code ignored;
-  return fs::canonical(is_library ? object->l_name : "/proc/self/exe", ignored);
-}
-
 // These two last as long as the libraries do, and are guarded by process_mutex().
 auto& delegate_tables() {
-  return immortal([] { return std::map<void*, std::shared_ptr<const DeputyBackend>>(); });
+  return immortal([] { return std::map<const void*, std::shared_ptr<const DeputyBackend>>(); });
 }
 auto& plugin_files() {
   return immortal([] { return std::map<const DeputyBackend*, PluginFile>(); });
 }
 
-Result<const DeputyBackend*> open_delegate(void* library, const std::string& path) {
+Result<const DeputyBackend*> open_delegate(SharedLibrary library, const std::string& path) {
   std::optional<tflite::DelegateSource> source = DEPUTY_TRY(tflite::find_delegate_in(library, path).within("{}", path));
   DEPUTY_REQUIRE(source,
                  "{} is neither a Deputy plugin nor a TFLite delegate: it exports none of " DEPUTY_PLUGIN_ENTRY
@@ -84,34 +72,33 @@ Result<const DeputyBackend*> open_delegate(void* library, const std::string& pat
                  path);
   const std::shared_ptr<const DeputyBackend> table = tflite::backend_for(std::move(*source));
   const std::lock_guard lock(process_mutex());
-  return delegate_tables().try_emplace(library, table).first->second.get();
+  return delegate_tables().try_emplace(library.identity(), table).first->second.get();
 }
 
 enum class MissingFunctions { refused, allowed };
 
-Result<void*> load_library(const std::string& file, SymbolScope scope, MissingFunctions missing) {
-  const int mode = RTLD_NODELETE | (scope == SymbolScope::global ? RTLD_GLOBAL : RTLD_LOCAL);
-  if (void* handle = dlopen(file.c_str(), mode | RTLD_NOW)) return handle;
-  std::string detail = dlerror();
-  const bool is_lazy = missing == MissingFunctions::allowed;
+Result<SharedLibrary> load_library(const std::string& file, SymbolScope scope, MissingFunctions missing) {
+  const bool is_global = scope == SymbolScope::global, is_lazy = missing == MissingFunctions::allowed;
+  Result<SharedLibrary> library = SharedLibrary::open(file, {.is_global = is_global});
   // An opaque delegate imports functions from its host, which may be a library that was itself loaded privately. The
   // loader names only the first symbol that it misses, so one that is bound lazily may need them too.
-  if (detail.find(is_lazy ? "undefined symbol: " : "undefined symbol: TfLite") != std::string::npos) {
-    dlopen(own_binary().c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);  // null for a program, which needs nothing
-    if (void* handle = dlopen(file.c_str(), mode | (is_lazy ? RTLD_LAZY : RTLD_NOW))) return handle;
-    detail = dlerror();
+  const char* worth_retrying = is_lazy ? "undefined symbol: " : "undefined symbol: TfLite";
+  if (!library.ok() && library.error().message().find(worth_retrying) != std::string::npos) {
+    make_own_symbols_global();
+    library = SharedLibrary::open(file, {.is_global = is_global, .is_lazy = is_lazy});
   }
-  return explain_load_failure(file, detail);
+  return library.ok() ? library : explain_load_failure(file, library.error().message());
 }
 
-// Without a slash, dlopen would search the system's folders instead.
+// A name without a slash would be looked for in the system's folders, so it gets one.
 Result<std::string> existing_library(const std::string& path) {
   std::error_code error;
   DEPUTY_REQUIRE(fs::exists(path, error), "{}: {}", path, error ? error.message() : "there is no such file");
   return path.find('/') == std::string::npos ? "./" + path : path;
 }
 
-// Goes by the names in the file, since a library cannot be asked before it is loaded, nor be bound anew after that.
+// It looks for the entry points' names in the file's bytes. The answer decides how the library is loaded, so it is
+// needed before that.
 bool is_tflite_delegate(const std::string& path) {
   const auto file = MappedFile::open(path);
   if (!file.ok()) return false;
@@ -122,21 +109,21 @@ bool is_tflite_delegate(const std::string& path) {
 
 }  // namespace
 
-Result<void*> open_library(const std::string& path, SymbolScope scope) {
+Result<SharedLibrary> open_library(const std::string& path, SymbolScope scope) {
   return load_library(DEPUTY_TRY(existing_library(path)), scope, MissingFunctions::refused);
 }
 
-Result<void*> search_delegate_library(const std::string& file) {
+Result<SharedLibrary> search_delegate_library(const std::string& file) {
   return load_library(file, SymbolScope::local, MissingFunctions::allowed);
 }
 
 Result<const DeputyBackend*> open_plugin(const std::string& path) {
   const ExitGuard guard;
   DEPUTY_TRY(guard.check());
-  Result<void*> opened = open_library(path, SymbolScope::local);
+  Result<SharedLibrary> opened = open_library(path, SymbolScope::local);
   if (!opened.ok() && is_tflite_delegate(path)) opened = search_delegate_library(DEPUTY_TRY(existing_library(path)));
-  void* library = DEPUTY_TRY(opened);
-  const auto entry = reinterpret_cast<decltype(&deputy_plugin_backend)>(dlsym(library, DEPUTY_PLUGIN_ENTRY));
+  const SharedLibrary library = DEPUTY_TRY(opened);
+  const auto entry = library.find<decltype(deputy_plugin_backend)>(DEPUTY_PLUGIN_ENTRY);
   const DeputyBackend* backend = entry != nullptr ? entry() : DEPUTY_TRY(open_delegate(library, path));
   DEPUTY_TRY(check_table(backend).within("{}", path));
   std::error_code ignored;
@@ -165,23 +152,6 @@ bool is_unusable_after_fork(const std::string& path) {
   return backend != nullptr && is_unusable_after_fork(*backend);
 }
 
-void* find_loaded_symbol(const std::string& name) {
-  if (void* symbol = dlsym(RTLD_DEFAULT, name.c_str())) return symbol;
-  std::vector<std::string> libraries;
-  const auto collect = [](dl_phdr_info* info, size_t, void* list) {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(info->dlpi_name);
-    return 0;
-  };
-  dl_iterate_phdr(collect, &libraries);
-  for (const std::string& library : libraries) {
-    void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    if (handle == nullptr) continue;
-    if (void* symbol = dlsym(handle, name.c_str())) return symbol;  // the open handle keeps it loaded
-    dlclose(handle);
-  }
-  return nullptr;
-}
-
 Status check_table(const DeputyBackend* backend) {
   DEPUTY_TRY(check_common(backend));
   DEPUTY_REQUIRE(backend->create && backend->claim && backend->destroy, "'{}' lacks create, claim or destroy",
@@ -195,8 +165,6 @@ Status check_table(const DeputyBackend* backend) {
 }
 
 Status check_table(const DeputyOperator* op) { return check_common(op); }
-
-std::string own_folder() { return own_binary().parent_path(); }
 
 std::vector<std::string> default_plugin_folders() {
   std::vector<std::string> folders;

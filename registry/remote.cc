@@ -12,9 +12,10 @@ namespace {
 // $DEPUTY_WORKER, then the command of the installation that this code belongs to, then the one on the path.
 std::string worker_program() {
   if (const char* named = secure_getenv("DEPUTY_WORKER"); named != nullptr && *named != '\0') return named;
-  const std::filesystem::path installed = std::filesystem::path(own_folder()).parent_path() / "bin" / "deputy";
+  const std::filesystem::path binary = own_binary();
+  const std::filesystem::path installed = binary.parent_path().parent_path() / "bin" / "deputy";
   std::error_code ignored;
-  return !own_folder().empty() && std::filesystem::exists(installed, ignored) ? installed.string() : "deputy";
+  return !binary.empty() && std::filesystem::exists(installed, ignored) ? installed.string() : "deputy";
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& o
     route.hello.backend = std::filesystem::absolute(name, ignored);
   route.command = route.shares_memory
                       ? std::vector<std::string>{worker_program(), "worker", "--shared-memory"}
-                      : DEPUTY_TRY(worker::split_command(isolation.via).within("backend '{}': option 'via'", name));
+                      : DEPUTY_TRY(split_command(isolation.via).within("backend '{}': option 'via'", name));
   for (const BackendOption& option : options.for_backend) {
     DEPUTY_REQUIRE(option.handle == nullptr, "backend '{}': option '{}' is a handle, which another process cannot use",
                    name, option.name);

@@ -1,4 +1,5 @@
 #include "deputy/cpu/isa.h"
+#include "deputy/platform/processor.h"
 
 #define DEPUTY_DECLARE_KERNELS(isa) \
   namespace isa {                   \
@@ -22,15 +23,13 @@ namespace avx512 {
 extern const Kernels kVnniKernels;
 }
 
-// The features are those that Highway switches on for each target. The checks cover the system's support too.
+// The features are those that Highway switches on for each target.
 std::vector<InstructionSet> instruction_sets() {
-  __builtin_cpu_init();
-  const bool has_sse4 = __builtin_cpu_supports("ssse3") && __builtin_cpu_supports("sse4.2");
-  const bool has_avx2 = has_sse4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  const bool has_vnni = has_avx512 && __builtin_cpu_supports("avx512vnni");
+  const ProcessorFeatures has = processor_features();
+  const bool has_sse4 = has.ssse3 && has.sse4_2;
+  const bool has_avx2 = has_sse4 && has.avx2 && has.fma && has.bmi && has.bmi2;
+  const bool has_avx512 = has_avx2 && has.avx512f && has.avx512vl && has.avx512dq && has.avx512bw;
+  const bool has_vnni = has_avx512 && has.avx512vnni;
   return {{&avx512::kVnniKernels, has_vnni},
           {&avx512::kKernels, has_avx512},
           {&avx2::kKernels, has_avx2},

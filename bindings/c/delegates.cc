@@ -43,7 +43,7 @@ TfLiteDelegate* TfLiteExternalDelegateCreate(const TfLiteExternalDelegateOptions
   return value_or<TfLiteDelegate*>(nullptr, {}, [&]() -> Result<TfLiteDelegate*> {
     DEPUTY_REQUIRE(options->count >= 0 && options->count <= kExternalDelegateMaxOptions,
                    "a delegate cannot have {} options", options->count);
-    void* library = DEPUTY_TRY(search_delegate_library(options->lib_path));
+    const SharedLibrary library = DEPUTY_TRY(search_delegate_library(options->lib_path));
     const auto count = static_cast<size_t>(options->count);
     const auto delegate =
         DEPUTY_TRY(tflite::make_external_delegate(library, {options->keys, count}, {options->values, count})

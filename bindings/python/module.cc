@@ -1,5 +1,4 @@
 // deputy.lib._native, whose types are in _native.pyi. Only the package uses it.
-#include <dlfcn.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -31,8 +30,8 @@ BackendList backend_list(const std::string& written, const std::vector<Choice>& 
 
 struct Delegate {
   Delegate(const nb::bytes& file, const std::vector<std::pair<std::string, std::string>>& options) {
-    void* library = or_raise(PyExc_OSError, search_delegate_library(file.c_str()));
-    if (dlsym(library, "tflite_plugin_create_delegate") == nullptr)
+    const SharedLibrary library = or_raise(PyExc_OSError, search_delegate_library(file.c_str()));
+    if (library.find("tflite_plugin_create_delegate") == nullptr)
       raise(PyExc_AttributeError, format("{} does not export tflite_plugin_create_delegate", file.c_str()));
     std::vector<const char*> keys, values;
     for (const auto& [key, value] : options) {

@@ -2,6 +2,9 @@ find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 deputy_add_library(platform
-  SOURCES disk_cache.cc exit_guard.cc fork.cc mapped_file.cc memory.cc output_file.cc quota.cc thread_pool.cc
-  PUBLIC Deputy::base Threads::Threads)
+  SOURCES child_process.cc descriptor.cc disk_cache.cc exit_guard.cc fork.cc guarded_pages.cc held_signals.cc
+          mapped_file.cc memory.cc output_file.cc process_memory.cc processor.cc quota.cc shared_library.cc
+          shared_memory.cc standard_streams.cc stream.cc thread_handles.cc thread_pool.cc
+  PUBLIC Deputy::base Threads::Threads
+  PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(deputy_platform SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -21,7 +21,7 @@ deputy_add_library(tflite
   SOURCES application.cc callbacks.cc context.cc delegate.cc host.cc kernel.cc layouts.cc library.cc node_table.cc
           params.cc structs.cc tensor_table.cc user_kernel.cc
   PUBLIC Deputy::sdk deputy_tflite_headers
-  PRIVATE Deputy::runtime ${CMAKE_DL_LIBS})
+  PRIVATE Deputy::runtime)
 
 # The functions that kernels and delegates import from their host. A program that links this exports them.
 add_library(deputy_tflite_api OBJECT

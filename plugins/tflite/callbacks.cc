@@ -1,8 +1,7 @@
 #include "deputy/tflite/callbacks.h"
 
-#include <dlfcn.h>
-
 #include <cstring>
+#include "deputy/platform/shared_library.h"
 
 namespace deputy::tflite {
 namespace {
@@ -83,9 +82,8 @@ std::string origin_of(const TfLiteDelegate& delegate) {
   const auto* builder = builder_of(delegate);
   void* code =
       builder != nullptr ? reinterpret_cast<void*>(builder->Prepare) : reinterpret_cast<void*>(delegate.Prepare);
-  Dl_info info;
-  if (dladdr(code, &info) == 0 || info.dli_fname == nullptr || *info.dli_fname == '\0') return "unnamed";
-  const std::string path = info.dli_fname;
+  const std::string path = binary_containing(code);
+  if (path.empty()) return "unnamed";
   return path.substr(path.rfind('/') + 1);
 }
 

@@ -1,8 +1,5 @@
 #include "deputy/tflite/context.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cstdarg>
 #include <cstring>
 
@@ -59,7 +56,6 @@ Context::Context(Host& host, int index)
 
 Context::~Context() {
   free_buffer_handles(nullptr);
-  for (const auto& [options, file] : option_files_) close(file);
   const std::lock_guard lock(process_mutex());
   live_contexts().erase(this);
 }
@@ -200,15 +196,10 @@ void Context::install_callbacks() {
 Result<int> Context::file_with_options(const TfLiteNode& node) {
   DEPUTY_REQUIRE(node.custom_initial_data != nullptr, "the node has no custom options");
   if (const auto known = option_files_.find(node.custom_initial_data); known != option_files_.end())
-    return known->second;
-  const int file = memfd_create("custom options", MFD_CLOEXEC);
-  if (file >= 0 &&
-      pwrite(file, node.custom_initial_data, node.custom_initial_data_size, 0) == node.custom_initial_data_size) {
-    return option_files_[node.custom_initial_data] = file;
-  }
-  const Error error("cannot make a file: {}", std::strerror(errno));
-  if (file >= 0) close(file);
-  return error;
+    return known->second.number();
+  const Bytes options(static_cast<const std::byte*>(node.custom_initial_data), node.custom_initial_data_size);
+  Descriptor file = DEPUTY_TRY(make_memory_file("custom options", options));
+  return option_files_.emplace(node.custom_initial_data, std::move(file)).first->second.number();
 }
 
 Status Context::fetch(int index) {

@@ -1,6 +1,7 @@
 // One subgraph as a TfLiteContext. It outlives plans, as TFLite's kernels and delegates expect.
 #pragma once
 
+#include "deputy/platform/descriptor.h"
 #include "deputy/tflite/host.h"
 #include "deputy/tflite/node_table.h"
 #include "deputy/tflite/tensor_table.h"
@@ -63,7 +64,7 @@ class Context : public TfLiteContext {
   std::vector<int32_t> variables_;
   int acquisitions_ = 0;
   Owned<TfLiteIntArray> plan_;
-  std::map<const void*, int> option_files_;
+  std::map<const void*, Descriptor> option_files_;
 };
 
 std::string format_list(const char* pattern, va_list arguments);  // as by vprintf

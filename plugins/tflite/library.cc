@@ -1,7 +1,5 @@
 #include "deputy/tflite/library.h"
 
-#include <dlfcn.h>
-
 #include <cstring>
 
 #include "deputy/base/log.h"
@@ -17,26 +15,28 @@ constexpr const char* kDestroySymbol = "tflite_plugin_destroy_delegate";
 
 using Options = std::span<const DeputyOptionValue* const>;
 
-// The callback that a plugin reports through has no argument to say who is listening. Some keep it for later.
-thread_local std::vector<std::string>* listener = nullptr;
+// A library's error callback has no argument that says who called the library, so its messages are collected here.
+// Some libraries keep the callback and call it later. Those messages are logged.
+thread_local std::vector<std::string>* collected_messages = nullptr;
 
-void hear(const char* message) {
+void collect_message(const char* message) {
   if (message == nullptr) return;
-  if (listener == nullptr) return log_line(message);
-  listener->emplace_back(message);
+  if (collected_messages == nullptr) return log_line(message);
+  collected_messages->emplace_back(message);
 }
 
+// Calls `create`, and gives the delegate an owner that calls `destroy`.
 template <class Create>
 MadeDelegate own(const Create& create, void (*destroy)(TfLiteDelegate*),
                  std::shared_ptr<const void> keep_alive = nullptr) {
-  std::vector<std::string> heard;
-  listener = &heard;
+  std::vector<std::string> messages;
+  collected_messages = &messages;
   const Result<TfLiteDelegate*> made = guarded([&]() -> Result<TfLiteDelegate*> { return create(); });
-  listener = nullptr;
-  if (!made.ok()) heard.push_back(made.error().message());
+  collected_messages = nullptr;
+  if (!made.ok()) messages.push_back(made.error().message());
   DEPUTY_REQUIRE(made.ok() && *made != nullptr, "the library made no delegate{}",
-                 heard.empty() ? ", and gave no reason" : ": " + join(heard, "; "));
-  std::ranges::for_each(heard, log_line);
+                 messages.empty() ? ", and gave no reason" : ": " + join(messages, "; "));
+  std::ranges::for_each(messages, log_line);
   return std::shared_ptr<TfLiteDelegate>(
       *made, [destroy, keep_alive = std::move(keep_alive), stamp = ProcessStamp()](TfLiteDelegate* delegate) {
         if (stamp.is_inherited()) return;  // it would wait for the parent's threads, or close the parent's device
@@ -83,19 +83,19 @@ Result<DelegateSource> stable_source(const TfLiteStableDelegate& stable, const s
 
 }  // namespace
 
-MadeDelegate make_external_delegate(void* library, std::span<const char* const> keys,
+MadeDelegate make_external_delegate(SharedLibrary library, std::span<const char* const> keys,
                                     std::span<const char* const> values) {
-  using Create = TfLiteDelegate* (*)(const char* const*, const char* const*, size_t, void (*)(const char*));
-  const auto create = reinterpret_cast<Create>(dlsym(library, kCreateSymbol));
-  const auto destroy = reinterpret_cast<void (*)(TfLiteDelegate*)>(dlsym(library, kDestroySymbol));
+  using Create = TfLiteDelegate*(const char* const*, const char* const*, size_t, void (*)(const char*));
+  const auto create = library.find<Create>(kCreateSymbol);
+  const auto destroy = library.find<void(TfLiteDelegate*)>(kDestroySymbol);
   DEPUTY_REQUIRE(create != nullptr && destroy != nullptr, "it does not export {}",
                  create == nullptr ? kCreateSymbol : kDestroySymbol);
-  return own([&] { return create(keys.data(), values.data(), keys.size(), hear); }, destroy);
+  return own([&] { return create(keys.data(), values.data(), keys.size(), collect_message); }, destroy);
 }
 
-Result<std::optional<DelegateSource>> find_delegate_in(void* library, const std::string& path) {
+Result<std::optional<DelegateSource>> find_delegate_in(SharedLibrary library, const std::string& path) {
   const std::string file_name = path.substr(path.rfind('/') + 1);
-  if (dlsym(library, kCreateSymbol) != nullptr) {
+  if (library.find(kCreateSymbol) != nullptr) {
     const auto make = [library](Options options) {
       std::vector<const char*> keys, values;
       for (const DeputyOptionValue* option : options) {
@@ -106,7 +106,7 @@ Result<std::optional<DelegateSource>> find_delegate_in(void* library, const std:
     };
     return DelegateSource{file_name, "", "An external TFLite delegate; its options pass through as text", make};
   }
-  const auto* stable = static_cast<const TfLiteStableDelegate*>(dlsym(library, "TFL_TheStableDelegate"));
+  const auto* stable = library.find<const TfLiteStableDelegate>("TFL_TheStableDelegate");
   if (stable == nullptr) return std::optional<DelegateSource>();
   return DEPUTY_TRY(stable_source(*stable, file_name));
 }

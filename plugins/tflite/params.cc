@@ -1,13 +1,9 @@
 #include "deputy/tflite/params.h"
 
-#include <malloc.h>
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include <bit>
-#include <cerrno>
 #include <cstring>
 
+#include "deputy/platform/process_memory.h"
 #include "deputy/tflite/layouts.h"
 #include "tensorflow/lite/c/builtin_op_data.h"
 
@@ -109,15 +105,15 @@ std::optional<AttributeValue> load_field(const std::byte* params, const Field& f
 bool may_be_list_in_file(std::byte* list, int64_t length) {
   if (list == nullptr || length <= 0) return false;
   uint32_t stored = 0;
-  const iovec to{&stored, sizeof stored}, from{list - sizeof stored, sizeof stored};
-  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) >= 0 ? stored == length : errno != EFAULT;
+  const ProbeResult probed = probe_memory(list - sizeof stored, std::as_writable_bytes(std::span(&stored, 1)));
+  return probed == ProbeResult::copied ? stored == length : probed == ProbeResult::unknown;
 }
 
 bool may_be_set(const std::byte* params, const Field& field) {
   // The type of a bias can be seen in its tensor.
   if (field.storage != Storage::integer && field.storage != Storage::bytes) return false;
   const size_t end = std::max(field.place.offset + field.place.size, field.length.offset + field.length.size);
-  if (end > malloc_usable_size(const_cast<std::byte*>(params))) return false;
+  if (end > heap_block_size(params)) return false;
   if (field.storage == Storage::integer) return load_integer(params, field.place) != 0;
   return may_be_list_in_file(load<std::byte*>(params, field.place), load_integer(params, field.length));
 }

@@ -1,4 +1,4 @@
 deputy_add_library(worker
-  SOURCES channel.cc link.cc messages.cc process.cc proxy.cc region.cc remote.cc transfer.cc
+  SOURCES channel.cc link.cc messages.cc proxy.cc remote.cc transfer.cc
   PUBLIC Deputy::runtime
   PRIVATE Deputy::format Deputy::tflite)

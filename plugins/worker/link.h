@@ -2,10 +2,10 @@
 
 #include <memory>
 
+#include "deputy/platform/child_process.h"
 #include "deputy/platform/fork.h"
+#include "deputy/platform/shared_memory.h"
 #include "deputy/worker/channel.h"
-#include "deputy/worker/process.h"
-#include "deputy/worker/region.h"
 
 namespace deputy::worker {
 
@@ -19,7 +19,7 @@ struct Route {
 // How one call is waited for.
 struct Manner {
   uint64_t largest_reply = uint64_t{1} << 26;
-  std::function<Status(const Frame&, const Patience&)> serve;  // the worker's own questions, through Link::send()
+  std::function<Status(const Frame&, const WaitOptions&)> serve;  // the worker's own questions, through Link::send()
   std::function<bool()> is_cancelled;
   std::chrono::steady_clock::duration usual{};  // how long it takes, if that is known
 };
@@ -30,41 +30,43 @@ class Link {
   // `refusal` gets the worker's own failure, if that is the error.
   static Result<std::unique_ptr<Link>> open(const Route& route, Failure* refusal = nullptr);
 
+  ~Link();
+
   // To a forked child the worker is gone: it is the parent's, and so are the socket and the shared memory.
   bool is_inherited() const { return stamp_.is_inherited(); }
   bool is_alive() const { return process_ != nullptr && !is_inherited(); }
   bool has_timed_out() const { return has_timed_out_; }
   const Welcome& welcome() const { return welcome_; }
-  Region* region() { return region_ ? &*region_ : nullptr; }
+  SharedMemory* region() { return region_ ? &*region_ : nullptr; }
 
   // The backend's failure leaves the worker alive. Any other error has ended it.
   template <class Request, class Reply>
   Status ask(const Request& request, Reply& reply, const Manner& manner = {}) {
     DEPUTY_REQUIRE(is_alive(), "its worker is gone");
-    const Patience patience = start_waiting(manner);
-    const Result<Frame> frame = await(channel_->send(request, patience), manner, patience);
+    const WaitOptions wait = start_waiting(manner);
+    const Result<Frame> frame = await(channel_->send(request, wait), manner, wait);
     if (!frame.ok()) return frame.error();
     const Status read = frame->read(reply);
     return read.ok() ? read : give_up(read.error());
   }
 
   template <class Message>
-  Status send(const Message& message, const Patience& patience) {
-    return channel_->send(message, patience);
+  Status send(const Message& message, const WaitOptions& wait) {
+    return channel_->send(message, wait);
   }
 
   // Ends the worker, and tells how it went.
   Error give_up(const Error& cause);
 
  private:
-  Patience start_waiting(const Manner& manner) const;
-  Result<Frame> await(const Status& sent, const Manner& manner, const Patience& patience);
+  WaitOptions start_waiting(const Manner& manner) const;
+  Result<Frame> await(const Status& sent, const Manner& manner, const WaitOptions& wait);
 
   ProcessStamp stamp_;
   int timeout_ms_ = 0;
   bool has_timed_out_ = false;
-  std::optional<Region> region_;
-  std::unique_ptr<Process> process_;
+  std::optional<SharedMemory> region_;
+  std::unique_ptr<ChildProcess> process_;
   std::optional<Channel> channel_;
   Welcome welcome_;
   Failure last_failure_;

@@ -30,8 +30,8 @@ Result<Buffer> read_constant(const DeputyGraph& graph, int tensor) {
   return Buffer(data, data + sized.byte_size());
 }
 
-Status send_constant(Link& link, const Result<Buffer>& value, const Patience& patience) {
-  return value.ok() ? link.send(Value{*value}, patience) : link.send(Failure::of(value.error()), patience);
+Status send_constant(Link& link, const Result<Buffer>& value, const WaitOptions& wait) {
+  return value.ok() ? link.send(Value{*value}, wait) : link.send(Failure::of(value.error()), wait);
 }
 
 }  // namespace
@@ -76,15 +76,15 @@ Status Remote::revive() {
 template <class Request, class Reply>
 Status Remote::repeat(const Request& request, Reply& reply, const Claimed& claimed) {
   size_t previews = 0;
-  const auto serve = [&](const Frame& question, const Patience& patience) -> Status {
+  const auto serve = [&](const Frame& question, const WaitOptions& wait) -> Status {
     if (question.kind == Kind::preview) {
       DEPUTY_REQUIRE(previews < claimed.previews.size(), "it asks for more previews than it did before");
-      return link_->send(claimed.previews[previews++], patience);
+      return link_->send(claimed.previews[previews++], wait);
     }
     Constant wanted;
     DEPUTY_TRY(question.read(wanted));
     DEPUTY_REQUIRE(claimed.constants.contains(wanted.tensor), "it asks for other constants than it did before");
-    return send_constant(*link_, claimed.constants.at(wanted.tensor), patience);
+    return send_constant(*link_, claimed.constants.at(wanted.tensor), wait);
   };
   return link_->ask(request, reply, {.serve = serve});
 }
@@ -98,7 +98,7 @@ Status Remote::repeat_claim(const std::shared_ptr<const Claimed>& claimed) {
   return {};
 }
 
-Status Remote::answer_constant(const Frame& question, const Patience& patience, const DeputyGraph& graph,
+Status Remote::answer_constant(const Frame& question, const WaitOptions& wait, const DeputyGraph& graph,
                                Claimed& claimed) {
   Constant wanted;
   DEPUTY_TRY(question.read(wanted));
@@ -106,7 +106,7 @@ Status Remote::answer_constant(const Frame& question, const Patience& patience, 
                  "it asks for tensor {}, which does not exist", wanted.tensor);
   return send_constant(
       *link_, claimed.constants.insert_or_assign(wanted.tensor, read_constant(graph, wanted.tensor)).first->second,
-      patience);
+      wait);
 }
 
 Status Remote::claim(DeputyClaim& claim) {
@@ -118,8 +118,8 @@ Status Remote::claim(DeputyClaim& claim) {
     claimed->request.tensors.push_back(
         {Extent::of(tensor->shape), (tensor->flags & DEPUTY_TENSOR_CONSTANT) != 0 ? 1 : 0});
 
-  const auto serve = [&](const Frame& question, const Patience& patience) -> Status {
-    if (question.kind == Kind::constant) return answer_constant(question, patience, graph, *claimed);
+  const auto serve = [&](const Frame& question, const WaitOptions& wait) -> Status {
+    if (question.kind == Kind::constant) return answer_constant(question, wait, graph, *claimed);
     Previewing wanted;
     DEPUTY_TRY(question.read(wanted));
     std::vector<Partitions>& previews = claimed->previews;
@@ -129,7 +129,7 @@ Status Remote::claim(DeputyClaim& claim) {
     const size_t count = (wanted.commits != 0 ? claim.commit : claim.preview)(&claim, &partitions);
     Partitions& shown = previews.emplace_back();
     for (const DeputyPartition* partition : std::span(partitions, count)) shown.all.push_back(Boundary::of(*partition));
-    return link_->send(shown, patience);
+    return link_->send(shown, wait);
   };
   NodeAnswers last;
   in_worker_ = latest_ = claimed;
@@ -144,8 +144,8 @@ Result<Remote::Program*> Remote::compile(DeputyCompile& compile) {
   DEPUTY_TRY(revive());
   DEPUTY_TRY(repeat_claim(latest_));
   Program program{*this, latest_, {next_program_++, Boundary::of(*compile.partition)}};
-  const auto serve = [&](const Frame& question, const Patience& patience) {
-    return answer_constant(question, patience, graph, *latest_);
+  const auto serve = [&](const Frame& question, const WaitOptions& wait) {
+    return answer_constant(question, wait, graph, *latest_);
   };
   Done done;
   DEPUTY_TRY(link_->ask(program.request, done, {.serve = serve}));

@@ -45,7 +45,7 @@ class Remote {
   Status repeat_claim(const std::shared_ptr<const Claimed>& claimed);
   template <class Request, class Reply>
   Status repeat(const Request& request, Reply& reply, const Claimed& claimed);
-  Status answer_constant(const Frame& question, const Patience& patience, const DeputyGraph& graph, Claimed& claimed);
+  Status answer_constant(const Frame& question, const WaitOptions& wait, const DeputyGraph& graph, Claimed& claimed);
   Status run_once(Program& program, DeputyRun& run);
 
   Proxy& proxy_;

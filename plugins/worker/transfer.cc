@@ -7,7 +7,7 @@
 
 namespace deputy::worker {
 
-Status pack_run(const DeputyRun& run, size_t inputs, Region* region, Run& request) {
+Status pack_run(const DeputyRun& run, size_t inputs, SharedMemory* region, Run& request) {
   request.region_size = 0;
   for (size_t i = 0; i < request.operands.size(); ++i) {
     Operand& operand = request.operands[i];
@@ -29,7 +29,7 @@ Status pack_run(const DeputyRun& run, size_t inputs, Region* region, Run& reques
   return {};
 }
 
-Status unpack_run(const Run& request, size_t inputs, const Indices& variables, Region* region, const Ran& reply,
+Status unpack_run(const Run& request, size_t inputs, const Indices& variables, SharedMemory* region, const Ran& reply,
                   DeputyRun& run) {
   // Nothing is written until all is known to fit, so that the run can be repeated.
   for (const bool writes : {false, true}) {

@@ -52,7 +52,7 @@ class Protocol : public Workers {
   static Status serve(const std::string& requests) {
     const int input = memfd_create("requests", 0), output = open("/dev/null", O_WRONLY);
     EXPECT_EQ(pwrite(input, requests.data(), requests.size(), 0), std::ssize(requests));
-    worker::Channel channel(input, output);
+    worker::Channel channel(Stream(input, output));
     const Status status = worker::serve(channel, nullptr, Registry());
     close(input);
     close(output);

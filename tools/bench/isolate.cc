@@ -1,20 +1,12 @@
-// Runs a measurement in a child process, which sends it back through a pipe as CBOR.
-#include <fcntl.h>
-#include <malloc.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <cerrno>
-#include <csignal>
+// Runs a measurement in a child process, which sends it back as CBOR.
 #include <cstdio>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "deputy/base/guard.h"
 #include "deputy/bench/measure.h"
 #include "deputy/inputs/feed.h"
+#include "deputy/platform/child_process.h"
+#include "deputy/platform/process_memory.h"
 
 namespace deputy {
 
@@ -34,45 +26,23 @@ namespace {
 using nlohmann::json;
 using Work = std::function<Result<Measurement>()>;
 
-[[noreturn]] void run_child(const Work& work, int pipe) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-#ifdef __GLIBC__
-  malloc_trim(0);  // or memory that the parent has freed would be used again without showing as growth
-#endif
+Status measure_and_reply(const Work& work, const Stream& to_parent) {
+  trim_heap();  // or memory that the parent has freed would be used again without showing as growth
   const Result<Measurement> result = guarded(work);
+  std::fflush(nullptr);  // what a plugin has printed, since the parent ends this process once it has the reply
   const std::vector<uint8_t> reply = json::to_cbor(result.ok() ? json(*result) : json(result.error().message()));
-  std::FILE* stream = fdopen(pipe, "w");
-  const bool sent = stream && std::fwrite(reply.data(), reply.size(), 1, stream) == 1 && std::fflush(nullptr) == 0;
-  _exit(sent ? 0 : 1);
-}
-
-std::string read_all(int pipe) {
-  std::string bytes;
-  std::array<char, 16384> chunk;
-  while (const ssize_t count = read(pipe, chunk.data(), chunk.size())) {
-    if (count < 0 && errno != EINTR) break;
-    if (count > 0) bytes.append(chunk.data(), count);
-  }
-  return bytes;
+  return to_parent.write_block(std::as_bytes(std::span(reply)));
 }
 
 Result<Measurement> in_child(const Work& work) {
-  std::array<int, 2> pipe{};
-  DEPUTY_REQUIRE(pipe2(pipe.data(), O_CLOEXEC) == 0, "cannot make a pipe: {}", std::strerror(errno));
-  std::fflush(nullptr);  // or both processes would write what is buffered
-  const pid_t child = fork();
-  if (child == 0) run_child(work, pipe[1]);
-  const int fork_error = errno;
-  close(pipe[1]);
-  const std::string bytes = read_all(pipe[0]);
-  close(pipe[0]);
-  DEPUTY_REQUIRE(child > 0, "cannot start a process: {}", std::strerror(fork_error));
-
-  int status = 0;
-  waitpid(child, &status, 0);
-  DEPUTY_REQUIRE(!WIFSIGNALED(status), "the measuring process died: {}", strsignal(WTERMSIG(status)));
+  constexpr std::chrono::seconds kTimeToDie{5};
+  const auto child =
+      DEPUTY_TRY(ChildProcess::fork([&](const Stream& to_parent) { return measure_and_reply(work, to_parent); }, {}));
+  const Result<std::vector<std::byte>> block = child->stream().read_block();
+  DEPUTY_REQUIRE(block.ok(), "the measuring process {}", child->stop(kTimeToDie).description);
+  const std::string_view bytes(reinterpret_cast<const char*>(block->data()), block->size());
   const json reply = json::from_cbor(bytes, /*strict=*/true, /*allow_exceptions=*/false);
-  DEPUTY_REQUIRE(!reply.is_discarded(), "the measuring process ended early, with status {}", WEXITSTATUS(status));
+  DEPUTY_REQUIRE(!reply.is_discarded(), "the measuring process sent a damaged reply");
   if (reply.is_string()) return Error("{}", reply.get<std::string>());
   return reply.get<Measurement>();
 }

@@ -1,25 +1,15 @@
 #include "deputy/bench/measure.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "deputy/base/math.h"
 #include "deputy/inputs/feed.h"
+#include "deputy/platform/process_memory.h"
 
 namespace deputy::bench {
 namespace {
 
 constexpr int64_t kMostProfiledRuns = 51;
-
-// In bytes, or 0 if the system does not say. "VmRSS:" is resident now, and "VmHWM:" the most that ever was.
-int64_t process_memory(std::string_view key) {
-  std::ifstream status("/proc/self/status");
-  int64_t kibibytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == key) status >> kibibytes;
-  }
-  return kibibytes * 1024;
-}
 
 Result<Latency> time_invokes(Interpreter& interpreter, const Effort& effort) {
   std::vector<int64_t> samples;
@@ -54,7 +44,7 @@ Status profile_invokes(Interpreter& interpreter, const Stopwatch& clock, Measure
 
 Result<Measurement> measure(const Job& job, const Registry& registry) {
   Measurement result;
-  const int64_t memory_before = process_memory("VmRSS:");
+  const int64_t memory_before = resident_memory();
   const Stopwatch clock;
   const auto model = DEPUTY_TRY(load_model(job.model_path));
   result.load = {0, clock.elapsed_ns()};
@@ -65,7 +55,7 @@ Result<Measurement> measure(const Job& job, const Registry& registry) {
   result.first_invoke = {result.prepare.end_ns, clock.elapsed_ns()};
 
   for (int run = 0; run < job.effort.warmup; ++run) DEPUTY_TRY(interpreter->invoke());
-  result.peak_memory = process_memory("VmHWM:") - memory_before;  // before our own samples take any
+  result.peak_memory = peak_resident_memory() - memory_before;  // before our own samples take any
   result.latency = DEPUTY_TRY(time_invokes(*interpreter, job.effort));
   DEPUTY_TRY(profile_invokes(*interpreter, clock, result));
 

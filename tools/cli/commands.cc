@@ -1,7 +1,5 @@
 #include "commands.h"
 
-#include <unistd.h>
-
 #include <cmath>
 #include <filesystem>
 
@@ -11,6 +9,7 @@
 #include "deputy/io/npz.h"
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
+#include "deputy/platform/standard_streams.h"
 #include "deputy/report/reports.h"
 #include "deputy/serve/serve.h"
 #include "quantize_command.h"
@@ -127,7 +126,7 @@ Result<std::string> benchmark(const Arguments& arguments, const Registry& regist
   if (arguments.profile != "operators") report.detail = arguments.profile == "nodes" ? Detail::nodes : Detail::none;
 
   for (const std::string& list : backend_lists(arguments)) {
-    if (isatty(STDERR_FILENO)) tell(format("measuring {}", list));
+    if (is_terminal(kStandardError)) tell(format("measuring {}", list));
     job.options = interpreter_options(arguments, list);
     auto measured = DEPUTY_TRY(bench::measure_isolated(job, registry).within("on {}", list));
     report.entries.push_back({list, std::move(measured)});

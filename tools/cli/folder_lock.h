@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include "deputy/platform/descriptor.h"
 
 namespace deputy::cli {
 
@@ -10,12 +11,9 @@ class FolderLock {
  public:
   // Waits for its turn. Where the folder cannot be locked, it says so and holds nothing.
   FolderLock(const std::string& folder, const std::string& file);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
 
  private:
-  int descriptor_;
+  Descriptor lock_;
 };
 
 }  // namespace deputy::cli

@@ -1,14 +1,10 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
 
 #include "commands.h"
 #include "deputy/base/guard.h"
 #include "deputy/base/log.h"
 #include "deputy/io/text.h"
+#include "deputy/platform/standard_streams.h"
 #include "outputs.h"
 
 namespace deputy::cli {
@@ -17,19 +13,12 @@ namespace {
 constexpr int kFoundDifference = 1;
 constexpr int kBadUsageOrInput = 2;
 
-// Returns the real standard output, and sends whatever a plugin or driver prints there to standard error.
-int reserve_standard_output() {
-  const int reserved = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  if (reserved >= 0) dup2(STDERR_FILENO, STDOUT_FILENO);
-  return reserved;
-}
-
 Status run_command_line(int count, const char* const* words, int& exit_status) {
   const Arguments arguments = DEPUTY_TRY(parse_arguments(count, words));
   OutputFiles files = DEPUTY_TRY(reserve_outputs(arguments));
-  int output = files.writes_to(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
-  if (arguments.json && arguments.command != Command::worker) output = reserve_standard_output();
-  DEPUTY_REQUIRE(output >= 0, "cannot write to standard output: {}", std::strerror(errno));
+  int output = files.writes_to(kStandardOutput) ? kStandardError : kStandardOutput;
+  if (arguments.json && arguments.command != Command::worker)
+    output = DEPUTY_TRY(reserve_standard_output().within("cannot write to standard output"));
   Outcome outcome = DEPUTY_TRY(execute(arguments, files));
   std::fflush(stdout);  // what a plugin has printed comes first
   DEPUTY_TRY(deliver(files, outcome, output));

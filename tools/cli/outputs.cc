@@ -1,11 +1,6 @@
 #include "outputs.h"
 
-#include <unistd.h>
-
-#include <array>
-#include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <set>
@@ -13,9 +8,11 @@
 #include "deputy/drivers/spec.h"
 #include "deputy/io/bytes.h"
 #include "deputy/io/text.h"
+#include "deputy/platform/child_process.h"
+#include "deputy/platform/held_signals.h"
+#include "deputy/platform/standard_streams.h"
 #include "deputy/quantize/sample_files.h"
 #include "deputy/verify/reproducer.h"
-#include "deputy/worker/process.h"
 #include "shared.h"
 
 namespace deputy::cli {
@@ -27,7 +24,7 @@ constexpr const char* kIsRead = "the command also names it for something else";
 
 // Any word may name a script or its input, also within a quoted command for a shell or after an option's '='.
 void protect_command_files(const std::string& command, OutputFiles& files) {
-  const Result<std::vector<std::string>> words = worker::split_command(command);
+  const Result<std::vector<std::string>> words = split_command(command);
   for (const std::string& word : words.ok() ? *words : std::vector<std::string>()) {
     files.protect(word, kIsRead);
     for (const std::string_view part : io::split(word, " \t'\"=;&|<>()")) files.protect(std::string(part), kIsRead);
@@ -96,34 +93,6 @@ Status reserve_spec(const std::string& path, OutputFiles& files) {
   return files.reserve(path);
 }
 
-// Puts off the signals that would end the process while it has drafts. Waits for a pipe still end at once.
-class HeldSignals {
- public:
-  HeldSignals() {
-    struct sigaction hold {};
-    hold.sa_handler = [](int number) { caught_ = number; };
-    for (size_t i = 0; i < kSignals.size(); ++i) {
-      sigaction(kSignals[i], nullptr, &before_[i]);
-      if (before_[i].sa_handler != SIG_IGN) sigaction(kSignals[i], &hold, nullptr);
-    }
-  }
-
-  ~HeldSignals() {
-    for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &before_[i], nullptr);
-  }
-
-  static int caught() { return caught_; }
-
-  // The other two come with a failed write, whose error says more.
-  static bool asks_to_stop() { return caught_ != 0 && caught_ != SIGPIPE && caught_ != SIGXFSZ; }
-
- private:
-  static constexpr std::array kSignals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ};
-  static inline std::atomic<int> caught_ = 0;
-
-  std::array<struct sigaction, kSignals.size()> before_{};
-};
-
 }  // namespace
 
 std::string reproducer_path(const std::string& first, size_t number) {
@@ -145,7 +114,7 @@ Result<OutputFiles> reserve_outputs(const Arguments& arguments) {
     DEPUTY_TRY(arguments.command == Command::diff ? reserve_reproducers(arguments.reproducer, files)
                                                   : files.reserve_folder(arguments.reproducer));
   }
-  DEPUTY_REQUIRE(!arguments.json || !files.writes_to(STDOUT_FILENO),
+  DEPUTY_REQUIRE(!arguments.json || !files.writes_to(kStandardOutput),
                  "standard output can take the JSON or a file, but not both");
   return files;
 }
@@ -156,15 +125,15 @@ Status deliver(OutputFiles& files, Outcome& outcome, int descriptor) {
   const auto print = [&]() -> Status {
     outcome.lock.reset();  // the report's reader may be waiting for a shard that is waiting for the lock
     const int code = write_all(descriptor, io::as_bytes(outcome.text), goes_on);
-    const bool has_read_enough = code == EPIPE && HeldSignals::caught() == SIGPIPE;  // as in `deputy ... | head`
+    const bool has_read_enough = code == EPIPE && HeldSignals::caught_broken_pipe();  // as in `deputy ... | head`
     DEPUTY_REQUIRE(code == 0 || has_read_enough, "cannot write to standard output: {}", std::strerror(code));
     return {};
   };
   const Status status = [&] {
-    const HeldSignals held;
+    const HeldSignals held;  // so that no draft is left behind
     return files.commit({check_interrupt, print});
   }();
-  if (HeldSignals::asks_to_stop() || (status.ok() && HeldSignals::caught() == SIGPIPE)) raise(HeldSignals::caught());
+  if (HeldSignals::asks_to_stop() || (status.ok() && HeldSignals::caught_broken_pipe())) HeldSignals::raise_caught();
   return status;
 }
 

@@ -1,7 +1,6 @@
 #include "deputy/conformance/conformance.h"
 
 #include <fnmatch.h>
-#include <malloc.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +8,7 @@
 #include <future>
 
 #include "deputy/io/text.h"
+#include "deputy/platform/process_memory.h"
 #include "deputy/verify/reproducer.h"
 
 namespace deputy::conformance {
@@ -46,8 +46,7 @@ Result<Verdict> judge_in_cycles(const Subject& subject, const cases::Sample& sam
       verdict = DEPUTY_TRY(judge(subject, sample.model, sample.turns, subject.trial().threads));
       if (verdict.is_fault() || verdict.backend.empty()) return verdict;
     }
-    const struct mallinfo2 heap = mallinfo2();
-    in_use.push_back(heap.uordblks + heap.hblkhd);
+    in_use.push_back(heap_in_use());
   }
   const auto grew = [&](int round) { return in_use[round] >= in_use[round - 1] + kLives * kSmallestLeak; };
   if (!grew(1) || !grew(2)) return verdict;

@@ -1,15 +1,12 @@
 #include "deputy/drivers/library.h"
 
-#include <dlfcn.h>
-
 namespace deputy::drivers {
 
-Result<Library> Library::open(const std::string& path, int flags) {
-  // Without a slash, dlopen() would search the system's folders and not the working one.
+Result<Library> Library::open(const std::string& path, const SharedLibrary::Options& options) {
   const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-  void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | flags);
-  DEPUTY_REQUIRE(handle, "cannot load {}", dlerror());
-  return Library(path, handle);
+  const Result<SharedLibrary> library = SharedLibrary::open(file, options);
+  DEPUTY_REQUIRE(library.ok(), "cannot load {}", library.error().message());
+  return Library(path, *library);
 }
 
 Status Library::check_complete(std::string_view api) const {
@@ -18,7 +15,7 @@ Status Library::check_complete(std::string_view api) const {
 }
 
 void* Library::address_of(const char* name) {
-  void* address = dlsym(handle_, name);
+  void* address = library_.find(name);
   if (!address && missing_.empty()) missing_ = name;
   return address;
 }

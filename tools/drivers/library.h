@@ -5,13 +5,14 @@
 #include <string>
 
 #include "deputy/base/result.h"
+#include "deputy/platform/shared_library.h"
 
 namespace deputy::drivers {
 
 class Library {
  public:
-  // Adds `flags` to dlopen()'s. Never unloads, as a runtime's threads may outlive its objects.
-  static Result<Library> open(const std::string& path, int flags = 0);
+  // `path` is relative to the working folder.
+  static Result<Library> open(const std::string& path, const SharedLibrary::Options& options = {});
 
   template <class Function>
   Function* find(const char* name) {
@@ -22,13 +23,13 @@ class Library {
   Status check_complete(std::string_view api) const;
 
  private:
-  Library(std::string path, void* handle) : path_(std::move(path)), handle_(handle) {}
+  Library(std::string path, SharedLibrary library) : path_(std::move(path)), library_(library) {}
 
   void* address_of(const char* name);
 
   std::string path_;
-  void* handle_;
-  std::string missing_;  // the first
+  SharedLibrary library_;
+  std::string missing_;  // the first symbol that was not found
 };
 
 // An object of such a library, with the function that deletes it.

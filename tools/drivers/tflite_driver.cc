@@ -1,5 +1,3 @@
-#include <dlfcn.h>
-
 #include <array>
 #include <cstdio>
 
@@ -206,7 +204,7 @@ class TfLiteDriver final : public Driver {
 
 Result<std::unique_ptr<Driver>> make_tflite_driver(const std::string& library, int threads) {
   // The program may export TfLite* functions for the delegates that it hosts. The library must call its own.
-  Api api{DEPUTY_TRY(Library::open(library, RTLD_DEEPBIND))};
+  Api api{DEPUTY_TRY(Library::open(library, {.prefers_own_symbols = true}))};
   DEPUTY_TRY(api.library.check_complete("TFLite's C API"));
   return std::make_unique<TfLiteDriver>(std::move(api), threads);
 }

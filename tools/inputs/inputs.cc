@@ -1,9 +1,8 @@
 #include "deputy/inputs/inputs.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <optional>
 
 #include "deputy/inputs/allowance.h"
@@ -60,7 +59,7 @@ class Filler {
     std::vector<std::string> unnamed;
     for (const std::string& argument : options_.files) {
       const size_t equals = argument.find('=');
-      if (equals == std::string::npos || access(argument.c_str(), F_OK) == 0) {
+      if (std::error_code ignored; equals == std::string::npos || std::filesystem::exists(argument, ignored)) {
         unnamed.push_back(argument);
         continue;
       }

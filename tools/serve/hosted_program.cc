@@ -74,7 +74,7 @@ Result<std::unique_ptr<HostedProgram>> HostedProgram::compile(const DeputyBacken
   return self;
 }
 
-Status HostedProgram::bind(const Operand& operand, bool is_input, const Region& region, bool is_shared) {
+Status HostedProgram::bind(const Operand& operand, bool is_input, const SharedMemory& region, bool is_shared) {
   Slot& slot = slots_.at(operand.tensor);
   const Tensor& planned = plan_->tensor(operand.tensor);
   slot.shape = DEPUTY_TRY(operand.shape.checked());
@@ -131,7 +131,7 @@ Status HostedProgram::check_late() const {
       [&](int t) { return slots_.contains(t) && !slots_.at(t).is_sized_here; });
 }
 
-Status HostedProgram::run(const Run& request, Region& region, bool is_shared, Ran& reply) {
+Status HostedProgram::run(const Run& request, SharedMemory& region, bool is_shared, Ran& reply) {
   DEPUTY_REQUIRE(
       request.region_size <= kLargestRegion && std::ranges::equal(request.operands, operands_, {}, &Operand::tensor),
       "the run does not fit its program");

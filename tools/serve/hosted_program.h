@@ -1,6 +1,6 @@
 #pragma once
 
-#include "deputy/worker/region.h"
+#include "deputy/platform/shared_memory.h"
 #include "hosted_plan.h"
 
 namespace deputy::worker {
@@ -15,13 +15,13 @@ class HostedProgram {
   ~HostedProgram();
 
   // The reply lasts until the next run.
-  Status run(const Run& request, Region& region, bool is_shared, Ran& reply);
+  Status run(const Run& request, SharedMemory& region, bool is_shared, Ran& reply);
 
  private:
   struct Call;
 
   HostedProgram(const DeputyBackend& table, std::shared_ptr<HostedPlan> plan, Boundary partition);
-  Status bind(const Operand& operand, bool is_input, const Region& region, bool is_shared);
+  Status bind(const Operand& operand, bool is_input, const SharedMemory& region, bool is_shared);
   Status resize(int tensor, DeputyShape shape, size_t size);
   Status check_late() const;
 

@@ -121,7 +121,7 @@ class Guest {
 
 class Server {
  public:
-  Server(Channel& channel, Region& region, bool is_shared, const Registry& registry)
+  Server(Channel& channel, SharedMemory& region, bool is_shared, const Registry& registry)
       : channel_(channel), region_(region), is_shared_(is_shared), registry_(registry) {}
 
   Status answer(const Frame& frame) {
@@ -181,7 +181,7 @@ class Server {
   }
 
   Channel& channel_;
-  Region& region_;
+  SharedMemory& region_;
   bool is_shared_;
   const Registry& registry_;
   std::optional<verify::FencedBackend> fenced_;
@@ -192,9 +192,9 @@ class Server {
 
 }  // namespace
 
-Status serve(Channel& channel, Region* shared, const Registry& registry) {
-  std::optional<Region> own;
-  if (shared == nullptr) own = DEPUTY_TRY(Region::create());
+Status serve(Channel& channel, SharedMemory* shared, const Registry& registry) {
+  std::optional<SharedMemory> own;
+  if (shared == nullptr) own = DEPUTY_TRY(SharedMemory::create());
   Server server(channel, shared != nullptr ? *shared : *own, shared != nullptr, registry);
   while (true) {
     const Result<Frame> frame = channel.receive();

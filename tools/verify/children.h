@@ -13,13 +13,13 @@ using Message = std::vector<std::string>;
 
 struct Reply {
   Message message;
-  std::string death;  // in place of that: how the process ended, and its last words
+  std::string death;  // if there is no message: how the process ended, and what it printed last
   double seconds = 0;
 };
 
-// work(index) runs in one of `jobs` children, each of which takes task after task until it dies. hear() runs here. An
-// error from `work` ends the whole run. The calling process must have only one thread.
+// work(index) runs in one of `jobs` children, each of which takes task after task until it dies. on_reply() runs in
+// this process, which must have only one thread. An error from `work` ends the whole run.
 Status run_in_children(int count, int jobs, double timeout_seconds, const std::function<Result<Message>(int)>& work,
-                       const std::function<void(int, const Reply&)>& hear);
+                       const std::function<void(int, const Reply&)>& on_reply);
 
 }  // namespace deputy::verify

@@ -1,8 +1,5 @@
 #include "deputy/verify/fenced_memory.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "deputy/abi/plugin.h"
@@ -20,25 +17,19 @@ namespace {
 
 constexpr size_t kMargin = DEPUTY_BUFFER_ALIGNMENT;
 
+size_t with_end_margin(size_t size) { return round_up(size, kMargin) + kMargin; }
+
 }  // namespace
 
-FencedMemory::FencedMemory(size_t size, size_t slack) : size_(size), slack_(slack) {
-  const auto page = static_cast<size_t>(getpagesize());
-  const size_t padded = round_up(size, kMargin) + kMargin;
-  const size_t usable = round_up(kMargin + padded, page);
-  mapped_size_ = usable + page;
-  void* mapped = mmap(nullptr, mapped_size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
-  start_ = static_cast<std::byte*>(mapped);
-  end_ = start_ + usable;
-  data_ = end_ - padded;
-  mprotect(end_, page, PROT_NONE);
-}
+FencedMemory::FencedMemory(size_t size, size_t slack)
+    : size_(size),
+      slack_(slack),
+      pages_(kMargin + with_end_margin(size)),
+      start_(pages_.bytes().data()),
+      end_(start_ + pages_.bytes().size()),
+      data_(end_ - with_end_margin(size)) {}
 
-FencedMemory::~FencedMemory() {
-  ASAN_UNPOISON_MEMORY_REGION(start_, end_ - start_);
-  munmap(start_, mapped_size_);
-}
+FencedMemory::~FencedMemory() { ASAN_UNPOISON_MEMORY_REGION(start_, end_ - start_); }
 
 void FencedMemory::poison(std::byte value) {
   ASAN_UNPOISON_MEMORY_REGION(start_, end_ - start_);

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "deputy/base/result.h"
+#include "deputy/platform/guarded_pages.h"
 
 namespace deputy::verify {
 
@@ -18,15 +19,16 @@ class FencedMemory {
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
 
-  // The margins too, so that a result that depends on what lies past an end is wrong.
+  // Fills the buffer and its margins, so that a result which depends on bytes past either end comes out wrong.
   void poison(std::byte value);
 
-  // Once after each poison().
+  // Fails if a margin has been written to. Call it once after each poison().
   Status check_margins() const;
 
  private:
-  size_t size_, slack_, mapped_size_;
-  std::byte *start_, *data_, *end_;
+  size_t size_, slack_;
+  GuardedPages pages_;
+  std::byte *start_, *end_, *data_;
   std::byte poison_{};
 };
 
