@@ -4,6 +4,7 @@ project(Deputy VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A runtime for .tflite 
 option(DEPUTY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DEPUTY_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 option(DEPUTY_GPU "Build the Vulkan and OpenCL plugins" ON)
+option(DEPUTY_REMOTE "Build the worker, which the options isolate and via need" ON)
 option(DEPUTY_PYTHON "Build Python's module, which needs nanobind" OFF)
 option(DEPUTY_INSTALL "Build and install the libraries for C and C++" ${PROJECT_IS_TOP_LEVEL})
 set(DEPUTY_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")

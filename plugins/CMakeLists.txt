@@ -1,4 +1,6 @@
 add_subdirectory(sdk)
 add_subdirectory(tflite)
-add_subdirectory(worker)
+if(DEPUTY_REMOTE)
+  add_subdirectory(remote)
+endif()
 add_subdirectory(example)

@@ -11,7 +11,7 @@ namespace deputy {
 namespace {
 
 struct Settings {
-  BackendList contestants;
+  BackendList candidates;
   bool are_named = false;
   std::string cache = "auto";
   bool times_software = false;
@@ -30,7 +30,7 @@ Result<Settings> settings_for(const Registry& registry, const BackendList& list,
     DEPUTY_REQUIRE(std::ranges::count(known, option.name) > 0, "there is no option '{}'; known options: {}",
                    option.name, join(known));
     if (option.name == "among") {
-      settings.contestants = DEPUTY_TRY(parse_backend_list(option.value).within("option 'among'"));
+      settings.candidates = DEPUTY_TRY(parse_backend_list(option.value).within("option 'among'"));
       settings.are_named = true;
     } else if (option.name == "cache") {
       DEPUTY_REQUIRE(!option.value.empty(), "option 'cache' is empty, but must be a folder, auto or off");
@@ -43,29 +43,29 @@ Result<Settings> settings_for(const Registry& registry, const BackendList& list,
   }
   DEPUTY_TRY(split_options(entry.options));
   for (const std::string& name : settings.are_named ? std::vector<std::string>() : registry.backend_names()) {
-    if (std::ranges::count(list, name, &BackendChoice::name) == 0) settings.contestants.push_back({name});
+    if (std::ranges::count(list, name, &BackendChoice::name) == 0) settings.candidates.push_back({name});
   }
-  for (BackendChoice& contestant : settings.contestants) {
+  for (BackendChoice& candidate : settings.candidates) {
     for (const BackendOption& option : for_each) {
-      if (std::ranges::count(contestant.options, option.name, &BackendOption::name) == 0)
-        contestant.options.push_back(option);
+      if (std::ranges::count(candidate.options, option.name, &BackendOption::name) == 0)
+        candidate.options.push_back(option);
     }
   }
   return settings;
 }
 
-// The error is a mistake in the choice. One that is isolated is not loaded here.
+// An isolated backend is asked in its worker, and is not loaded here. The error is an unknown name or option.
 Result<Identity> identify(const Registry& registry, std::string name, SplitOptions options) {
   isolate_after_fork(registry, name, options);
   if (!options.isolation) return identity_of(registry.describe(name));
   return DEPUTY_TRY(load_remotely(name, options, Purpose::identify)).identity;
 }
 
-class Lineup {
+class Candidates {
  public:
-  Lineup(const Launcher& launcher, InterpreterSetup& setup) : launcher_(launcher), setup_(setup) {}
+  Candidates(const Launcher& launcher, InterpreterSetup& setup) : launcher_(launcher), setup_(setup) {}
 
-  Status add_contestant(const BackendChoice& choice, const Settings& settings) {
+  Status add_candidate(const BackendChoice& choice, const Settings& settings) {
     SplitOptions options = DEPUTY_TRY(options_of(choice));
     DEPUTY_REQUIRE(options.policy.required == BackendPolicy::Required::no,
                    "backend '{}' cannot be required, as auto keeps it only where it wins", choice.name);
@@ -93,9 +93,9 @@ class Lineup {
 
   void finish(const std::string& cache) && {
     if (field_.contestants.empty()) return;
-    circumstances_ += format("{} {} {} {}", DEPUTY_VERSION, field_.contestants.size(),
-                             ThreadPool::fitting_size(launcher_.threads), processor_description());
-    setup_.autotuner = referee::make_selector(std::move(field_), std::move(circumstances_), cache);
+    cache_key_ += format("{} {} {} {}", DEPUTY_VERSION, field_.contestants.size(),
+                         ThreadPool::fitting_size(launcher_.threads), processor_description());
+    setup_.autotuner = referee::make_selector(std::move(field_), std::move(cache_key_), cache);
   }
 
  private:
@@ -104,15 +104,15 @@ class Lineup {
     const auto& backend = setup_.backends.emplace_back(DEPUTY_TRY(launcher_.start(choice.name, options)));
     if (backend->failure()) return {};
     entrants.push_back({backend.get(), launcher_.twins_of(choice.name, options), {.half = options.is_fp16}});
-    circumstances_ += format("{}\n{}\n", choice.name, identity.text);
-    for (const BackendOption& option : choice.options) circumstances_ += format("{}={}\n", option.name, option.value);
+    cache_key_ += format("{}\n{}\n", choice.name, identity.text);
+    for (const BackendOption& option : choice.options) cache_key_ += format("{}={}\n", option.name, option.value);
     return {};
   }
 
   const Launcher& launcher_;
   InterpreterSetup& setup_;
   referee::Field field_;
-  std::string circumstances_;
+  std::string cache_key_;
 };
 
 }  // namespace
@@ -126,10 +126,10 @@ std::vector<OptionInfo> auto_options() {
 Status start_automatically(const Launcher& launcher, const BackendList& list, size_t at, InterpreterSetup& setup) {
   DEPUTY_REQUIRE(std::ranges::count(list, kAuto, &BackendChoice::name) == 1, "the list has auto more than once");
   const Settings settings = DEPUTY_TRY(settings_for(launcher.registry, list, list[at]).within("auto"));
-  Lineup lineup(launcher, setup);
-  for (const BackendChoice& choice : settings.contestants) DEPUTY_TRY(lineup.add_contestant(choice, settings));
-  for (size_t i = at + 1; i < list.size(); ++i) DEPUTY_TRY(lineup.add_to_baseline(list[i], i + 1 == list.size()));
-  std::move(lineup).finish(settings.cache);
+  Candidates candidates(launcher, setup);
+  for (const BackendChoice& choice : settings.candidates) DEPUTY_TRY(candidates.add_candidate(choice, settings));
+  for (size_t i = at + 1; i < list.size(); ++i) DEPUTY_TRY(candidates.add_to_baseline(list[i], i + 1 == list.size()));
+  std::move(candidates).finish(settings.cache);
   return {};
 }
 

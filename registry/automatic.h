@@ -5,7 +5,7 @@
 
 namespace deputy {
 
-// Adds the contestants for list[at], and then the rest of the list, which ends with the oracle.
+// Adds the candidates for list[at], and then the rest of the list, which ends with the oracle.
 Status start_automatically(const Launcher& launcher, const BackendList& list, size_t at, InterpreterSetup& setup);
 
 }  // namespace deputy

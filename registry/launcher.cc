@@ -1,6 +1,7 @@
 #include "deputy/registry/launcher.h"
 
 #include "deputy/registry/loader.h"
+#include "deputy/registry/model_extension.h"
 #include "deputy/registry/remote.h"
 #include "deputy/tflite/delegate.h"
 
@@ -23,6 +24,16 @@ Event event_for(const std::string& backend, const Error& cause) {
   return {backend, EventKind::load_failed, "did not load: " + cause.message()};
 }
 
+void isolate_after_fork(const Registry& registry, std::string& name, SplitOptions& options) {
+  if (fork_count() == 0 || options.isolation || has_handles(options)) return;
+  if (!is_unusable_after_fork(name)) {
+    const Result<const DeputyBackend*> table = registry.find_backend(name);
+    if (!table.ok() || !is_unusable_after_fork(**table)) return;
+    name = plugin_file_of(**table)->path;
+  }
+  options.isolation = {.timeout_ms = 0, .is_after_fork = true};
+}
+
 Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitOptions options) const {
   DEPUTY_REQUIRE(name != kAuto, "auto chooses among backends for a model, and cannot stand for one here");
   if (options.policy.verify_every > 0) {
@@ -41,7 +52,7 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
   if (options.isolation) {
     remote = DEPUTY_TRY(load_remotely(remote_name, options));
     if (!remote.loaded.ok()) return pass_over(name, remote.loaded.error());
-    options = {options.policy};
+    options = {options.policy};  // the worker has taken the others
   }
   const Result<const DeputyBackend*> found = remote.table ? remote.table.get() : registry.find_backend(name);
   if (!found.ok()) return registry.knows(name) ? pass_over(name, found.error()) : found.error();
@@ -56,16 +67,15 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
                                                        : twins_of(file->path, options);
   }
 
-  std::shared_ptr<tflite::Host> handle = host;
-  if (tflite::needs_host(table))
-    options.for_backend.push_back({.name = std::string(tflite::kHostOption), .handle = &handle});
+  // These two kinds of table are made for the one instance.
+  const bool is_delegate = file != nullptr && file->delegate != nullptr;
+  const std::shared_ptr<const DeputyBackend> own_table =
+      is_delegate ? tflite::backend_for(*file->delegate, host) : remote.table;
   DEPUTY_TRY(option_values(table, options.for_backend).within("backend '{}'", table.name));
-  Result<std::shared_ptr<Backend>> backend = instantiate(table, options, threads, reuse_memory);
+  const Result<std::shared_ptr<Backend>> backend =
+      instantiate(own_table ? *own_table : table, options, threads, reuse_memory, make_model_extension(model));
   if (!backend.ok()) return pass_over(table.name, backend.error());
-  if (!remote.table) return backend;
-  const auto both =
-      std::make_shared<std::pair<RemoteTable, std::shared_ptr<Backend>>>(remote, *backend);  // the table goes last
-  return std::shared_ptr<Backend>(both, both->second.get());
+  return keep_alive_for(*backend, own_table);
 }
 
 referee::MakeTwin Launcher::twins_of(const std::string& name, const SplitOptions& options) const {

@@ -10,7 +10,8 @@ namespace deputy {
 struct Launcher {
   Launcher(std::shared_ptr<const Model> shared_model, const InterpreterOptions& options, const Registry& known);
 
-  // A mistake in the choice is an error. A backend that cannot start is one too if it is required, and else absent.
+  // An unknown name or option is an error. So is a required backend that cannot start; any other becomes
+  // Backend::absent().
   Result<std::shared_ptr<Backend>> start(const std::string& name, SplitOptions options) const;
 
   // Makes further instances, which share nothing with the interpreter and have none of its limits.
@@ -24,6 +25,9 @@ struct Launcher {
 };
 
 Result<SplitOptions> options_of(const BackendChoice& choice);
+
+// If a fork has left the plugin unusable in this process, changes the choice to that of the same file in a worker.
+void isolate_after_fork(const Registry& registry, std::string& name, SplitOptions& options);
 
 // Why a backend that did not start runs nothing.
 Event event_for(const std::string& backend, const Error& cause);

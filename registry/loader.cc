@@ -56,23 +56,28 @@ Status check_common(const Table* table) {
   return {};
 }
 
+struct LoadedDelegate {
+  tflite::DelegateSource source;
+  std::shared_ptr<const DeputyBackend> table;
+};
+
 // These two last as long as the libraries do, and are guarded by process_mutex().
-auto& delegate_tables() {
-  return immortal([] { return std::map<const void*, std::shared_ptr<const DeputyBackend>>(); });
+auto& loaded_delegates() {
+  return immortal([] { return std::map<const void*, LoadedDelegate>(); });
 }
 auto& plugin_files() {
   return immortal([] { return std::map<const DeputyBackend*, PluginFile>(); });
 }
 
-Result<const DeputyBackend*> open_delegate(SharedLibrary library, const std::string& path) {
+Result<const LoadedDelegate*> open_delegate(SharedLibrary library, const std::string& path) {
   std::optional<tflite::DelegateSource> source = DEPUTY_TRY(tflite::find_delegate_in(library, path).within("{}", path));
   DEPUTY_REQUIRE(source,
                  "{} is neither a Deputy plugin nor a TFLite delegate: it exports none of " DEPUTY_PLUGIN_ENTRY
                  ", tflite_plugin_create_delegate and TFL_TheStableDelegate",
                  path);
-  const std::shared_ptr<const DeputyBackend> table = tflite::backend_for(std::move(*source));
+  const LoadedDelegate loaded{*source, tflite::backend_for(*source)};
   const std::lock_guard lock(process_mutex());
-  return delegate_tables().try_emplace(library.identity(), table).first->second.get();
+  return &loaded_delegates().try_emplace(library.identity(), loaded).first->second;
 }
 
 enum class MissingFunctions { refused, allowed };
@@ -124,10 +129,11 @@ Result<const DeputyBackend*> open_plugin(const std::string& path) {
   if (!opened.ok() && is_tflite_delegate(path)) opened = search_delegate_library(DEPUTY_TRY(existing_library(path)));
   const SharedLibrary library = DEPUTY_TRY(opened);
   const auto entry = library.find<decltype(deputy_plugin_backend)>(DEPUTY_PLUGIN_ENTRY);
-  const DeputyBackend* backend = entry != nullptr ? entry() : DEPUTY_TRY(open_delegate(library, path));
+  const LoadedDelegate* delegate = entry != nullptr ? nullptr : DEPUTY_TRY(open_delegate(library, path));
+  const DeputyBackend* backend = entry != nullptr ? entry() : delegate->table.get();
   DEPUTY_TRY(check_table(backend).within("{}", path));
   std::error_code ignored;
-  const PluginFile file{fs::absolute(path, ignored)};
+  const PluginFile file{fs::absolute(path, ignored), delegate != nullptr ? &delegate->source : nullptr};
   const std::lock_guard lock(process_mutex());
   plugin_files().try_emplace(backend, file);
   return backend;

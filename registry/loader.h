@@ -11,6 +11,10 @@
 
 namespace deputy {
 
+namespace tflite {
+struct DelegateSource;
+}
+
 enum class SymbolScope { local, global };
 
 Result<SharedLibrary> open_library(const std::string& path, SymbolScope scope);
@@ -23,7 +27,8 @@ Result<SharedLibrary> search_delegate_library(const std::string& file);
 Result<const DeputyBackend*> open_plugin(const std::string& path);
 
 struct PluginFile {
-  std::string path;  // absolute
+  std::string path;                                  // absolute
+  const tflite::DelegateSource* delegate = nullptr;  // null for a Deputy plugin
   ProcessStamp loaded_in;
 };
 

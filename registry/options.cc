@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "deputy/base/abi_config.h"
 #include "deputy/platform/thread_pool.h"
 
 namespace deputy {
@@ -228,16 +229,22 @@ Result<std::vector<DeputyOptionValue>> option_values(const DeputyBackend& backen
 }
 
 Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const SplitOptions& options, int threads,
-                                             bool reuse_memory) {
+                                             bool reuse_memory, std::shared_ptr<const DeputyModelExtension> model) {
   DEPUTY_REQUIRE(!options.isolation && (options.policy.verify_every == 0 || options.policy.verifier),
                  "the options isolate, via and verify work in Deputy's list of backends, not in a delegate");
   const PointerList values(DEPUTY_TRY(option_values(backend, options.for_backend)));
-  const DeputyConfig config{.struct_size = sizeof(DeputyConfig),
-                            .threads = ThreadPool::fitting_size(threads),
-                            .flags = reuse_memory ? 0 : uint32_t{DEPUTY_CONFIG_NO_MEMORY_REUSE},
-                            .option_count = values.size(),
-                            .options = values.pointers()};
-  return Backend::create(backend, config, options.policy);
+  const HostConfig config(ThreadPool::fitting_size(threads), reuse_memory ? 0 : uint32_t{DEPUTY_CONFIG_NO_MEMORY_REUSE},
+                          {values.pointers(), values.size()}, model.get());
+  std::shared_ptr<Backend> instance = DEPUTY_TRY(Backend::create(backend, config, options.policy));
+  return keep_alive_for(std::move(instance), std::move(model));
+}
+
+std::shared_ptr<Backend> keep_alive_for(std::shared_ptr<Backend> backend, std::shared_ptr<const void> needed) {
+  if (!needed) return backend;
+  // A pair destroys its second member first.
+  const auto both = std::make_shared<std::pair<std::shared_ptr<const void>, std::shared_ptr<Backend>>>(
+      std::move(needed), std::move(backend));
+  return {both, both->second.get()};
 }
 
 std::vector<OptionInfo> describe_options(const DeputyBackend& backend) {

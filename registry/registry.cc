@@ -5,10 +5,10 @@
 
 #include "deputy/base/abi_errors.h"
 #include "deputy/cpu/backend.h"
+#include "deputy/platform/shared_library.h"
 #include "deputy/reference/backend.h"
 #include "deputy/registry/loader.h"
 #include "deputy/registry/options.h"
-#include "deputy/tflite/delegate.h"
 
 namespace deputy {
 namespace {
@@ -178,7 +178,6 @@ BackendInfo Registry::describe(const std::string& name_or_path) const {
     if (backend.version != nullptr) info.version = backend.version;
     if (backend.description != nullptr) info.description = backend.description;
     info.options = describe_options(backend);
-    std::erase_if(info.options, [](const OptionInfo& option) { return option.name == tflite::kHostOption; });
     info.devices = DEPUTY_TRY(list_devices(backend));
     return {};
   }();

@@ -3,8 +3,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "deputy/registry/loader.h"
-#include "deputy/worker/proxy.h"
+#include "deputy/platform/shared_library.h"
+#include "deputy/remote/client/proxy.h"
+#include "deputy/remote/server/server.h"
 
 namespace deputy {
 namespace {
@@ -18,40 +19,52 @@ std::string worker_program() {
   return !binary.empty() && std::filesystem::exists(installed, ignored) ? installed.string() : "deputy";
 }
 
-}  // namespace
-
-void isolate_after_fork(const Registry& registry, std::string& name, SplitOptions& options) {
-  if (fork_count() == 0 || options.isolation || has_handles(options)) return;
-  if (!is_unusable_after_fork(name)) {
-    const Result<const DeputyBackend*> table = registry.find_backend(name);
-    if (!table.ok() || !is_unusable_after_fork(**table)) return;
-    name = plugin_file_of(**table)->path;
-  }
-  options.isolation = {.timeout_ms = 0};
+remote::LoadResult load_for_host(const Registry& registry, const remote::Hello& hello, const FenceBackend& fence) {
+  using remote::Failure;
+  const Result<const DeputyBackend*> found = registry.find_backend(hello.backend);
+  if (!found.ok())
+    return registry.knows(hello.backend) ? Failure::of(found.error())
+                                         : Failure{Failure::kBadChoice, found.error().message()};
+  const auto given = std::make_shared<std::vector<BackendOption>>();
+  for (const auto& [name, value] : hello.options) given->push_back({name, value});
+  const Result<std::vector<DeputyOptionValue>> values = option_values(**found, *given);
+  if (!values.ok()) return Failure{Failure::kBadChoice, values.error().message()};
+  if (hello.is_fenced != 0 && !fence) return Failure::of(Error("its worker cannot check a backend's use of memory"));
+  const Identity identity = hello.wants_identity != 0 ? identity_of(registry.describe(hello.backend)) : Identity();
+  return remote::LoadedBackend{hello.is_fenced != 0 ? fence(**found) : *found, *values, given, identity.text,
+                               identity.is_software};
 }
+
+}  // namespace
 
 Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& options, Purpose purpose) {
   const Isolation& isolation = *options.isolation;
-  worker::Route route{.shares_memory = isolation.via.empty(),
-                      .timeout_ms = isolation.timeout_ms,
-                      .hello = {name, {}, purpose == Purpose::trial ? 1 : 0, purpose == Purpose::identify ? 1 : 0}};
-  // A later worker must find it too, wherever the application has gone by then.
-  if (std::error_code ignored; route.shares_memory && (name.find('/') != std::string::npos || name.ends_with(".so")))
-    route.hello.backend = std::filesystem::absolute(name, ignored);
-  route.command = route.shares_memory
-                      ? std::vector<std::string>{worker_program(), "worker", "--shared-memory"}
-                      : DEPUTY_TRY(split_command(isolation.via).within("backend '{}': option 'via'", name));
+  remote::WorkerOptions worker{
+      .shares_memory = isolation.via.empty(),
+      .timeout_ms = isolation.timeout_ms,
+      .hello = {name, {}, purpose == Purpose::trial ? 1 : 0, purpose == Purpose::identify ? 1 : 0}};
+  // A restarted worker must find the file too, even if the application has changed its working folder by then.
+  if (std::error_code ignored; worker.shares_memory && (name.find('/') != std::string::npos || name.ends_with(".so")))
+    worker.hello.backend = std::filesystem::absolute(name, ignored);
+  worker.command = worker.shares_memory
+                       ? std::vector<std::string>{worker_program(), "worker", "--shared-memory"}
+                       : DEPUTY_TRY(split_command(isolation.via).within("backend '{}': option 'via'", name));
   for (const BackendOption& option : options.for_backend) {
     DEPUTY_REQUIRE(option.handle == nullptr, "backend '{}': option '{}' is a handle, which another process cannot use",
                    name, option.name);
-    route.hello.options.push_back({option.name, option.value});
+    worker.hello.options.push_back({option.name, option.value});
   }
-  worker::Failure refusal;
-  const Result<std::shared_ptr<worker::Proxy>> proxy = worker::Proxy::load(std::move(route), &refusal);
+  remote::Failure refusal;
+  const Result<std::shared_ptr<remote::Proxy>> proxy = remote::Proxy::load(std::move(worker), &refusal);
   if (proxy.ok()) return RemoteTable{*proxy, {}, {(*proxy)->welcome().identity, (*proxy)->welcome().is_software != 0}};
-  DEPUTY_REQUIRE(refusal.cause != worker::Failure::kMistake, "backend '{}', in its worker: {}", name,
+  DEPUTY_REQUIRE(refusal.cause != remote::Failure::kBadChoice, "backend '{}', in its worker: {}", name,
                  proxy.error().message());
   return RemoteTable{nullptr, proxy.error()};
+}
+
+Status run_worker(const Registry& registry, bool shares_memory, const FenceBackend& fence) {
+  return remote::serve_standard_streams(
+      shares_memory, [&](const remote::Hello& hello) { return load_for_host(registry, hello, fence); });
 }
 
 }  // namespace deputy

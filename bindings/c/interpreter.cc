@@ -5,6 +5,7 @@
 
 #include "deputy/delegate/delegate.h"
 #include "deputy/ops/definition.h"
+#include "deputy/registry/model_extension.h"
 #include "deputy/registry/options.h"
 #include "deputy/tflite/delegate.h"
 
@@ -140,15 +141,17 @@ Result<std::shared_ptr<Backend>> TfLiteInterpreter::backend_for(TfLiteDelegate& 
   const delegate::Recipe* recipe = delegate::recipe_of(delegate);
   SplitOptions options = DEPUTY_TRY(split_options(recipe != nullptr ? recipe->options : std::vector<BackendOption>()));
   options.policy.delegate_falls_back = delegate_fallback_;
-  if (recipe != nullptr) return instantiate(recipe->backend, options, recipe->threads.value_or(host_->threads()));
+  if (recipe != nullptr) {
+    return instantiate(recipe->backend, options, recipe->threads.value_or(host_->threads()), /*reuse_memory=*/true,
+                       make_model_extension({host_, &host_->model()}));
+  }
 
   const auto borrow = [&delegate](auto) -> tflite::MadeDelegate {
     return std::shared_ptr<TfLiteDelegate>(std::shared_ptr<void>(), &delegate);
   };
   std::string name = tflite::origin_of(delegate);
   if (runtime_->has_delegates() && delegate_names_.contains(name)) name += format("#{}", delegate_tables_.size() + 1);
-  const auto& table = delegate_tables_.emplace_back(tflite::backend_for({.name = name, .make = borrow}));
-  options.for_backend.push_back({.name = std::string(tflite::kHostOption), .handle = &host_});
+  const auto& table = delegate_tables_.emplace_back(tflite::backend_for({.name = name, .make = borrow}, host_));
   // Only the application could make the delegate anew, so in a forked child the list takes over, if it can.
   if (!has_unknown_operators(runtime_->model()))
     options.policy.after_fork = [] { return Error("the application made it in the parent"); };

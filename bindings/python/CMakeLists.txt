@@ -24,6 +24,7 @@ install(TARGETS deputy_python DESTINATION deputy/lib ${package})
 install(TARGETS ${plugins} DESTINATION deputy/lib/deputy ${package})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION deputy/include ${package})
 install(FILES deputy_resolver.h DESTINATION deputy/include ${package})
-install(FILES ${PROJECT_SOURCE_DIR}/core/abi/plugin.h DESTINATION deputy/include/deputy/abi ${package})
+install(FILES ${PROJECT_SOURCE_DIR}/core/abi/plugin.h ${PROJECT_SOURCE_DIR}/core/abi/host_extensions.h
+        DESTINATION deputy/include/deputy/abi ${package})
 
 add_custom_target(python_package DEPENDS deputy deputy_python ${plugins})

@@ -3,10 +3,13 @@
 # The build's many libraries are no interface, so they are installed as one.
 get_property(kernels GLOBAL PROPERTY DEPUTY_CPU_KERNELS)
 add_library(deputy_archive STATIC)
-foreach(part base platform graph ops format runtime referee sdk tflite worker reference common cpu ${kernels} options registry delegate
+foreach(part base platform graph ops format runtime referee sdk tflite reference common cpu ${kernels} options registry delegate
              delegate_entry io inputs cases verify conformance drivers quantize)
   target_sources(deputy_archive PRIVATE $<TARGET_OBJECTS:deputy_${part}>)
 endforeach()
+if(DEPUTY_REMOTE)
+  target_sources(deputy_archive PRIVATE $<TARGET_OBJECTS:deputy_remote>)
+endif()
 add_library(deputy_api_archive STATIC $<TARGET_OBJECTS:deputy_tflite_api>)
 set_target_properties(deputy_archive PROPERTIES OUTPUT_NAME deputy LINKER_LANGUAGE CXX)
 set_target_properties(deputy_api_archive PROPERTIES OUTPUT_NAME deputy_tflite_api LINKER_LANGUAGE CXX)

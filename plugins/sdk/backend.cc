@@ -99,6 +99,25 @@ const DeputyOptionValue& Config::find(std::string_view name) const {
   throw std::invalid_argument(format("the backend reads the option '{}', which it does not declare", name));
 }
 
+const void* Config::extension(const char* name) const {
+  const bool can_ask = DEPUTY_HAS_FIELD(&raw_, DeputyConfig, extension) && raw_.extension != nullptr;
+  return can_ask ? raw_.extension(&raw_, name) : nullptr;
+}
+
+Result<Bytes> Config::model_file() const {
+  return read_model_file(static_cast<const DeputyModelExtension*>(extension(DEPUTY_EXTENSION_MODEL)));
+}
+
+Result<Bytes> read_model_file(const DeputyModelExtension* extension) {
+  DEPUTY_REQUIRE(extension != nullptr,
+                 "it needs the whole model, and its host lacks the extension " DEPUTY_EXTENSION_MODEL);
+  ErrorSink sink;
+  size_t size = 0;
+  const auto* data = static_cast<const std::byte*>(extension->file(extension, &size, &sink));
+  if (data == nullptr) return sink.status(DEPUTY_FAILED).error();
+  return Bytes(data, size);
+}
+
 const void* BackendTable::find_extension(void* table, const char* extension_name) {
   static constexpr DeputyTimingExtension kTiming{sizeof(DeputyTimingExtension), detail::run_program_timed};
   const DeputyMemoryExtension& memory = static_cast<BackendTable*>(table)->memory_;

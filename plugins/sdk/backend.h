@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "deputy/abi/host_extensions.h"
 #include "deputy/base/immortal.h"
 #include "deputy/sdk/program.h"
 
@@ -77,11 +78,20 @@ class Config {
 
   std::span<const DeputyOptionValue* const> all() const { return {raw_.options, raw_.option_count}; }
 
+  // The host's table of the named extension, which lasts as long as the instance. Null if the host lacks it.
+  const void* extension(const char* name) const;
+
+  // The whole model as a .tflite file, through DEPUTY_EXTENSION_MODEL. It lasts as long as the instance.
+  Result<Bytes> model_file() const;
+
  private:
   const DeputyOptionValue& find(std::string_view name) const;
 
   const DeputyConfig& raw_;
 };
+
+// For a backend that keeps the extension's table, in order to release the file or to ask for it later.
+Result<Bytes> read_model_file(const DeputyModelExtension* extension);
 
 using Created = Result<std::unique_ptr<Backend>>;
 

@@ -21,7 +21,7 @@ deputy_add_library(tflite
   SOURCES application.cc callbacks.cc context.cc delegate.cc host.cc kernel.cc layouts.cc library.cc node_table.cc
           params.cc structs.cc tensor_table.cc user_kernel.cc
   PUBLIC Deputy::sdk deputy_tflite_headers
-  PRIVATE Deputy::runtime)
+  PRIVATE Deputy::format Deputy::runtime)
 
 # The functions that kernels and delegates import from their host. A program that links this exports them.
 add_library(deputy_tflite_api OBJECT

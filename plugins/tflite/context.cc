@@ -22,7 +22,7 @@ void report_error(TfLiteContext* context, const char* pattern, ...) {
   va_list arguments;
   va_start(arguments, pattern);
   static_cast<void>(guarded([&]() -> Status {
-    Context::of(context).host().hear(format_list(pattern, arguments));
+    Context::of(context).host().report(format_list(pattern, arguments));
     return {};
   }));
   va_end(arguments);

@@ -1,5 +1,6 @@
 #include "deputy/tflite/delegate.h"
 
+#include "deputy/format/reader.h"
 #include "deputy/tflite/application.h"
 
 namespace deputy::tflite {
@@ -12,7 +13,8 @@ class HostedDelegate final : public sdk::Backend {
 
   ~HostedDelegate() override {
     applications_.clear();
-    if (delegate_.use_count() > 0) host_->free_buffer_handles(*delegate_);  // an application's own outlives them
+    // An application's delegate is only borrowed. It outlives the host, which frees its handles then.
+    if (delegate_.use_count() > 0) host_->free_buffer_handles(*delegate_);
   }
 
   Status supports(const sdk::NodeView&) override { return Error("a TFLite delegate answers only for a whole graph"); }
@@ -32,7 +34,7 @@ class HostedDelegate final : public sdk::Backend {
       application->repeat(claim);
       return {};
     }
-    application.reset();  // its kernels go before the next are made
+    application.reset();  // frees the old kernels before new ones are made
     auto fresh = std::make_unique<Application>(context, *delegate_);
     DEPUTY_TRY(fresh->prepare(claim));
     application = std::move(fresh);
@@ -74,26 +76,25 @@ class HostedDelegate final : public sdk::Backend {
   std::map<int, std::unique_ptr<Application>> applications_;  // by subgraph
 };
 
-}  // namespace
-
-bool needs_host(const DeputyBackend& backend) {
-  const std::span options(backend.options, backend.option_count);
-  return std::ranges::any_of(options, [](const DeputyOption* option) { return option->name == kHostOption; });
+Result<std::shared_ptr<Host>> make_own_host(const sdk::Config& config) {
+  const Bytes file = DEPUTY_TRY(config.model_file());
+  return std::make_shared<Host>(DEPUTY_TRY(read_model(file)), config.threads());
 }
 
-std::shared_ptr<const DeputyBackend> backend_for(DelegateSource source) {
-  const auto create = [make = std::move(source.make)](const sdk::Config& config) -> sdk::Created {
-    std::vector<const DeputyOptionValue*> options(config.all().begin(), config.all().end());
-    std::erase_if(options, [](const DeputyOptionValue* option) { return option->name == kHostOption; });
-    const auto& host = *static_cast<const std::shared_ptr<Host>*>(config.handle(kHostOption));
-    return std::make_unique<HostedDelegate>(host, DEPUTY_TRY(make(options)));
+}  // namespace
+
+std::shared_ptr<const DeputyBackend> backend_for(DelegateSource source, std::shared_ptr<Host> host) {
+  const auto create = [make = std::move(source.make),
+                       shared = std::move(host)](const sdk::Config& config) -> sdk::Created {
+    std::shared_ptr<Host> used = shared ? shared : DEPUTY_TRY(make_own_host(config));
+    std::shared_ptr<TfLiteDelegate> delegate = DEPUTY_TRY(make(config.all()));
+    return std::make_unique<HostedDelegate>(std::move(used), std::move(delegate));
   };
   return std::make_shared<sdk::BackendTable>(sdk::BackendDescription{
       .name = std::move(source.name),
       .version = std::move(source.version),
       .description = std::move(source.description),
       .flags = DEPUTY_BACKEND_DYNAMIC_SHAPES | DEPUTY_BACKEND_ANY_OPTIONS | DEPUTY_BACKEND_ONE_PLAN,
-      .options = {{std::string(kHostOption), DEPUTY_OPTION_HANDLE, "", "given by Deputy"}},
       .create = create});
 }
 

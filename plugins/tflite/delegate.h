@@ -6,20 +6,18 @@
 
 namespace deputy::tflite {
 
-// The option through which such a backend is given its host: a handle to a std::shared_ptr<Host>.
-inline constexpr std::string_view kHostOption = "deputy.host";
-
-bool needs_host(const DeputyBackend& backend);
-
 using MadeDelegate = Result<std::shared_ptr<TfLiteDelegate>>;
 
 struct DelegateSource {
   std::string name;
   std::string version;
   std::string description;
-  std::function<MadeDelegate(std::span<const DeputyOptionValue* const> options)> make;  // for each interpreter
+  std::function<MadeDelegate(std::span<const DeputyOptionValue* const> options)> make;  // called for each instance
 };
 
-std::shared_ptr<const DeputyBackend> backend_for(DelegateSource source);
+// The table for one interpreter: its delegate shares `host` with that interpreter's other delegates and kernels.
+// Without a host, the table serves any interpreter, and each instance makes a host of its own from
+// DEPUTY_EXTENSION_MODEL.
+std::shared_ptr<const DeputyBackend> backend_for(DelegateSource source, std::shared_ptr<Host> host = nullptr);
 
 }  // namespace deputy::tflite

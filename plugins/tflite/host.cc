@@ -23,11 +23,11 @@ Result<Context*> Host::find_context(int graph) {
   return &context(graph);
 }
 
-void Host::hear(std::string message) {
+void Host::report(std::string message) {
   while (message.ends_with('\n')) message.pop_back();
   {
     const std::lock_guard lock(mutex_);
-    if (calls_ > 0) return heard_.push_back(std::move(message));
+    if (calls_ > 0) return pending_messages_.push_back(std::move(message));
   }
   reporter_(message);
 }
@@ -40,7 +40,7 @@ TfLiteExternalContext* Host::external_context(TfLiteExternalContextType type) {
     has_asked = std::exchange(call_must_fail_, calls_ > 0);
   }
   if (!has_asked)
-    hear("it asked for kTfLiteCpuBackendContext, which is a C++ class of TFLite's that Deputy does not have");
+    report("it asked for kTfLiteCpuBackendContext, which is a C++ class of TFLite's that Deputy does not have");
   return &empty_cpu_context_.header;
 }
 
@@ -52,24 +52,24 @@ bool Host::begin_call() {
 
 Status Host::end_call(std::string_view name, const Result<TfLiteStatus>& outcome, bool outer_must_fail) {
   bool succeeded = outcome.ok() && *outcome == kTfLiteOk;
-  std::vector<std::string> heard;
+  std::vector<std::string> messages;
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(call_must_fail_, outer_must_fail)) succeeded = false;
-    if (--calls_ == 0 || !succeeded) heard.swap(heard_);
+    if (--calls_ == 0 || !succeeded) messages.swap(pending_messages_);
   }
   if (succeeded) {
-    std::ranges::for_each(heard, std::ref(reporter_));
+    std::ranges::for_each(messages, std::ref(reporter_));
     return {};
   }
-  if (!outcome.ok()) heard.push_back(outcome.error().message());
-  if (heard.empty()) return Error("its {} gave status {} and no reason", name, static_cast<int>(*outcome));
-  return Error("its {} failed: {}", name, join(heard, "; "));
+  if (!outcome.ok()) messages.push_back(outcome.error().message());
+  if (messages.empty()) return Error("its {} gave status {} and no reason", name, static_cast<int>(*outcome));
+  return Error("its {} failed: {}", name, join(messages, "; "));
 }
 
 TfLiteStatus Host::answer(const Status& status) {
   if (status.ok()) return kTfLiteOk;
-  hear(status.error().message());
+  report(status.error().message());
   return kTfLiteError;
 }
 
@@ -78,7 +78,7 @@ void Host::free_buffer_handles(const TfLiteDelegate& delegate) {
 }
 
 void Host::report_about(const TfLiteTensor* tensor, const std::string& message) {
-  if (Context* context = Context::owner_of(tensor)) return context->host().hear(message);
+  if (Context* context = Context::owner_of(tensor)) return context->host().report(message);
   log_line(message);
 }
 

@@ -27,8 +27,8 @@ class Host {
   Context& context(int graph);
   Result<Context*> find_context(int graph);  // for an index from outside
 
-  // A message from foreign code, on any thread.
-  void hear(std::string message);
+  // Takes a message from foreign code, on any thread. During a call() it is held back until the call ends.
+  void report(std::string message);
 
   // Calls foreign code, which returns a TfLiteStatus. Its messages and any exception become the error's text, or, if it
   // succeeds, reach the reporter.
@@ -38,16 +38,17 @@ class Host {
     return end_call(name, guarded([&]() -> Result<TfLiteStatus> { return callback(); }), outer_must_fail);
   }
 
-  // Reports a failure that has no other way out.
+  // Turns a status into the one that foreign code expects, and reports its error.
   TfLiteStatus answer(const Status& status);
 
-  // Before a delegate is destroyed.
+  // Call it before the delegate is destroyed.
   void free_buffer_handles(const TfLiteDelegate& delegate);
 
-  // To the reporter of the host that has this tensor, since the functions on tensors are given no other handle.
+  // Reports through the host that owns this tensor. TFLite's functions on tensors are given no context.
   static void report_about(const TfLiteTensor* tensor, const std::string& message);
 
-  // What a kernel or delegate has set. One that asks for TFLite's own CPU context fails the call that it is in.
+  // Returns the context that a kernel or delegate has set. One that asks for TFLite's own CPU context fails the call
+  // that it is in.
   TfLiteExternalContext* external_context(TfLiteExternalContextType type);
 
   std::array<TfLiteExternalContext*, kTfLiteMaxExternalContexts> external_contexts{};
@@ -71,7 +72,7 @@ class Host {
   std::mutex mutex_;  // for the next three
   int calls_ = 0;
   bool call_must_fail_ = false;
-  std::vector<std::string> heard_;
+  std::vector<std::string> pending_messages_;
   std::map<int, std::unique_ptr<Context>> contexts_;
 };
 

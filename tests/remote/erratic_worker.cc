@@ -8,8 +8,8 @@
 #include <iostream>
 
 #include "deputy/reference/backend.h"
+#include "deputy/registry/remote.h"
 #include "deputy/sdk/backend.h"
-#include "deputy/serve/serve.h"
 
 namespace deputy {
 namespace {
@@ -71,10 +71,9 @@ int main(int count, char** words) {
   if (count == 3 && words[1] == std::string_view("replay")) return replay(words[2]);
   static const sdk::BackendTable erratic(
       {.name = "erratic",
+       .flags = DEPUTY_BACKEND_INLINED_COMPOSITES,
        .options = {{"when"}, {"how"}, {"op"}},
        .create = [](const sdk::Config& config) -> sdk::Created { return std::make_unique<Erratic>(config); }});
   Registry registry;
-  return registry.add_backend(&erratic).ok() && worker::serve_standard_streams(last == "--shared-memory", registry).ok()
-             ? 0
-             : 2;
+  return registry.add_backend(&erratic).ok() && run_worker(registry, last == "--shared-memory").ok() ? 0 : 2;
 }

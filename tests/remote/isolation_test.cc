@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "deputy/ops/unary.h"
+#include "deputy/runtime/backend.h"
 #include "workers.h"
 
 namespace deputy::test {
@@ -62,6 +63,22 @@ TEST_F(Workers, FollowAResize) {
                 std::vector<float>(size, -2));
     }
   }
+}
+
+TEST_F(Workers, OfferTheModelToAPluginInPlainC) {
+  const std::string copy = format("{}deputy-copy-{}.tflite", testing::TempDir(), getpid());
+  for (const std::string& route : kRoutes) {
+    const auto interpreter = start(remembering(), format(MODEL_COPIER ":to='{}':{}", copy, route));
+    ASSERT_OK(interpreter->allocate_tensors());
+    EXPECT_THAT(messages(*interpreter), testing::StartsWith("claimed_nothing"));  // and not claim_failed
+    expect_right(*start(must(load_model(copy)), "reference"), remembering(), 2);
+    std::filesystem::remove(copy);
+  }
+}
+
+TEST_F(Workers, AreNotOfferedInlinedComposites) {
+  const auto backend = must(create_delegate(remembering(), {"erratic", {{"isolate", "true"}}}));
+  EXPECT_FALSE(backend->has(DEPUTY_BACKEND_INLINED_COMPOSITES));  // though the backend in the worker has the flag
 }
 
 TEST_F(Workers, ContainEveryWayToFailAtEveryPoint) {

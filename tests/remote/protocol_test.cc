@@ -5,11 +5,17 @@
 #include <fstream>
 #include <random>
 
-#include "deputy/serve/serve.h"
+#include "deputy/registry/options.h"
+#include "deputy/remote/server/server.h"
 #include "workers.h"
 
 namespace deputy::test {
 namespace {
+
+remote::LoadResult load_built_in(const remote::Hello& hello) {
+  const DeputyBackend* table = must(Registry().find_backend(hello.backend));
+  return remote::LoadedBackend{table, must(option_values(*table, {}))};
+}
 
 class Protocol : public Workers {
  protected:
@@ -40,7 +46,7 @@ class Protocol : public Workers {
     return {model, read("/in"), read("/out")};
   }
 
-  std::unique_ptr<Interpreter> hear(const Conversation& conversation, const std::string& answers) const {
+  std::unique_ptr<Interpreter> replay(const Conversation& conversation, const std::string& answers) const {
     std::ofstream(folder_ + "/answers") << answers;
     auto interpreter = create_interpreter(
         conversation.model, {.backends = format("cpu:via='{} replay {}/answers'", ERRATIC_WORKER, folder_),
@@ -52,8 +58,8 @@ class Protocol : public Workers {
   static Status serve(const std::string& requests) {
     const int input = memfd_create("requests", 0), output = open("/dev/null", O_WRONLY);
     EXPECT_EQ(pwrite(input, requests.data(), requests.size(), 0), std::ssize(requests));
-    worker::Channel channel(Stream(input, output));
-    const Status status = worker::serve(channel, nullptr, Registry());
+    remote::Channel channel(Stream(input, output));
+    const Status status = remote::serve(channel, nullptr, load_built_in);
     close(input);
     close(output);
     return status;
@@ -92,9 +98,9 @@ TEST_F(Protocol, TheWorkerSurvivesAnyHost) {
 TEST_F(Protocol, TheHostSurvivesAnyWorker) {
   int fallbacks = 0;
   for (const Conversation& conversation : {record(remembering(), "cpu"), record(searching(), "reference")}) {
-    EXPECT_THAT(hear(conversation, conversation.from_worker)->events(), testing::IsEmpty());
+    EXPECT_THAT(replay(conversation, conversation.from_worker)->events(), testing::IsEmpty());
     for (int i = 0; i < rounds(40); ++i) {
-      const auto interpreter = hear(conversation, damaged(conversation.from_worker, 0));
+      const auto interpreter = replay(conversation, damaged(conversation.from_worker, 0));
       fallbacks += interpreter && !interpreter->events().empty() ? 1 : 0;
     }
   }
@@ -105,7 +111,7 @@ TEST_F(Protocol, HeadersAreVersionedAndBoundedAndACutFallsBack) {
   const Conversation conversation = record(remembering(), "cpu");
   const auto with = [](std::string stream, size_t at, char value) { return stream.replace(at, 1, 1, value); };
   const auto complaint = [&](const std::string& answers) {
-    return hear(conversation, answers)->events().at(0).message;
+    return replay(conversation, answers)->events().at(0).message;
   };
   EXPECT_ERROR(serve(with(conversation.from_host, 4, 2)),
                "it speaks version 2 of the protocol, and this Deputy speaks 1");
@@ -113,7 +119,7 @@ TEST_F(Protocol, HeadersAreVersionedAndBoundedAndACutFallsBack) {
   EXPECT_THAT(complaint(with(conversation.from_worker, 4, 2)), testing::HasSubstr("speaks version 2"));
   EXPECT_THAT(complaint(with(conversation.from_worker, 12, 1)), testing::HasSubstr("it announced a message of"));
 
-  const auto cut = hear(conversation, conversation.from_worker.substr(0, conversation.from_worker.size() / 2));
+  const auto cut = replay(conversation, conversation.from_worker.substr(0, conversation.from_worker.size() / 2));
   EXPECT_THAT(cut->events().at(0).message, testing::HasSubstr("its worker"));
   ASSERT_OK(cut->reset_variables());
   EXPECT_EQ(must(run(*cut, random_inputs(*conversation.model, 3))),

@@ -10,8 +10,9 @@
 #include "deputy/io/text.h"
 #include "deputy/page/page.h"
 #include "deputy/platform/standard_streams.h"
+#include "deputy/registry/remote.h"
 #include "deputy/report/reports.h"
-#include "deputy/serve/serve.h"
+#include "deputy/verify/fence.h"
 #include "quantize_command.h"
 #include "shared.h"
 #include "test_command.h"
@@ -152,9 +153,12 @@ Result<Outcome> execute(const Arguments& arguments, OutputFiles& files) {
       return test(arguments, interpreter_options(arguments, backend_lists(arguments)[0]), registry, files);
     case Command::calibrate: return calibrate_command(arguments, registry, files);
     case Command::quantize: return quantize_command(arguments, registry, files);
-    case Command::worker:
-      DEPUTY_TRY(worker::serve_standard_streams(arguments.shares_memory, registry));
+    case Command::worker: {
+      std::optional<verify::FencedBackend> fenced;
+      const auto fence = [&](const DeputyBackend& table) { return &fenced.emplace(table, table.name); };
+      DEPUTY_TRY(run_worker(registry, arguments.shares_memory, fence));
       return Outcome{};
+    }
     case Command::help: break;
   }
   return Outcome{arguments.help};

@@ -5,49 +5,50 @@
 #include "deputy/platform/child_process.h"
 #include "deputy/platform/fork.h"
 #include "deputy/platform/shared_memory.h"
-#include "deputy/worker/channel.h"
+#include "deputy/remote/protocol/channel.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
-struct Route {
+// How to start a worker.
+struct WorkerOptions {
   std::vector<std::string> command;
-  bool shares_memory = false;  // else tensors travel in the messages
+  bool shares_memory = false;  // otherwise tensors travel in the messages
   int timeout_ms = 0;          // for each call; 0 for none
   Hello hello;
 };
 
-// How one call is waited for.
-struct Manner {
+// What may happen during one call.
+struct CallOptions {
   uint64_t largest_reply = uint64_t{1} << 26;
-  std::function<Status(const Frame&, const WaitOptions&)> serve;  // the worker's own questions, through Link::send()
+  std::function<Status(const Frame&, const WaitOptions&)> serve;  // answers a worker's question by send()
   std::function<bool()> is_cancelled;
-  std::chrono::steady_clock::duration usual{};  // how long it takes, if that is known
+  std::chrono::steady_clock::duration expected_time{};  // how long it takes, if that is known
 };
 
-// A worker that has loaded the backend.
-class Link {
+// The host's connection to a worker that has loaded the backend. The worker ends with it.
+class Connection {
  public:
-  // `refusal` gets the worker's own failure, if that is the error.
-  static Result<std::unique_ptr<Link>> open(const Route& route, Failure* refusal = nullptr);
+  // If the worker refuses the Hello, `refusal` gets its answer.
+  static Result<std::unique_ptr<Connection>> open(const WorkerOptions& worker, Failure* refusal = nullptr);
 
-  ~Link();
+  ~Connection();
 
-  // To a forked child the worker is gone: it is the parent's, and so are the socket and the shared memory.
+  // A forked child must not use the connection: the worker, the socket and the shared memory are the parent's.
   bool is_inherited() const { return stamp_.is_inherited(); }
   bool is_alive() const { return process_ != nullptr && !is_inherited(); }
   bool has_timed_out() const { return has_timed_out_; }
   const Welcome& welcome() const { return welcome_; }
-  SharedMemory* region() { return region_ ? &*region_ : nullptr; }
+  SharedMemory* memory() { return memory_ ? &*memory_ : nullptr; }
 
-  // The backend's failure leaves the worker alive. Any other error has ended it.
+  // Sends a request and reads the reply. If the backend fails, the worker stays alive; any other error ends it.
   template <class Request, class Reply>
-  Status ask(const Request& request, Reply& reply, const Manner& manner = {}) {
+  Status call(const Request& request, Reply& reply, const CallOptions& options = {}) {
     DEPUTY_REQUIRE(is_alive(), "its worker is gone");
-    const WaitOptions wait = start_waiting(manner);
-    const Result<Frame> frame = await(channel_->send(request, wait), manner, wait);
+    const WaitOptions wait = start_waiting(options);
+    const Result<Frame> frame = await(channel_->send(request, wait), options, wait);
     if (!frame.ok()) return frame.error();
     const Status read = frame->read(reply);
-    return read.ok() ? read : give_up(read.error());
+    return read.ok() ? read : terminate(read.error());
   }
 
   template <class Message>
@@ -55,21 +56,21 @@ class Link {
     return channel_->send(message, wait);
   }
 
-  // Ends the worker, and tells how it went.
-  Error give_up(const Error& cause);
+  // Ends the worker, and returns an error that says why and how it ended.
+  Error terminate(const Error& cause);
 
  private:
-  WaitOptions start_waiting(const Manner& manner) const;
-  Result<Frame> await(const Status& sent, const Manner& manner, const WaitOptions& wait);
+  WaitOptions start_waiting(const CallOptions& options) const;
+  Result<Frame> await(const Status& sent, const CallOptions& options, const WaitOptions& wait);
 
   ProcessStamp stamp_;
   int timeout_ms_ = 0;
   bool has_timed_out_ = false;
-  std::optional<SharedMemory> region_;
+  std::optional<SharedMemory> memory_;
   std::unique_ptr<ChildProcess> process_;
   std::optional<Channel> channel_;
   Welcome welcome_;
   Failure last_failure_;
 };
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

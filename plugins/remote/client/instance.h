@@ -3,36 +3,36 @@
 #include <list>
 #include <map>
 
-#include "deputy/graph/graph.h"
-#include "deputy/worker/proxy.h"
+#include "deputy/abi/host_extensions.h"
+#include "deputy/remote/client/proxy.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
-// An instance of a proxy's backend. The host's graph is gone by the time that a worker dies, so it keeps what each
-// claim and compilation was told, to tell a new worker the same.
-class Remote {
+// An instance of a proxy's backend. The host's graph is valid only during a call, and a worker may die long after that.
+// So the instance records each claim and compilation, and replays them to a new worker.
+class Instance {
  public:
   static constexpr int kMostRestarts = 8;
 
-  // One plan, with the host's answers to the worker's questions about it.
-  struct Claimed {
+  // One claim, with the host's answers to the questions that the worker has asked about its plan.
+  struct ClaimRecord {
     Claim request;
     std::vector<Partitions> previews;
     std::map<int, Result<Buffer>> constants;
   };
 
   struct Program {
-    Remote& owner;
-    std::shared_ptr<const Claimed> claimed;
+    Instance& owner;
+    std::shared_ptr<const ClaimRecord> record;
     Compile request;
     Indices variables;
     Status state;  // an error if a new worker could not compile it
-    Run run;       // kept for its memory
+    Run run;       // reused, so that a run allocates nothing
     std::chrono::steady_clock::duration last_time{};
   };
 
-  Remote(Proxy& proxy, std::shared_ptr<const Model> model, const DeputyConfig& config);
-  ~Remote();
+  Instance(Proxy& proxy, const DeputyConfig& config);
+  ~Instance();
 
   Status start();
   Status claim(DeputyClaim& claim);
@@ -41,22 +41,22 @@ class Remote {
   void release(const Program& program);
 
  private:
-  Status revive();
-  Status repeat_claim(const std::shared_ptr<const Claimed>& claimed);
+  Status ensure_worker();
+  Status replay_claim(const std::shared_ptr<const ClaimRecord>& record);
   template <class Request, class Reply>
-  Status repeat(const Request& request, Reply& reply, const Claimed& claimed);
-  Status answer_constant(const Frame& question, const WaitOptions& wait, const DeputyGraph& graph, Claimed& claimed);
+  Status replay(const Request& request, Reply& reply, const ClaimRecord& record);
+  Status answer_constant(const Frame& question, const WaitOptions& wait, const DeputyGraph& graph, ClaimRecord& record);
   Status run_once(Program& program, DeputyRun& run);
 
   Proxy& proxy_;
-  std::shared_ptr<const Model> model_;
+  const DeputyModelExtension* model_;
   Create creation_;
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<Connection> connection_;
   int restarts_ = 0;
   uint64_t next_program_ = 0;
-  std::shared_ptr<Claimed> latest_;           // of the host's
-  std::shared_ptr<const Claimed> in_worker_;  // the one that the worker heard last
+  std::shared_ptr<ClaimRecord> latest_;           // the host's last claim
+  std::shared_ptr<const ClaimRecord> in_worker_;  // the last claim that the worker was sent
   std::list<Program> programs_;
 };
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

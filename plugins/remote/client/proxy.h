@@ -1,31 +1,32 @@
 // A backend that lives in another process, which holds the whole model.
 #pragma once
 
-#include "deputy/worker/link.h"
+#include "deputy/remote/client/connection.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
-// The backend's table. It takes the option tflite::kHostOption, for the model, and must outlive its instances.
+// The table that stands for the backend in the host. It must outlive its instances, which need DEPUTY_EXTENSION_MODEL.
+// They make no in-place offers, since a run's tensors are copied to the worker and back.
 class Proxy : public DeputyBackend {
  public:
   // Starts a worker, to learn what the backend is.
-  static Result<std::shared_ptr<Proxy>> load(Route route, Failure* refusal = nullptr);
+  static Result<std::shared_ptr<Proxy>> load(WorkerOptions worker, Failure* refusal = nullptr);
 
   const Welcome& welcome() const { return welcome_; }
 
-  // Then no second try may hide a crash.
-  bool is_on_trial() const { return route_.hello.is_fenced != 0; }
+  // If the worker checks the backend's use of memory, a run is not retried, since that could hide a crash.
+  bool is_fenced() const { return worker_.hello.is_fenced != 0; }
 
-  // An instance's worker serves the next one, as a command such as ssh is slow to start.
-  Result<std::unique_ptr<Link>> take_link();
-  void give_back(std::unique_ptr<Link> link);
+  // One idle worker is kept for the next instance, since a command such as ssh is slow to start.
+  Result<std::unique_ptr<Connection>> take_connection();
+  void give_back(std::unique_ptr<Connection> connection);
 
  private:
-  Proxy(Route route, std::unique_ptr<Link> link);
+  Proxy(WorkerOptions worker, std::unique_ptr<Connection> connection);
 
-  Route route_;
+  WorkerOptions worker_;
   Welcome welcome_;
-  std::unique_ptr<Link> idle_;  // guarded by process_mutex()
+  std::unique_ptr<Connection> idle_;  // guarded by process_mutex()
 };
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

@@ -1,18 +1,18 @@
-#include "deputy/worker/channel.h"
+#include "deputy/remote/protocol/channel.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace deputy::worker {
+namespace deputy::remote {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint32_t kMark = 0x6B577044;           // "DpWk", on a little-endian machine
-constexpr size_t kKeptBytes = size_t{16} << 20;  // a buffer that a model has swollen past this is given back
+constexpr uint32_t kMagic = 0x6B577044;          // "DpWk", on a little-endian machine
+constexpr size_t kKeptBytes = size_t{16} << 20;  // a larger buffer, as for a model, is freed after its message
 
 struct Header {
-  uint32_t mark = kMark;
+  uint32_t magic = kMagic;
   uint16_t version = kProtocolVersion;
   uint16_t kind = 0;
   uint64_t size = 0;
@@ -22,13 +22,13 @@ std::string_view text_of(const Buffer& buffer, size_t size) {
   return {reinterpret_cast<const char*>(buffer.data()), size};
 }
 
-// Whether a terminal has sent back our greeting. By default it spells out control characters, as in "DpWk^A^@".
+// Whether a terminal has echoed our Hello. By default it spells out control characters, as in "DpWk^A^@".
 bool is_echo(std::string_view received, const Buffer& sent) {
   Header last;
   if (sent.size() >= sizeof last) std::memcpy(static_cast<void*>(&last), sent.data(), sizeof last);
   if (last.kind != static_cast<uint16_t>(Kind::hello)) return false;
   const std::string_view start = text_of(sent, offsetof(Header, size));
-  return received.starts_with(start) || received.starts_with(format("{}^", start.substr(0, sizeof kMark)));
+  return received.starts_with(start) || received.starts_with(format("{}^", start.substr(0, sizeof kMagic)));
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ Result<Frame> Channel::receive(uint64_t largest_body, const WaitOptions& wait) {
   DEPUTY_TRY(fill(kHeaderSize, wait));
   Header header;
   std::memcpy(static_cast<void*>(&header), incoming_.data(), sizeof header);
-  if (header.mark != kMark || is_echo(text_of(incoming_, filled_), outgoing_)) return explain_stray_text();
+  if (header.magic != kMagic || is_echo(text_of(incoming_, filled_), outgoing_)) return explain_stray_text();
   DEPUTY_REQUIRE(header.version == kProtocolVersion, "it speaks version {} of the protocol, and this Deputy speaks {}",
                  header.version, kProtocolVersion);
   DEPUTY_REQUIRE(header.size <= largest_body, "it announced a message of {} bytes, where {} is the most", header.size,
@@ -90,4 +90,4 @@ Result<Frame> Channel::receive(uint64_t largest_body, const WaitOptions& wait) {
   return Frame{static_cast<Kind>(header.kind), Bytes(incoming_).subspan(kHeaderSize, header.size)};
 }
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

@@ -1,15 +1,17 @@
-// Messages over a stream. Each has a header of 16 bytes: a mark, the protocol's version, its kind, and its body's size.
+// Messages over a stream. Each has a header of 16 bytes: a magic number, the protocol's version, its kind, and its
+// body's size.
 #pragma once
 
 #include "deputy/platform/stream.h"
-#include "deputy/worker/messages.h"
+#include "deputy/remote/protocol/messages.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
-// How a worker's refusal begins, by which the host knows it.
+// A worker that finds a terminal in place of the stream prints this, and the host recognizes it.
 inline constexpr std::string_view kNoTerminal = "a worker takes no terminal";
 
-// After any error the stream is out of step, and must be given up. Its end has ErrorCode::unavailable.
+// After any error the two ends are out of step, and the channel must not be used again. The end of the stream is an
+// error with ErrorCode::unavailable.
 class Channel {
  public:
   static constexpr uint64_t kLargestBody = uint64_t{1} << 36;
@@ -23,7 +25,7 @@ class Channel {
     return flush(Message::kind, wait);
   }
 
-  // Memory grows only as the bytes come.
+  // The buffer grows only as the bytes arrive, so a wrong size in a header costs no memory.
   Result<Frame> receive(uint64_t largest_body = kLargestBody, const WaitOptions& wait = {});
 
  private:
@@ -40,4 +42,4 @@ class Channel {
   size_t used_ = 0;  // by the last message
 };
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

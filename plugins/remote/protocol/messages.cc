@@ -1,9 +1,9 @@
-#include "deputy/worker/messages.h"
+#include "deputy/remote/protocol/messages.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
-Extent Extent::of(DeputyShape shape) {
-  return shape.rank < 0 ? Extent() : Extent{1, {shape.dims, shape.dims + shape.rank}};
+WireShape WireShape::of(DeputyShape shape) {
+  return shape.rank < 0 ? WireShape() : WireShape{1, {shape.dims, shape.dims + shape.rank}};
 }
 
 Failure Failure::of(const Error& error) {
@@ -14,15 +14,15 @@ Error Failure::error() const {
   return Error("{:.2000}", message).with_code(cause == kUnavailable ? ErrorCode::unavailable : ErrorCode::failed);
 }
 
-Boundary Boundary::of(const DeputyPartition& partition) {
+WirePartition WirePartition::of(const DeputyPartition& partition) {
   return {{partition.nodes, partition.nodes + partition.node_count},
           {partition.inputs, partition.inputs + partition.input_count},
           {partition.outputs, partition.outputs + partition.output_count}};
 }
 
-DeputyPartition Boundary::abi() const {
+DeputyPartition WirePartition::abi() const {
   return {sizeof(DeputyPartition), nodes.size(),   nodes.data(),  inputs.size(),
           inputs.data(),           outputs.size(), outputs.data()};
 }
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

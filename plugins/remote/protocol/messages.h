@@ -1,12 +1,12 @@
-// The plugin interface as messages. The host asks, and the worker answers with Failure or with the type that is named.
-// While it works on Claim or Compile, the worker may itself ask for a Constant or a Preview.
+// The plugin interface as messages. The host sends a request, and the worker answers with its reply or with Failure.
+// While it works on Claim or Compile, the worker may itself send a ConstantRequest or a PreviewRequest.
 #pragma once
 
 #include "deputy/abi/plugin.h"
 #include "deputy/base/wire.h"
 #include "deputy/graph/shape.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
 using wire::Buffer;
 using wire::put;
@@ -28,26 +28,26 @@ enum class Kind : uint16_t {
   partitions,
   compile,
   run,
-  ran,
+  run_result,
   release,
   destroy,
 };
 
 using Indices = std::vector<int32_t>;
 
-struct Extent {
+struct WireShape {
   int32_t is_known = 0;
   Indices dims;
   DEPUTY_FIELDS(is_known, dims)
 
-  static Extent of(DeputyShape shape);
+  static WireShape of(DeputyShape shape);
   DeputyShape abi() const { return {is_known != 0 ? static_cast<int32_t>(dims.size()) : -1, dims.data()}; }
   Result<Shape> checked() const { return Shape::checked(dims); }
 };
 
 struct Failure {
   static constexpr Kind kind = Kind::failure;
-  enum Cause : int32_t { kFailed, kUnavailable, kMistake };  // the last is the user's: an unknown name or option
+  enum Cause : int32_t { kFailed, kUnavailable, kBadChoice };  // the last is an unknown name or option
 
   int32_t cause = kFailed;
   std::string message;
@@ -68,13 +68,13 @@ struct Setting {
   DEPUTY_FIELDS(name, value)
 };
 
-// Loads the backend. Welcome.
+// Loads the backend. The reply is Welcome.
 struct Hello {
   static constexpr Kind kind = Kind::hello;
   std::string backend;
   std::vector<Setting> options;
-  int32_t is_fenced = 0;       // as `deputy conform` does
-  int32_t wants_identity = 0;  // which may be slow to find out
+  int32_t is_fenced = 0;       // the worker checks the backend's use of memory, as `deputy conform` does
+  int32_t wants_identity = 0;  // Welcome has the identity only on request, as it may be slow to find
   DEPUTY_FIELDS(backend, options, is_fenced, wants_identity)
 };
 
@@ -87,7 +87,7 @@ struct Welcome {
   DEPUTY_FIELDS(name, flags, identity, is_software)
 };
 
-// Makes the one instance. Done.
+// Makes the worker's one instance. The reply is Done.
 struct Create {
   static constexpr Kind kind = Kind::create;
   int32_t threads = 1;
@@ -96,14 +96,14 @@ struct Create {
   DEPUTY_FIELDS(threads, flags, model)
 };
 
-// What a plan has made of a tensor.
+// What the host's plan adds to a tensor of the file.
 struct PlannedTensor {
-  Extent shape;
+  WireShape shape;
   int32_t is_constant = 0;
   DEPUTY_FIELDS(shape, is_constant)
 };
 
-// Answers.
+// Offers nodes to the backend. The reply is NodeAnswers.
 struct Claim {
   static constexpr Kind kind = Kind::claim;
   int32_t graph = 0;
@@ -120,93 +120,93 @@ struct NodeAnswer {
   DEPUTY_FIELDS(node, is_accepted, group, reason)
 };
 
-// Those since the last Preview.
+// The answers that the backend has given since the last PreviewRequest.
 struct NodeAnswers {
   static constexpr Kind kind = Kind::answers;
   std::vector<NodeAnswer> answers;
   DEPUTY_FIELDS(answers)
 };
 
-// One that the file does not hold as it is. Value.
-struct Constant {
+// Asks for a constant that the file does not hold as it is, such as a folded one. The reply is ConstantValue.
+struct ConstantRequest {
   static constexpr Kind kind = Kind::constant;
   int32_t tensor = 0;
   DEPUTY_FIELDS(tensor)
 };
 
-struct Value {
+struct ConstantValue {
   static constexpr Kind kind = Kind::value;
   Bytes bytes;
   DEPUTY_FIELDS(bytes)
 };
 
-// Partitions.
-struct Previewing {
+// Passes on the answers so far, and asks for DeputyClaim's preview or commit. The reply is Partitions.
+struct PreviewRequest {
   static constexpr Kind kind = Kind::preview;
   std::vector<NodeAnswer> answers;
   int32_t commits = 0;
   DEPUTY_FIELDS(answers, commits)
 };
 
-struct Boundary {
+struct WirePartition {
   Indices nodes;
   Indices inputs;
   Indices outputs;
   DEPUTY_FIELDS(nodes, inputs, outputs)
 
-  static Boundary of(const DeputyPartition& partition);
+  static WirePartition of(const DeputyPartition& partition);
   DeputyPartition abi() const;
 };
 
 struct Partitions {
   static constexpr Kind kind = Kind::partitions;
-  std::vector<Boundary> all;
+  std::vector<WirePartition> all;
   DEPUTY_FIELDS(all)
 };
 
-// For the plan of the last Claim. Done.
+// Compiles a partition of the last Claim's plan. The reply is Done.
 struct Compile {
   static constexpr Kind kind = Kind::compile;
   uint64_t program = 0;
-  Boundary partition;
+  WirePartition partition;
   DEPUTY_FIELDS(program, partition)
 };
 
-// A tensor of a run, at a place in the region. Its bytes travel with the message where no memory is shared.
+// A tensor of a run, at an offset in the worker's memory. If that is not shared, its bytes travel with the message.
 struct Operand {
   int32_t tensor = 0;
-  Extent shape;
-  int32_t has_place = 0;  // an output that the backend sizes has none
+  WireShape shape;
+  int32_t has_offset = 0;  // an output that the backend sizes has none
   uint64_t offset = 0;
   uint64_t size = 0;
   Bytes bytes;
-  DEPUTY_FIELDS(tensor, shape, has_place, offset, size, bytes)
+  DEPUTY_FIELDS(tensor, shape, has_offset, offset, size, bytes)
 };
 
-// With every input but the constants, and then every output. Ran.
+// Runs a program. Its operands are every input but the constants, and then every output. The reply is RunResult.
 struct Run {
   static constexpr Kind kind = Kind::run;
   uint64_t program = 0;
-  uint64_t region_size = 0;
+  uint64_t memory_size = 0;
   std::vector<Operand> operands;
-  DEPUTY_FIELDS(program, region_size, operands)
+  DEPUTY_FIELDS(program, memory_size, operands)
 };
 
 // The outputs and variables that are not in shared memory.
-struct Ran {
-  static constexpr Kind kind = Kind::ran;
+struct RunResult {
+  static constexpr Kind kind = Kind::run_result;
   std::vector<Operand> operands;
   DEPUTY_FIELDS(operands)
 };
 
-// Done.
+// Releases a program. The reply is Done.
 struct Release {
   static constexpr Kind kind = Kind::release;
   uint64_t program = 0;
   DEPUTY_FIELDS(program)
 };
 
-// Done. Another Create may follow.
+// Destroys the instance. The reply is Done, and another Create may follow.
 struct Destroy {
   static constexpr Kind kind = Kind::destroy;
   DEPUTY_FIELDS()
@@ -227,4 +227,4 @@ struct Frame {
   }
 };
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

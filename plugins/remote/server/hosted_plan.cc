@@ -1,17 +1,17 @@
-#include "hosted_plan.h"
+#include "deputy/remote/server/hosted_plan.h"
 
 #include <algorithm>
 
 #include "deputy/ops/definition.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 namespace {
 
 class PlannedOperands final : public ops::TensorSource {
  public:
-  using Value = std::function<Result<Bytes>(int tensor)>;
+  using ReadValue = std::function<Result<Bytes>(int tensor)>;
 
-  PlannedOperands(const std::vector<Tensor>& tensors, const Value& value) : tensors_(tensors), value_(value) {}
+  PlannedOperands(const std::vector<Tensor>& tensors, const ReadValue& value) : tensors_(tensors), value_(value) {}
 
   const Tensor& tensor(int index) const override { return tensors_[index]; }
   bool has_value(int index) const override { return value_(index).ok(); }
@@ -22,7 +22,7 @@ class PlannedOperands final : public ops::TensorSource {
 
  private:
   const std::vector<Tensor>& tensors_;
-  const Value& value_;
+  const ReadValue& value_;
 };
 
 bool are_ascending_below(const Indices& indices, size_t count) {
@@ -74,20 +74,20 @@ Result<std::shared_ptr<HostedPlan>> HostedPlan::make(const Model& model, const C
   return plan;
 }
 
-Result<HostedPlan::Held> HostedPlan::constant(int index) {
+Result<HostedPlan::HeldConstant> HostedPlan::constant(int index) {
   DEPUTY_REQUIRE(index >= 0 && index < std::ssize(tensors_) && is_constant(index), "tensor {} is not a constant",
                  index);
   const Tensor& wanted = tensors_[index];
   if (wanted.data && !wanted.sparsity)
-    return Held{bit_width(wanted.type) > 0 ? wanted.data->first(wanted.byte_size()) : *wanted.data};
+    return HeldConstant{bit_width(wanted.type) > 0 ? wanted.data->first(wanted.byte_size()) : *wanted.data};
   if (!fetched_.contains(index)) {
-    Value value;
-    DEPUTY_TRY(ask_host(channel_, Constant{index}, value));
+    ConstantValue value;
+    DEPUTY_TRY(ask_host(channel_, ConstantRequest{index}, value));
     DEPUTY_REQUIRE(value.bytes.size() == wanted.byte_size(), "the host sent {} bytes for {}", value.bytes.size(),
                    type_and_shape(wanted));
     fetched_[index] = std::make_shared<AlignedBuffer>(DEPUTY_TRY(AlignedBuffer::copy_of(value.bytes)));
   }
-  return Held{fetched_[index]->bytes(), fetched_[index]};
+  return HeldConstant{fetched_[index]->bytes(), fetched_[index]};
 }
 
 Status HostedPlan::check_node(int index, const std::vector<Tensor>& tensors,
@@ -112,7 +112,7 @@ Status HostedPlan::check_node(int index, const std::vector<Tensor>& tensors,
 }
 
 // Each tensor that the nodes read must be an input or come from an earlier one, and each output must come from one.
-Status HostedPlan::check_boundary(const Boundary& partition) const {
+Status HostedPlan::check_partition(const WirePartition& partition) const {
   bool fits = !partition.nodes.empty() && are_ascending_below(partition.inputs, tensors_.size()) &&
               are_ascending_below(partition.outputs, tensors_.size());
   std::vector<bool> is_input(tensors_.size()), is_written(tensors_.size());
@@ -139,4 +139,4 @@ Status HostedPlan::check_boundary(const Boundary& partition) const {
   return {};
 }
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

@@ -2,15 +2,15 @@
 
 #include <map>
 
+#include "deputy/remote/protocol/channel.h"
 #include "deputy/runtime/host/abi_graph.h"
-#include "deputy/worker/channel.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
 // A subgraph as one of the host's plans has it.
 class HostedPlan {
  public:
-  // Refuses shapes that the nodes do not give, as a backend trusts its operands.
+  // It validates the candidates again, since a backend trusts its operands and the worker does not trust the host.
   static Result<std::shared_ptr<HostedPlan>> make(const Model& model, const Claim& claim, Channel& channel,
                                                   AbiGraph::FindSubgraph find_subgraph);
 
@@ -20,18 +20,19 @@ class HostedPlan {
   bool has_shape(int index) const { return abi().tensors[index]->shape.rank >= 0; }
   bool is_constant(int index) const { return (abi().tensors[index]->flags & DEPUTY_TENSOR_CONSTANT) != 0; }
 
-  // One that the file does not hold is asked of the host, and kept until it is released and nobody holds `keeper`.
-  struct Held {
+  // A constant that the file does not hold, such as a folded one, is fetched from the host. Its memory lasts until the
+  // constant is released and no copy of `owner` is left.
+  struct HeldConstant {
     Bytes bytes;
-    std::shared_ptr<const AlignedBuffer> keeper;
+    std::shared_ptr<const AlignedBuffer> owner;
   };
-  Result<Held> constant(int index);
+  Result<HeldConstant> constant(int index);
   void release_constant(int index) { fetched_.erase(index); }
 
   // Validates a node whose tensors have the shapes in `tensors`. Outputs that the backend sizes need none.
   Status check_node(int node, const std::vector<Tensor>& tensors, const std::function<Result<Bytes>(int tensor)>& value,
                     const std::function<bool(int tensor)>& is_sized = {}) const;
-  Status check_boundary(const Boundary& partition) const;
+  Status check_partition(const WirePartition& partition) const;
 
   const std::vector<Tensor>& tensors() const { return tensors_; }
 
@@ -57,4 +58,4 @@ Status ask_host(Channel& channel, const Question& question, Answer& answer) {
   return failure.error();
 }
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

@@ -1,4 +1,4 @@
-#include "hosted_program.h"
+#include "deputy/remote/server/hosted_program.h"
 
 #include <algorithm>
 #include <set>
@@ -7,11 +7,11 @@
 #include "deputy/graph/strings.h"
 #include "deputy/platform/denormals.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 namespace {
 
 constexpr DeputyBuffer kNoBuffer{sizeof(DeputyBuffer)};
-constexpr uint64_t kLargestRegion = uint64_t{1} << 36;
+constexpr uint64_t kLargestMemory = uint64_t{1} << 36;
 
 struct Compilation : DeputyCompile {
   HostedPlan& plan;
@@ -26,7 +26,7 @@ struct HostedProgram::Call : DeputyRun {
   HostedProgram& program;
 };
 
-HostedProgram::HostedProgram(const DeputyBackend& table, std::shared_ptr<HostedPlan> plan, Boundary partition)
+HostedProgram::HostedProgram(const DeputyBackend& table, std::shared_ptr<HostedPlan> plan, WirePartition partition)
     : table_(table),
       plan_(std::move(plan)),
       partition_(std::move(partition)),
@@ -37,8 +37,9 @@ HostedProgram::~HostedProgram() {
 }
 
 Result<std::unique_ptr<HostedProgram>> HostedProgram::compile(const DeputyBackend& table, void* instance,
-                                                              std::shared_ptr<HostedPlan> plan, Boundary partition) {
-  DEPUTY_TRY(plan->check_boundary(partition));
+                                                              std::shared_ptr<HostedPlan> plan,
+                                                              WirePartition partition) {
+  DEPUTY_TRY(plan->check_partition(partition));
   std::unique_ptr<HostedProgram> self(new HostedProgram(table, std::move(plan), std::move(partition)));
   HostedPlan& hosted = *self->plan_;
   const DeputyPartition view = self->partition_.abi();
@@ -46,6 +47,7 @@ Result<std::unique_ptr<HostedProgram>> HostedProgram::compile(const DeputyBacken
     static_cast<Compilation*>(raw)->released.insert(tensor);
     static_cast<Compilation*>(raw)->plan.release_constant(tensor);
   };
+  // There is no offer_in_place, since a run's tensors lie side by side in the worker and never overlap.
   Compilation call{{sizeof(DeputyCompile), &hosted.abi(), &view, release}, hosted};
   void* handle = nullptr;
   DEPUTY_TRY(call_across(table.compile, instance, static_cast<DeputyCompile*>(&call), &handle));
@@ -64,8 +66,8 @@ Result<std::unique_ptr<HostedProgram>> HostedProgram::compile(const DeputyBacken
       if (!hosted.is_constant(t)) {
         self->operands_.push_back(t);
       } else if (self->is_dynamic_ || !call.released.contains(t)) {
-        const HostedPlan::Held held = DEPUTY_TRY(hosted.constant(t));
-        slot.memory = held.keeper;
+        const HostedPlan::HeldConstant held = DEPUTY_TRY(hosted.constant(t));
+        slot.memory = held.owner;
         slot.buffer.data = const_cast<std::byte*>(held.bytes.data());
         slot.buffer.size = held.bytes.size();
       }
@@ -74,18 +76,18 @@ Result<std::unique_ptr<HostedProgram>> HostedProgram::compile(const DeputyBacken
   return self;
 }
 
-Status HostedProgram::bind(const Operand& operand, bool is_input, const SharedMemory& region, bool is_shared) {
+Status HostedProgram::bind(const Operand& operand, bool is_input, const SharedMemory& memory, bool is_shared) {
   Slot& slot = slots_.at(operand.tensor);
   const Tensor& planned = plan_->tensor(operand.tensor);
   slot.shape = DEPUTY_TRY(operand.shape.checked());
-  slot.is_sized_here = operand.has_place == 0;
+  slot.is_sized_here = operand.has_offset == 0;
   slot.buffer = {sizeof(DeputyBuffer),
                  DEPUTY_MEMORY_HOST,
                  {operand.shape.is_known != 0 ? slot.shape.rank() : -1, slot.shape.begin()}};
   const bool is_planned = plan_->has_shape(operand.tensor);
   if (slot.is_sized_here && !is_input && !is_planned) return {};
 
-  const size_t room = region.bytes().size();
+  const size_t room = memory.bytes().size();
   const size_t size = Tensor{.type = planned.type, .shape = slot.shape}.byte_size();
   DEPUTY_REQUIRE(!slot.is_sized_here && operand.shape.is_known != 0 && (!is_planned || slot.shape == planned.shape) &&
                      (bit_width(planned.type) == 0 || operand.size == size) &&
@@ -93,9 +95,9 @@ Status HostedProgram::bind(const Operand& operand, bool is_input, const SharedMe
                      operand.offset + operand.size + DEPUTY_BUFFER_ALIGNMENT <= room &&
                      operand.bytes.size() == (is_input && !is_shared ? operand.size : 0),
                  "the run does not fit its program, in tensor {}", operand.tensor);
-  slot.buffer.data = &region.bytes()[operand.offset];
+  slot.buffer.data = &memory.bytes()[operand.offset];
   slot.buffer.size = operand.size;
-  std::ranges::copy(operand.bytes, &region.bytes()[operand.offset]);
+  std::ranges::copy(operand.bytes, &memory.bytes()[operand.offset]);
   return is_input && planned.type == ElementType::string
              ? Strings::parse(contents_of(slot.buffer), slot.shape.elements()).status()
              : Status();
@@ -108,18 +110,18 @@ Status HostedProgram::resize(int tensor, DeputyShape shape, size_t size) {
                  "cannot resize tensor {}: it is no dynamic output", tensor);
   Slot& slot = found->second;
   DEPUTY_REQUIRE(
-      slot.is_sized_here || (DEPUTY_TRY(Extent::of(shape).checked()) == slot.shape && size == slot.buffer.size),
+      slot.is_sized_here || (DEPUTY_TRY(WireShape::of(shape).checked()) == slot.shape && size == slot.buffer.size),
       "cannot resize tensor {}: the host has sized it", tensor);
   if (!slot.is_sized_here) return {};
-  slot.shape = DEPUTY_TRY(Extent::of(shape).checked());
+  slot.shape = DEPUTY_TRY(WireShape::of(shape).checked());
   slot.memory = std::make_shared<AlignedBuffer>(DEPUTY_TRY(AlignedBuffer::allocate(size)));
   slot.buffer = {
       sizeof(DeputyBuffer), DEPUTY_MEMORY_HOST, {slot.shape.rank(), slot.shape.begin()}, size, slot.memory->data()};
   return {};
 }
 
-// A dynamic node is valid or not only with the values that it has now.
-Status HostedProgram::check_late() const {
+// A node with dynamic shapes can be validated only once its inputs have values.
+Status HostedProgram::check_dynamic_node() const {
   std::vector<Tensor> tensors(plan_->tensors().size());
   for (const auto& [t, slot] : slots_) {
     tensors[t] = plan_->tensor(t);
@@ -131,19 +133,19 @@ Status HostedProgram::check_late() const {
       [&](int t) { return slots_.contains(t) && !slots_.at(t).is_sized_here; });
 }
 
-Status HostedProgram::run(const Run& request, SharedMemory& region, bool is_shared, Ran& reply) {
+Status HostedProgram::run(const Run& request, SharedMemory& memory, bool is_shared, RunResult& reply) {
   DEPUTY_REQUIRE(
-      request.region_size <= kLargestRegion && std::ranges::equal(request.operands, operands_, {}, &Operand::tensor),
+      request.memory_size <= kLargestMemory && std::ranges::equal(request.operands, operands_, {}, &Operand::tensor),
       "the run does not fit its program");
-  DEPUTY_TRY(region.grow(request.region_size));
+  DEPUTY_TRY(memory.grow(request.memory_size));
   const size_t inputs = operands_.size() - partition_.outputs.size();
   uint64_t end = 0;
   for (size_t i = 0; i < operands_.size(); ++i) {
     DEPUTY_REQUIRE(request.operands[i].offset >= end, "the tensors of the run overlap");
-    DEPUTY_TRY(bind(request.operands[i], i < inputs, region, is_shared));
-    if (request.operands[i].has_place != 0) end = request.operands[i].offset + request.operands[i].size;
+    DEPUTY_TRY(bind(request.operands[i], i < inputs, memory, is_shared));
+    if (request.operands[i].has_offset != 0) end = request.operands[i].offset + request.operands[i].size;
   }
-  if (is_dynamic_) DEPUTY_TRY(check_late());
+  if (is_dynamic_) DEPUTY_TRY(check_dynamic_node());
 
   const auto resize_output = [](DeputyRun* raw, int32_t tensor, DeputyShape shape, size_t size, DeputyError* error) {
     return answer_across(error, [&] { return static_cast<Call*>(raw)->program.resize(tensor, shape, size); });
@@ -161,9 +163,9 @@ Status HostedProgram::run(const Run& request, SharedMemory& region, bool is_shar
     DEPUTY_REQUIRE(slot.buffer.data != nullptr, "its kernel did not size {}",
                    plan_->graph().tensor_label(operands_[i]));
     reply.operands.push_back(
-        {.tensor = operands_[i], .shape = Extent::of(slot.buffer.shape), .bytes = contents_of(slot.buffer)});
+        {.tensor = operands_[i], .shape = WireShape::of(slot.buffer.shape), .bytes = contents_of(slot.buffer)});
   }
   return {};
 }
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

@@ -1,36 +1,36 @@
 #pragma once
 
 #include "deputy/platform/shared_memory.h"
-#include "hosted_plan.h"
+#include "deputy/remote/server/hosted_plan.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
 // A partition that the backend has compiled, and the buffers that a run shows it.
 class HostedProgram {
  public:
   static Result<std::unique_ptr<HostedProgram>> compile(const DeputyBackend& table, void* instance,
-                                                        std::shared_ptr<HostedPlan> plan, Boundary partition);
+                                                        std::shared_ptr<HostedPlan> plan, WirePartition partition);
   HostedProgram(const HostedProgram&) = delete;
   HostedProgram& operator=(const HostedProgram&) = delete;
   ~HostedProgram();
 
   // The reply lasts until the next run.
-  Status run(const Run& request, SharedMemory& region, bool is_shared, Ran& reply);
+  Status run(const Run& request, SharedMemory& memory, bool is_shared, RunResult& reply);
 
  private:
   struct Call;
 
-  HostedProgram(const DeputyBackend& table, std::shared_ptr<HostedPlan> plan, Boundary partition);
-  Status bind(const Operand& operand, bool is_input, const SharedMemory& region, bool is_shared);
+  HostedProgram(const DeputyBackend& table, std::shared_ptr<HostedPlan> plan, WirePartition partition);
+  Status bind(const Operand& operand, bool is_input, const SharedMemory& memory, bool is_shared);
   Status resize(int tensor, DeputyShape shape, size_t size);
-  Status check_late() const;
+  Status check_dynamic_node() const;
 
   const DeputyBackend& table_;
   std::shared_ptr<HostedPlan> plan_;
-  Boundary partition_;
+  WirePartition partition_;
   std::optional<void*> handle_;
   AlignedBuffer scratch_;
-  Indices operands_;  // as a run must bring them
+  Indices operands_;  // the tensors that a Run must have, in order
   bool is_dynamic_ = false;
 
   struct Slot {
@@ -43,4 +43,4 @@ class HostedProgram {
   std::vector<const DeputyBuffer*> buffers_;
 };
 
-}  // namespace deputy::worker
+}  // namespace deputy::remote

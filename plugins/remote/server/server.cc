@@ -1,14 +1,14 @@
-#include "deputy/serve/serve.h"
+#include "deputy/remote/server/server.h"
 
+#include "deputy/base/abi_config.h"
 #include "deputy/base/abi_errors.h"
 #include "deputy/format/reader.h"
+#include "deputy/platform/child_process.h"
+#include "deputy/platform/standard_streams.h"
 #include "deputy/platform/thread_pool.h"
-#include "deputy/registry/options.h"
-#include "deputy/tflite/delegate.h"
-#include "deputy/verify/fence.h"
-#include "hosted_program.h"
+#include "deputy/remote/server/hosted_program.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 namespace {
 
 // Collects the backend's answers, and passes them on with each preview.
@@ -37,10 +37,10 @@ struct HostedClaim : DeputyClaim {
   }
 
   Status fetch(int commits) {
-    DEPUTY_TRY(ask_host(channel, Previewing{std::exchange(answers, {}), commits}, shown));
+    DEPUTY_TRY(ask_host(channel, PreviewRequest{std::exchange(answers, {}), commits}, shown));
     std::vector<DeputyPartition> all;
-    for (const Boundary& partition : shown.all) {
-      DEPUTY_TRY(hosted.check_boundary(partition));
+    for (const WirePartition& partition : shown.all) {
+      DEPUTY_TRY(hosted.check_partition(partition));
       all.push_back(partition.abi());
     }
     views = PointerList(std::move(all));
@@ -55,28 +55,39 @@ struct HostedClaim : DeputyClaim {
   Status status;
 };
 
-// One instance of the backend, for one model.
-class Guest {
- public:
-  Guest(const DeputyBackend& table, Channel& channel) : table_(table), channel_(channel) {}
-  Guest(const Guest&) = delete;
-  Guest& operator=(const Guest&) = delete;
+// The file that the host has sent. The worker's own model points into it, so it is never released.
+struct ReceivedModel : DeputyModelExtension {
+  ReceivedModel() : DeputyModelExtension{sizeof(DeputyModelExtension), on_file, [](const DeputyModelExtension*) {}} {}
 
-  ~Guest() {
+  static const void* on_file(const DeputyModelExtension* self, size_t* size, DeputyError*) {
+    const AlignedBuffer& received = static_cast<const ReceivedModel*>(self)->buffer;
+    *size = received.size();
+    return received.data();
+  }
+
+  AlignedBuffer buffer;
+};
+
+// One instance of the backend, for one model.
+class HostedInstance {
+ public:
+  HostedInstance(const DeputyBackend& table, Channel& channel) : table_(table), channel_(channel) {}
+  HostedInstance(const HostedInstance&) = delete;
+  HostedInstance& operator=(const HostedInstance&) = delete;
+
+  ~HostedInstance() {
     programs.clear();
     if (instance_) table_.destroy(*instance_);
   }
 
-  Status create(const Create& request, std::vector<BackendOption> options) {
-    file_ = DEPUTY_TRY(AlignedBuffer::copy_of(request.model));
-    model_ = DEPUTY_TRY(read_model(file_.bytes()));
-    const int threads = ThreadPool::fitting_size(request.threads);
-    host_ = std::make_shared<tflite::Host>(model_, threads);
-    if (tflite::needs_host(table_)) options.push_back({.name = std::string(tflite::kHostOption), .handle = &host_});
-    const PointerList values(DEPUTY_TRY(option_values(table_, options)));
-    const DeputyConfig config{sizeof(DeputyConfig), threads, request.flags, values.size(), values.pointers()};
+  Status create(const Create& request, const std::vector<DeputyOptionValue>& options) {
+    file_.buffer = DEPUTY_TRY(AlignedBuffer::copy_of(request.model));
+    model_ = DEPUTY_TRY(read_model(file_.buffer.bytes()));
+    const PointerList values(options);
+    const HostConfig config(ThreadPool::fitting_size(request.threads), request.flags,
+                            {values.pointers(), values.size()}, &file_);
     void* instance = nullptr;
-    DEPUTY_TRY(call_across(table_.create, table_.user_data, &config, &instance));
+    DEPUTY_TRY(call_across(table_.create, table_.user_data, static_cast<const DeputyConfig*>(&config), &instance));
     instance_ = instance;
     return {};
   }
@@ -111,9 +122,8 @@ class Guest {
 
   const DeputyBackend& table_;
   Channel& channel_;
-  AlignedBuffer file_;
+  ReceivedModel file_;
   std::shared_ptr<const Model> model_;
-  std::shared_ptr<tflite::Host> host_;
   std::map<int, AbiGraph> views_;
   std::optional<void*> instance_;
   std::shared_ptr<HostedPlan> plan_;
@@ -121,22 +131,23 @@ class Guest {
 
 class Server {
  public:
-  Server(Channel& channel, SharedMemory& region, bool is_shared, const Registry& registry)
-      : channel_(channel), region_(region), is_shared_(is_shared), registry_(registry) {}
+  Server(Channel& channel, SharedMemory& memory, bool is_shared, const LoadBackend& load)
+      : channel_(channel), memory_(memory), is_shared_(is_shared), load_(load) {}
 
   Status answer(const Frame& frame) {
-    if (table_ == nullptr) return greet(frame);
-    if (!guest_) return reply_to<Create>(frame, [&](const Create& request) { return create(request); });
+    if (backend_.table == nullptr) return load_backend(frame);
+    if (!instance_) return reply_to<Create>(frame, [&](const Create& request) { return create(request); });
     switch (frame.kind) {
-      case Kind::claim: return reply_to<Claim>(frame, [&](const Claim& request) { return guest_->claim(request); });
+      case Kind::claim: return reply_to<Claim>(frame, [&](const Claim& request) { return instance_->claim(request); });
       case Kind::compile:
-        return reply_to<Compile>(frame, [&](const Compile& request) { return guest_->compile(request); });
+        return reply_to<Compile>(frame, [&](const Compile& request) { return instance_->compile(request); });
       case Kind::run: return reply_to<Run>(frame, [&](const Run& request) { return run(request); });
       case Kind::release:
         return reply_to<Release>(frame, [&](const Release& request) -> Result<Done> {
-          return guest_->programs.erase(request.program), Done();
+          return instance_->programs.erase(request.program), Done();
         });
-      default: return reply_to<Destroy>(frame, [&](const Destroy&) -> Result<Done> { return guest_.reset(), Done(); });
+      default:
+        return reply_to<Destroy>(frame, [&](const Destroy&) -> Result<Done> { return instance_.reset(), Done(); });
     }
   }
 
@@ -149,53 +160,45 @@ class Server {
     return reply.ok() ? channel_.send(*reply) : channel_.send(Failure::of(reply.error()));
   }
 
-  Status greet(const Frame& frame) {
+  Status load_backend(const Frame& frame) {
     Hello hello;
     DEPUTY_TRY(frame.read(hello));
-    const Result<const DeputyBackend*> found = registry_.find_backend(hello.backend);
-    if (!found.ok())
-      return channel_.send(registry_.knows(hello.backend) ? Failure::of(found.error())
-                                                          : Failure{Failure::kMistake, found.error().message()});
-    options_.clear();
-    for (const auto& [name, value] : hello.options) options_.push_back({name, value});
-    if (const auto values = option_values(**found, options_); !values.ok())
-      return channel_.send(Failure{Failure::kMistake, values.error().message()});
-    table_ = hello.is_fenced != 0 ? &fenced_.emplace(**found, (*found)->name) : *found;
-    const Identity identity = hello.wants_identity != 0 ? identity_of(registry_.describe(hello.backend)) : Identity();
-    return channel_.send(Welcome{table_->name, table_->flags, identity.text, identity.is_software ? 1 : 0});
+    LoadResult loaded = load_(hello);
+    if (const auto* failure = std::get_if<Failure>(&loaded)) return channel_.send(*failure);
+    backend_ = std::get<LoadedBackend>(std::move(loaded));
+    return channel_.send(
+        Welcome{backend_.table->name, backend_.table->flags, backend_.identity, backend_.is_software ? 1 : 0});
   }
 
   Result<Done> create(const Create& request) {
-    auto guest = std::make_unique<Guest>(*table_, channel_);
-    DEPUTY_TRY(guest->create(request, options_));
-    guest_ = std::move(guest);
+    auto made = std::make_unique<HostedInstance>(*backend_.table, channel_);
+    DEPUTY_TRY(made->create(request, backend_.options));
+    instance_ = std::move(made);
     return Done();
   }
 
-  Result<Ran> run(const Run& request) {
-    const auto program = guest_->programs.find(request.program);
-    DEPUTY_REQUIRE(program != guest_->programs.end(), "the worker has no program {}", request.program);
-    Ran reply;
-    DEPUTY_TRY(program->second->run(request, region_, is_shared_, reply));
+  Result<RunResult> run(const Run& request) {
+    const auto program = instance_->programs.find(request.program);
+    DEPUTY_REQUIRE(program != instance_->programs.end(), "the worker has no program {}", request.program);
+    RunResult reply;
+    DEPUTY_TRY(program->second->run(request, memory_, is_shared_, reply));
     return reply;
   }
 
   Channel& channel_;
-  SharedMemory& region_;
+  SharedMemory& memory_;
   bool is_shared_;
-  const Registry& registry_;
-  std::optional<verify::FencedBackend> fenced_;
-  const DeputyBackend* table_ = nullptr;
-  std::vector<BackendOption> options_;
-  std::unique_ptr<Guest> guest_;
+  const LoadBackend& load_;
+  LoadedBackend backend_;
+  std::unique_ptr<HostedInstance> instance_;
 };
 
 }  // namespace
 
-Status serve(Channel& channel, SharedMemory* shared, const Registry& registry) {
+Status serve(Channel& channel, SharedMemory* shared, const LoadBackend& load) {
   std::optional<SharedMemory> own;
   if (shared == nullptr) own = DEPUTY_TRY(SharedMemory::create());
-  Server server(channel, shared != nullptr ? *shared : *own, shared != nullptr, registry);
+  Server server(channel, shared != nullptr ? *shared : *own, shared != nullptr, load);
   while (true) {
     const Result<Frame> frame = channel.receive();
     const Status status = frame.ok() ? server.answer(*frame) : frame.status();
@@ -204,4 +207,13 @@ Status serve(Channel& channel, SharedMemory* shared, const Registry& registry) {
   }
 }
 
-}  // namespace deputy::worker
+Status serve_standard_streams(bool shares_memory, const LoadBackend& load) {
+  DEPUTY_REQUIRE(!is_terminal(kStandardInput) && !is_terminal(kStandardOutput),
+                 "{}: the options isolate and via start it (see docs/guards.md)", kNoTerminal);
+  std::optional<SharedMemory> shared;
+  if (shares_memory) shared.emplace(Descriptor(ChildProcess::kSharedDescriptor));
+  Channel channel(attach_to_parent());
+  return serve(channel, shared ? &*shared : nullptr, load);
+}
+
+}  // namespace deputy::remote

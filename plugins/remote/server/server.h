@@ -1,17 +1,32 @@
-// The worker's end of plugins/worker: it is the backend's host, in the real host's stead.
+// The worker's end. To the backend it is the host: it rebuilds the real host's graphs and calls from the messages.
 #pragma once
 
+#include <memory>
+#include <variant>
+
 #include "deputy/platform/shared_memory.h"
-#include "deputy/registry/registry.h"
-#include "deputy/worker/channel.h"
+#include "deputy/remote/protocol/channel.h"
 
-namespace deputy::worker {
+namespace deputy::remote {
 
-// Answers until the stream ends. Without a `shared` region, tensors travel in the messages. The error is a host that
-// broke the protocol.
-Status serve(Channel& channel, SharedMemory* shared, const Registry& registry);
+struct LoadedBackend {
+  const DeputyBackend* table = nullptr;  // it must last until serve() returns
+  std::vector<DeputyOptionValue> options;
+  std::shared_ptr<const void> option_storage;  // what `options` point into
+  std::string identity;                        // if the Hello wants it
+  bool is_software = false;
+};
 
-// The same on standard input and output, as a whole process, which ends when its host has gone, even if it hangs.
-Status serve_standard_streams(bool shares_memory, const Registry& registry);
+// Finds the backend that the host asks for, and checks its options. A failure goes to the host as it is.
+using LoadResult = std::variant<LoadedBackend, Failure>;
+using LoadBackend = std::function<LoadResult(const Hello&)>;
 
-}  // namespace deputy::worker
+// Answers requests until the stream ends. If `shared` is null, tensors travel in the messages. It fails only if the
+// host breaks the protocol.
+Status serve(Channel& channel, SharedMemory* shared, const LoadBackend& load);
+
+// Serves on standard input and output, and takes over the whole process: that exits when its host has gone, even if the
+// backend hangs.
+Status serve_standard_streams(bool shares_memory, const LoadBackend& load);
+
+}  // namespace deputy::remote

@@ -167,7 +167,7 @@ void TfLiteOpaqueContextReportError(TfLiteOpaqueContext* context, const char* fo
 
 void TfLiteOpaqueContextReportErrorVa(TfLiteOpaqueContext* context, const char* format, va_list arguments) {
   serve(context, [&](Context& self) {
-    self.host().hear(format_list(format, arguments));
+    self.host().report(format_list(format, arguments));
     return Status();
   });
 }
