@@ -30,6 +30,12 @@ def test_a_delegate_claims_and_runs(negation, choice, name, expected):
     assert outputs(negation, "--backends", choice, "--input", "x.npy")[0].tolist() == expected
 
 
+def test_diff_checks_a_delegate_that_it_has_wrapped(negation):
+    """Behind the fences of `diff`, a delegate gets its model through the extension."""
+    assert report("diff", negation, "--backends", f"'{CLASSIC}':offset=0")["culprits"] == []
+    assert "NEG" in deputy("diff", negation, "--backends", f"'{CLASSIC}':offset=10", status=1).stdout
+
+
 def test_a_wrong_option_is_told_in_the_vendors_words(negation):
     assert "the only option is offset" in deputy("run", negation, "--backends", f"'{CLASSIC}':colour=red").stderr
     assert "settings=FILE" in refusal("run", negation, "--backends", f"'{STABLE}':colour=red:required=true")

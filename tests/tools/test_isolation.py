@@ -1,4 +1,4 @@
-"""`isolate` and `via` from the command line. tests/worker has the ways in which a worker can fail."""
+"""`isolate` and `via` from the command line. tests/remote has the ways in which a worker can fail."""
 
 import os
 import subprocess
