@@ -38,11 +38,21 @@ void Session::begin_call() {
   cancelled = false;
   if (!stamp_.is_inherited()) return;
   stamp_ = {};
+  const bool could_specialize = can_specialize();
   for (Backend* backend : backends()) {
     if (backend->failure()) continue;
     backend->replace_if_inherited();
     if (backend->failure()) report(*backend->failure());
   }
+  if (model->graphs.size() > 1 && could_specialize && !can_specialize()) plan_all_again();
+}
+
+// A backend that has moved to a worker takes only the file's own graphs. The old plans last until the new ones are
+// there, which so share their packed weights.
+void Session::plan_all_again() {
+  std::vector<std::pair<Subgraph*, Subgraph::OldPlans>> old;
+  for (const auto& [index, subgraph] : subgraphs_) old.emplace_back(subgraph.get(), subgraph->take_plans());
+  for (auto& [subgraph, plans] : old) subgraph->replace(plans);
 }
 
 Subgraph& Session::subgraph(int index) {

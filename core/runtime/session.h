@@ -85,6 +85,7 @@ class Session {
 
  private:
   bool can_specialize() const;
+  void plan_all_again();
 
   ProcessStamp stamp_;
   CallGraph calls_;

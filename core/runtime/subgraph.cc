@@ -157,6 +157,19 @@ Status Subgraph::reset_variables() {
   return {};
 }
 
+Subgraph::OldPlans Subgraph::take_plans() {
+  OldPlans old{std::move(plans_), is_called_ ? nullptr : current_};
+  drop_plans();
+  return old;
+}
+
+void Subgraph::replace(OldPlans& old) {
+  session_.planning = {};
+  if (old.allocated == nullptr || !prepare(Role::entry).ok()) return;
+  current_->take_outputs_from(*old.allocated);
+  ++epoch_;
+}
+
 void Subgraph::drop_plans() {
   current_ = nullptr;
   ++epoch_;

@@ -42,6 +42,15 @@ class Subgraph {
   Status reset_variables();
   void drop_plans();
 
+  // To plan from the start while the application holds pointers to the outputs. If that fails, tensors are no longer
+  // allocated, and allocating them gives the error.
+  struct OldPlans {
+    std::list<Supervisor> all;
+    Supervisor* allocated = nullptr;  // by the application
+  };
+  OldPlans take_plans();
+  void replace(OldPlans& old);
+
   // ---- For another subgraph ----
 
   uint64_t epoch() const { return epoch_; }  // changes whenever the shapes, the plan or the bindings do

@@ -46,6 +46,14 @@ Status Supervisor::bind(std::span<const Binding> bindings) {
   return {};
 }
 
+void Supervisor::take_outputs_from(Supervisor& other) {
+  for (const int tensor : planner_.results()) {
+    Memory &ours = planner_.overlay().own_memory(tensor), &theirs = other.planner_.overlay().own_memory(tensor);
+    const bool is_computed = !planner_.is_dynamic()[tensor] && !planner_.overlay().is_constant(tensor);
+    if (is_computed && theirs.data() != nullptr && theirs.size() == ours.size()) std::swap(ours, theirs);
+  }
+}
+
 void Supervisor::adopt(ExecutionPlan plan) {
   std::map<const Step*, Watch> old;
   for (auto& [index, watch] : std::exchange(watches_, {})) old.emplace(watch.step.get(), std::move(watch));

@@ -18,6 +18,7 @@ class Supervisor {
 
   bool fits(const KnownValues& known) const;  // and the inputs' current shapes
   Status bind(std::span<const Binding> bindings);
+  void take_outputs_from(Supervisor& other);  // their memory, from the next bind() on
 
   struct RunOptions {
     bool is_called = false;             // by another subgraph
