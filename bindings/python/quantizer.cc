@@ -8,13 +8,13 @@
 #include <nanobind/stl/vector.h>
 
 #include "deputy/base/guard.h"
-#include "deputy/inputs/allowance.h"
-#include "deputy/inputs/slot.h"
-#include "deputy/io/text.h"
-#include "deputy/page/page.h"
+#include "deputy/data/allowance.h"
+#include "deputy/data/slot.h"
+#include "deputy/data/text.h"
 #include "deputy/quantize/calibrator.h"
 #include "deputy/quantize/shadow.h"
 #include "deputy/registry/options.h"
+#include "deputy/report/html/page.h"
 #include "deputy/report/quantization.h"
 #include "interpreter.h"
 #include "registerers.h"
@@ -39,8 +39,8 @@ ElementType type_of(const std::string& name) {
   return type;
 }
 
-std::vector<io::Array> arrays_of(const std::vector<Value>& values) {
-  std::vector<io::Array> arrays;
+std::vector<data::Array> arrays_of(const std::vector<Value>& values) {
+  std::vector<data::Array> arrays;
   for (const auto& [name, dims, contents] : values) {
     arrays.push_back({type_of(name), shape_of(dims), {bytes_of(contents).begin(), bytes_of(contents).end()}});
   }
@@ -122,7 +122,7 @@ class NativeCalibrator {
   nb::list inputs(const std::string& signature) const {
     const int graph = or_raise(PyExc_ValueError, calibrator_->find_graph(signature));
     nb::list all;
-    for (const inputs::Slot& slot : or_raise(PyExc_ValueError, inputs::make_slots(calibrator_->model(), {}, graph))) {
+    for (const data::Slot& slot : or_raise(PyExc_ValueError, data::make_slots(calibrator_->model(), {}, graph))) {
       nb::list names;
       for (const std::string& name : slot.names) names.append(text(name));
       all.append(nb::make_tuple(names, text(to_string(slot.tensor->type))));
@@ -146,7 +146,7 @@ class NativeCalibrator {
 
   void feed(const std::string& signature, const std::vector<Value>& values, const std::vector<double>& mean,
             const std::vector<double>& deviation) {
-    std::vector<io::Array> arrays = arrays_of(values);
+    std::vector<data::Array> arrays = arrays_of(values);
     worker_.run(
         [&] { return calibrator_->feed(std::move(arrays), signature, {.mean = mean, .deviation = deviation}); });
   }
@@ -196,7 +196,7 @@ class NativeCalibrator {
     });
     const std::string json = to_json(result.report);
     return nb::make_tuple(to_python(result.file.bytes()), json, text(report::to_text(result.report)),
-                          text(page::render(page::Kind::quantize, json)));
+                          text(report::to_html(report::Page::quantize, json)));
   }
 
  private:
@@ -246,9 +246,9 @@ void define_quantizer(nb::module_& module) {
     return to_python(or_raise(PyExc_ValueError, quantize::add_intermediate_tensors(bytes_of(model))).bytes());
   });
   module.def("decode_text",
-             [](const nb::bytes& file) { return text(or_raise(PyExc_ValueError, io::decode_text(bytes_of(file)))); });
+             [](const nb::bytes& file) { return text(or_raise(PyExc_ValueError, data::decode_text(bytes_of(file)))); });
   module.def("check_limits", [](const std::string& type, const Dims& dims) {
-    inputs::Allowance allowance(or_raise(PyExc_ValueError, default_limits()));
+    data::Allowance allowance(or_raise(PyExc_ValueError, default_limits()));
     or_raise(PyExc_ValueError, allowance.take(type_of(type), shape_of(dims)));
   });
   module.def("files_named_by", [](const nb::bytes& path) {

@@ -4,7 +4,7 @@
 get_property(kernels GLOBAL PROPERTY DEPUTY_CPU_KERNELS)
 add_library(deputy_archive STATIC)
 foreach(part base platform graph ops format runtime referee sdk tflite worker reference common cpu ${kernels} options registry delegate
-             delegate_entry io inputs cases verify conformance drivers quantize)
+             delegate_entry data cases conformance drivers quantize)
   target_sources(deputy_archive PRIVATE $<TARGET_OBJECTS:deputy_${part}>)
 endforeach()
 add_library(deputy_api_archive STATIC $<TARGET_OBJECTS:deputy_tflite_api>)

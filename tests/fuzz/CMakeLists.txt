@@ -1,5 +1,5 @@
 add_library(fuzz_harness STATIC dice.cc exercise.cc mutator.cc node_mutations.cc tensor_mutations.cc)
-target_link_libraries(fuzz_harness PUBLIC Deputy::ops Deputy::verify)
+target_link_libraries(fuzz_harness PUBLIC Deputy::ops Deputy::conformance)
 deputy_add_test(fuzz SOURCES findings_test.cc harness_test.cc LIBRARIES fuzz_harness)
 
 # Every build compiles the entry points, so that they are linted and cannot rot.

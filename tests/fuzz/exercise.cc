@@ -3,9 +3,9 @@
 #include <future>
 
 #include "deputy/base/log.h"
+#include "deputy/conformance/harness/fence.h"
 #include "deputy/graph/strings.h"
 #include "deputy/registry/deputy.h"
-#include "deputy/verify/fence.h"
 #include "dice.h"
 
 namespace deputy::fuzz {
@@ -17,9 +17,10 @@ constexpr auto kLoopTime = std::chrono::milliseconds(5);
 
 // The reference has no need to read past a buffer, so it gets no slack.
 const Registry& fenced_backends() {
-  static const verify::FencedBackend cpu(*Registry().find_backend("cpu").value(), "fenced_cpu", {.on_breach = die_of});
-  static const verify::FencedBackend reference(*Registry().find_backend("reference").value(), "fenced_reference",
-                                               {.slack = 0, .on_breach = die_of});
+  static const conformance::FencedBackend cpu(*Registry().find_backend("cpu").value(), "fenced_cpu",
+                                              {.on_breach = die_of});
+  static const conformance::FencedBackend reference(*Registry().find_backend("reference").value(), "fenced_reference",
+                                                    {.slack = 0, .on_breach = die_of});
   static const Registry registry = [] {
     Registry made;
     if (!made.add_backend(&cpu).ok() || !made.add_backend(&reference).ok()) std::abort();

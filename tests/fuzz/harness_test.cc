@@ -1,8 +1,8 @@
 // A fuzzer that finds nothing is good news only if its cases run and its checks can fail.
 #include "../core/graphs.h"
+#include "deputy/conformance/harness/fence.h"
 #include "deputy/format/writer.h"
 #include "deputy/ops/control.h"
-#include "deputy/verify/fence.h"
 #include "exercise.h"
 #include "mutator.h"
 
@@ -45,7 +45,7 @@ void run_with_stray_write(int tensor, size_t offset) {
     static_cast<char*>(run->buffers[target.first]->data)[target.second] = 1;
     return status;
   };
-  const verify::FencedBackend fence(stray, "fenced", {.on_breach = fuzz::die_of});
+  const conformance::FencedBackend fence(stray, "fenced", {.on_breach = fuzz::die_of});
   Registry registry;
   ASSERT_OK(registry.add_backend(&fence));
   EXPECT_GT(run_chain(*must(create_interpreter(chain_of(1), {.backends = "fenced"}, registry))), 1);

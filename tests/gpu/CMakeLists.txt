@@ -13,7 +13,8 @@ target_link_libraries(meddler PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
 target_include_directories(meddler SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 set_target_properties(meddler PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests CXX_VISIBILITY_PRESET default)
 
-deputy_add_test(drivers SOURCES applications.cc drivers_test.cc locality_test.cc ../cases/locality.cc
+deputy_add_test(drivers SOURCES applications.cc drivers_test.cc locality_test.cc
+                        ../tools/conformance/cases/locality.cc
                 LIBRARIES meddler Deputy::c Deputy::cases Vulkan::Vulkan OpenCL::OpenCL)
 target_compile_definitions(drivers_test PRIVATE PRODUCT_PLUGINS="${PROJECT_BINARY_DIR}/lib/deputy")
 add_dependencies(drivers_test deputy_plugin_vulkan deputy_plugin_opencl)

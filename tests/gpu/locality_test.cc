@@ -1,5 +1,5 @@
 // Compiling a kernel takes long, so these are the cases whose kernels fill tiles, quads or windows with zeros.
-#include "../cases/locality.h"
+#include "../tools/conformance/cases/locality.h"
 
 namespace deputy::test {
 namespace {

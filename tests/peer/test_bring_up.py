@@ -13,7 +13,7 @@ from stock import STOCK, TEST_PLUGINS, public_models
 from runtimes import ROOT, LiteRT, run
 
 DEPUTY = ROOT / "build/bin/deputy"
-FAULTY = f"'{ROOT / 'build/tests/verify/plugins/libdeputy_faulty.so'}'"
+FAULTY = f"'{ROOT / 'build/tests/tools/conformance/plugins/libdeputy_faulty.so'}'"
 
 
 def report(*arguments, status):

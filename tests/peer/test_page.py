@@ -264,7 +264,7 @@ def check_conform_page(page, conform):
     expect(page.locator(".details")).to_contain_text(case["message"])
 
 
-FAULTY = f"'{ROOT / 'build/tests/verify/plugins/libdeputy_faulty.so'}':fault=dropped_activation"
+FAULTY = f"'{ROOT / 'build/tests/tools/conformance/plugins/libdeputy_faulty.so'}':fault=dropped_activation"
 
 
 def test_diff_shows_the_culprits(page, show):

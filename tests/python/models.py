@@ -11,7 +11,7 @@ from tiny_models import Tensor, indices, link
 
 CUSTOM, NEG, WHILE = 32, 59, 119
 WHILE_OPTIONS = 93
-FAULTY = ROOT / "build/tests/verify/plugins/libdeputy_faulty.so"
+FAULTY = ROOT / "build/tests/tools/conformance/plugins/libdeputy_faulty.so"
 VENDOR = ROOT / "build/tests/c_api/plugins/libvendor_classic.so"
 
 

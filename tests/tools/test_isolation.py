@@ -10,7 +10,7 @@ import pytest
 from command import DEPUTY, DIGITS, ROOT, deputy, outputs, report
 from tiny_models import Tensor, indices, write
 
-FAULTY = ROOT / "build/tests/verify/plugins/libdeputy_faulty.so"
+FAULTY = ROOT / "build/tests/tools/conformance/plugins/libdeputy_faulty.so"
 VENDOR = ROOT / "build/tests/c_api/plugins/libvendor_{}.so"
 ROUTES = ["isolate=true", f"via='{DEPUTY} worker'"]
 NEG, SQUARE = 59, 92

@@ -1,6 +1,6 @@
 deputy_add_library(bench
   SOURCES ceilings.cc isolate.cc kernels.cc measure.cc statistics.cc
-  PUBLIC Deputy::inputs Deputy::registry
+  PUBLIC Deputy::data Deputy::registry
   PRIVATE Deputy::cpu Deputy::ops nlohmann_json::nlohmann_json)
 
 add_executable(write_network write_network.cc)

@@ -14,7 +14,7 @@
 
 #include "deputy/base/guard.h"
 #include "deputy/bench/measure.h"
-#include "deputy/inputs/feed.h"
+#include "deputy/data/feed.h"
 
 namespace deputy {
 
@@ -87,7 +87,7 @@ Status allocate_isolated(const std::shared_ptr<const Model>& model, const Interp
                          const std::vector<Shape>& shapes, const Registry& registry) {
   const auto allocate = [&]() -> Result<Measurement> {
     const auto interpreter = DEPUTY_TRY(create_interpreter(model, options, registry));
-    DEPUTY_TRY(inputs::allocate_for(*interpreter, shapes));
+    DEPUTY_TRY(data::allocate_for(*interpreter, shapes));
     return Measurement();
   };
   return in_child(allocate).status();

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "deputy/base/math.h"
-#include "deputy/inputs/feed.h"
+#include "deputy/data/feed.h"
 
 namespace deputy::bench {
 namespace {
@@ -59,7 +59,7 @@ Result<Measurement> measure(const Job& job, const Registry& registry) {
   const auto model = DEPUTY_TRY(load_model(job.model_path));
   result.load = {0, clock.elapsed_ns()};
   const auto interpreter = DEPUTY_TRY(create_interpreter(model, job.options, registry));
-  DEPUTY_TRY(inputs::feed(*interpreter, job.inputs));
+  DEPUTY_TRY(data::feed(*interpreter, job.inputs));
   result.prepare = {result.load.end_ns, clock.elapsed_ns()};
   DEPUTY_TRY(interpreter->invoke());
   result.first_invoke = {result.prepare.end_ns, clock.elapsed_ns()};

@@ -6,7 +6,7 @@
 
 #include "deputy/bench/kernels.h"
 #include "deputy/bench/statistics.h"
-#include "deputy/inputs/inputs.h"
+#include "deputy/data/inputs.h"
 #include "deputy/registry/deputy.h"
 
 namespace deputy::bench {
@@ -23,7 +23,7 @@ struct Effort {
 struct Job {
   std::string model_path;
   InterpreterOptions options;
-  std::vector<inputs::Input> inputs;
+  std::vector<data::Input> inputs;
   Effort effort;
 };
 

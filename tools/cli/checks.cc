@@ -4,16 +4,16 @@
 #include <filesystem>
 
 #include "deputy/conformance/conformance.h"
+#include "deputy/conformance/diff/recording.h"
 #include "deputy/conformance/failure_list.h"
+#include "deputy/conformance/harness/reproducer.h"
 #include "deputy/conformance/known_failures.h"
-#include "deputy/io/text.h"
-#include "deputy/page/page.h"
+#include "deputy/data/text.h"
 #include "deputy/platform/mapped_file.h"
 #include "deputy/platform/thread_pool.h"
 #include "deputy/report/checks.h"
+#include "deputy/report/html/page.h"
 #include "deputy/report/reports.h"
-#include "deputy/verify/recording.h"
-#include "deputy/verify/reproducer.h"
 #include "outputs.h"
 #include "progress_bar.h"
 #include "shared.h"
@@ -26,12 +26,12 @@ using conformance::Results;
 
 constexpr int kMostSavedCases = 100;
 
-Result<verify::Trial> make_trial(const Arguments& arguments, const Registry& registry, double default_timeout) {
+Result<conformance::Trial> make_trial(const Arguments& arguments, const Registry& registry, double default_timeout) {
   const double timeout = arguments.timeout.value_or(default_timeout);
   DEPUTY_REQUIRE(std::isfinite(timeout) && timeout > 0, "--timeout must be above 0");
-  return verify::Trial{registry,          backend_lists(arguments)[0],
-                       arguments.threads, {arguments.exact, arguments.half},
-                       timeout,           arguments.jobs.value_or(ThreadPool::available_processors())};
+  return conformance::Trial{registry,          backend_lists(arguments)[0],
+                            arguments.threads, {arguments.exact, arguments.half},
+                            timeout,           arguments.jobs.value_or(ThreadPool::available_processors())};
 }
 
 Result<Results> merge_files(const std::vector<std::string>& paths) {
@@ -39,14 +39,14 @@ Result<Results> merge_files(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     const auto file = DEPUTY_TRY(MappedFile::open(path));
     shards.push_back(DEPUTY_TRY(
-        conformance::from_json(DEPUTY_TRY(io::decode_text(file->bytes()).within("{}", path))).within("{}", path)));
+        conformance::from_json(DEPUTY_TRY(data::decode_text(file->bytes()).within("{}", path))).within("{}", path)));
   }
   return merge(shards, paths);
 }
 
 Result<Results> run_selection(const Arguments& arguments, const Registry& registry,
                               const conformance::Selection& selection, OutputFiles& files) {
-  const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
+  const conformance::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
   const std::vector<cases::Case> chosen = DEPUTY_TRY(select_cases(selection));
   // So a runner that shards GoogleTest programs knows that this one takes part.
   const char* status_file = std::getenv("GTEST_SHARD_STATUS_FILE");
@@ -91,8 +91,9 @@ Result<Outcome> list_cases(const Arguments& arguments, const conformance::Select
   return Outcome{arguments.json ? format("{{\"cases\": [\n{}\n]}}\n", join(names, ",\n")) : join(names, "\n") + '\n'};
 }
 
-Status save(verify::Culprit& culprit, const std::string& path, OutputFiles& files) {
-  DEPUTY_TRY(verify::save_reproducer(path, *culprit.piece.model, culprit.piece.inputs, culprit.piece.outputs, files));
+Status save(conformance::Culprit& culprit, const std::string& path, OutputFiles& files) {
+  DEPUTY_TRY(
+      conformance::save_reproducer(path, *culprit.piece.model, culprit.piece.inputs, culprit.piece.outputs, files));
   culprit.reproducer = path;
   return {};
 }
@@ -114,7 +115,7 @@ Result<Outcome> conform(const Arguments& arguments, const Registry& registry, Ou
   if (known) known->apply(results);
   if (!arguments.junit.empty()) DEPUTY_TRY(files.add(arguments.junit, to_junit(results)));
   if (!arguments.html.empty())
-    DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::conform, to_json(results))));
+    DEPUTY_TRY(files.add(arguments.html, report::to_html(report::Page::conform, to_json(results))));
   Outcome outcome{arguments.json ? to_json(results) : report::to_text(results), !results.ok()};
   if (!arguments.save_failures.empty()) {
     if (const auto folder = files.folder_of(arguments.save_failures))
@@ -125,13 +126,13 @@ Result<Outcome> conform(const Arguments& arguments, const Registry& registry, Ou
 }
 
 Result<Outcome> diff(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
-  const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 300));
+  const conformance::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 300));
   const auto model = DEPUTY_TRY(load_model(arguments.model));
   const auto try_shapes = [&](const std::vector<Shape>& shapes) {
-    return verify::Recording::try_shapes(registry, model, shapes).within("the reference backend");
+    return conformance::Recording::try_shapes(registry, model, shapes).within("the reference backend");
   };
-  verify::Arrays values;
-  for (inputs::Input& input : DEPUTY_TRY(read_inputs(*model, arguments, try_shapes)))
+  conformance::Arrays values;
+  for (data::Input& input : DEPUTY_TRY(read_inputs(*model, arguments, try_shapes)))
     values.push_back(std::move(input.array));
 
   report::DiffReport report{arguments.model, trial.backends, *model};
@@ -140,18 +141,19 @@ Result<Outcome> diff(const Arguments& arguments, const Registry& registry, Outpu
     const auto describe = [&](const Interpreter& interpreter) {
       return to_json(report::PlanReport{arguments.model, interpreter});
     };
-    report.findings =
-        DEPUTY_TRY(verify::diff(trial, model, values, describe, [&](int done, int total) { bar.show(done, total); }));
+    report.findings = DEPUTY_TRY(
+        conformance::diff(trial, model, values, describe, [&](int done, int total) { bar.show(done, total); }));
   }
-  std::vector<verify::Culprit>& culprits = report.findings.culprits;
+  std::vector<conformance::Culprit>& culprits = report.findings.culprits;
   for (size_t i = 0; i < culprits.size() && !arguments.reproducer.empty(); ++i)
     DEPUTY_TRY(save(culprits[i], reproducer_path(arguments.reproducer, i + 1), files));
-  if (!arguments.html.empty()) DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::diff, to_json(report))));
+  if (!arguments.html.empty())
+    DEPUTY_TRY(files.add(arguments.html, report::to_html(report::Page::diff, to_json(report))));
   return Outcome{present(report, arguments), !culprits.empty()};
 }
 
 Result<Outcome> fuzz(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
-  const verify::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
+  const conformance::Trial trial = DEPUTY_TRY(make_trial(arguments, registry, 30));
   report::FuzzReport report{trial.backends, {.seed = arguments.seed}};
   report.options.graphs = arguments.graphs.value_or(report.options.graphs);
   report.options.most_nodes = arguments.nodes.value_or(report.options.most_nodes);

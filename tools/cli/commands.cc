@@ -6,11 +6,11 @@
 #include <filesystem>
 
 #include "checks.h"
-#include "deputy/inputs/feed.h"
-#include "deputy/inputs/slot.h"
-#include "deputy/io/npz.h"
-#include "deputy/io/text.h"
-#include "deputy/page/page.h"
+#include "deputy/data/feed.h"
+#include "deputy/data/npz.h"
+#include "deputy/data/slot.h"
+#include "deputy/data/text.h"
+#include "deputy/report/html/page.h"
 #include "deputy/report/reports.h"
 #include "deputy/serve/serve.h"
 #include "quantize_command.h"
@@ -49,25 +49,26 @@ Result<std::string> backends(const Arguments& arguments, const Registry& registr
 
 Result<std::string> plan(const Arguments& arguments, const Registry& registry, OutputFiles& files) {
   const auto interpreter = DEPUTY_TRY(open_model(arguments, registry));
-  const auto slots = DEPUTY_TRY(inputs::make_slots(interpreter->model(), arguments.shapes));
-  for (const inputs::Slot& slot : slots) DEPUTY_TRY(interpreter->resize_input(slot.index, slot.shape));
+  const auto slots = DEPUTY_TRY(data::make_slots(interpreter->model(), arguments.shapes));
+  for (const data::Slot& slot : slots) DEPUTY_TRY(interpreter->resize_input(slot.index, slot.shape));
   DEPUTY_TRY(interpreter->allocate_tensors());
   const report::PlanReport report{arguments.model, *interpreter, arguments.all};
-  if (!arguments.html.empty()) DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::plan, to_json(report))));
+  if (!arguments.html.empty())
+    DEPUTY_TRY(files.add(arguments.html, report::to_html(report::Page::plan, to_json(report))));
   return present(report, arguments);
 }
 
 Status save_outputs(const std::string& path, const std::vector<report::Output>& outputs, OutputFiles& files) {
-  std::vector<io::NamedArray> arrays;
+  std::vector<data::NamedArray> arrays;
   arrays.reserve(outputs.size());
   for (const report::Output& output : outputs) arrays.push_back({output.tensor->name, output.array});
-  return files.add(path, DEPUTY_TRY(io::encode_npz(arrays).within("cannot write {}", path)));
+  return files.add(path, DEPUTY_TRY(data::encode_npz(arrays).within("cannot write {}", path)));
 }
 
 // NumPy has no type for some outputs, such as strings. That is known before the run.
 Status check_can_save(const Interpreter& interpreter) {
   for (int i = 0; i < interpreter.output_count(); ++i)
-    DEPUTY_TRY(io::encode_npy({interpreter.output(i).info->type, {0}}).within("'{}'", interpreter.output_name(i)));
+    DEPUTY_TRY(data::encode_npy({interpreter.output(i).info->type, {0}}).within("'{}'", interpreter.output_name(i)));
   return {};
 }
 
@@ -75,11 +76,11 @@ Result<std::string> run(const Arguments& arguments, const Registry& registry, Ou
   DEPUTY_REQUIRE(!arguments.output.ends_with(".npy"), "--output writes an archive of all outputs, so name it .npz");
   const auto interpreter = DEPUTY_TRY(open_model(arguments, registry));
   if (!arguments.output.empty()) DEPUTY_TRY(check_can_save(*interpreter).within("cannot write {}", arguments.output));
-  std::optional<io::Labels> labels;
-  if (!arguments.labels.empty()) labels = DEPUTY_TRY(io::Labels::load(arguments.labels));
-  const auto try_shapes = [&](const std::vector<Shape>& shapes) { return inputs::allocate_for(*interpreter, shapes); };
-  std::vector<inputs::Input> values = DEPUTY_TRY(read_inputs(interpreter->model(), arguments, try_shapes));
-  DEPUTY_TRY(inputs::feed(*interpreter, values));
+  std::optional<data::Labels> labels;
+  if (!arguments.labels.empty()) labels = DEPUTY_TRY(data::Labels::load(arguments.labels));
+  const auto try_shapes = [&](const std::vector<Shape>& shapes) { return data::allocate_for(*interpreter, shapes); };
+  std::vector<data::Input> values = DEPUTY_TRY(read_inputs(interpreter->model(), arguments, try_shapes));
+  DEPUTY_TRY(data::feed(*interpreter, values));
 
   std::vector<int64_t> samples_ns;
   while (std::ssize(samples_ns) < arguments.runs.value_or(1)) {

@@ -8,7 +8,7 @@
 #include "commands.h"
 #include "deputy/base/guard.h"
 #include "deputy/base/log.h"
-#include "deputy/io/text.h"
+#include "deputy/data/text.h"
 #include "outputs.h"
 
 namespace deputy::cli {
@@ -45,6 +45,6 @@ int main(int count, char** words) {
   const deputy::Status status =
       deputy::guarded([&] { return deputy::cli::run_command_line(count, words, exit_status); });
   if (status.ok()) return exit_status;
-  deputy::log_line(deputy::io::printable(status.error().message()));
+  deputy::log_line(deputy::data::printable(status.error().message()));
   return deputy::cli::kBadUsageOrInput;
 }

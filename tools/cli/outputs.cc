@@ -10,11 +10,11 @@
 #include <filesystem>
 #include <set>
 
+#include "deputy/conformance/harness/reproducer.h"
+#include "deputy/data/bytes.h"
+#include "deputy/data/text.h"
 #include "deputy/drivers/spec.h"
-#include "deputy/io/bytes.h"
-#include "deputy/io/text.h"
 #include "deputy/quantize/sample_files.h"
-#include "deputy/verify/reproducer.h"
 #include "deputy/worker/process.h"
 #include "shared.h"
 
@@ -30,7 +30,7 @@ void protect_command_files(const std::string& command, OutputFiles& files) {
   const Result<std::vector<std::string>> words = worker::split_command(command);
   for (const std::string& word : words.ok() ? *words : std::vector<std::string>()) {
     files.protect(word, kIsRead);
-    for (const std::string_view part : io::split(word, " \t'\"=;&|<>()")) files.protect(std::string(part), kIsRead);
+    for (const std::string_view part : data::split(word, " \t'\"=;&|<>()")) files.protect(std::string(part), kIsRead);
   }
 }
 
@@ -78,11 +78,11 @@ Status reserve_reproducers(const std::string& first, OutputFiles& files) {
     if (!name.starts_with(prefix)) continue;
     const size_t number = std::strtoul(&name[prefix.size()], nullptr, 10);
     const auto is_named = [&](const std::string& path) { return fs::path(path).filename() == name; };
-    if (number > 1 && std::ranges::any_of(verify::reproducer_files(reproducer_path(first, number)), is_named))
+    if (number > 1 && std::ranges::any_of(conformance::reproducer_files(reproducer_path(first, number)), is_named))
       numbers.insert(number);
   }
   for (const size_t number : numbers) {
-    for (const std::string& path : verify::reproducer_files(reproducer_path(first, number)))
+    for (const std::string& path : conformance::reproducer_files(reproducer_path(first, number)))
       DEPUTY_TRY(files.reserve(path));
   }
   return {};
@@ -155,7 +155,7 @@ Status deliver(OutputFiles& files, Outcome& outcome, int descriptor) {
   const auto check_interrupt = [&] { return goes_on() ? Status() : Error("interrupted"); };
   const auto print = [&]() -> Status {
     outcome.lock.reset();  // the report's reader may be waiting for a shard that is waiting for the lock
-    const int code = write_all(descriptor, io::as_bytes(outcome.text), goes_on);
+    const int code = write_all(descriptor, data::as_bytes(outcome.text), goes_on);
     const bool has_read_enough = code == EPIPE && HeldSignals::caught() == SIGPIPE;  // as in `deputy ... | head`
     DEPUTY_REQUIRE(code == 0 || has_read_enough, "cannot write to standard output: {}", std::strerror(code));
     return {};

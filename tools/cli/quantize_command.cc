@@ -1,11 +1,11 @@
 #include "quantize_command.h"
 
 #include "deputy/conformance/conformance.h"
-#include "deputy/io/text.h"
-#include "deputy/page/page.h"
+#include "deputy/data/text.h"
 #include "deputy/platform/mapped_file.h"
 #include "deputy/quantize/calibrator.h"
 #include "deputy/quantize/flags.h"
+#include "deputy/report/html/page.h"
 #include "deputy/report/quantization.h"
 #include "progress_bar.h"
 #include "shared.h"
@@ -19,7 +19,7 @@ using quantize::Specs;
 constexpr int kComparedSamples = 32;
 
 Result<std::string> read_text(const std::string& path) {
-  return io::decode_text(DEPUTY_TRY(MappedFile::open(path))->bytes()).within("{}", path);
+  return data::decode_text(DEPUTY_TRY(MappedFile::open(path))->bytes()).within("{}", path);
 }
 
 Status add_input_ranges(const std::vector<std::string>& ranges, Specs& specs) {
@@ -139,7 +139,7 @@ Result<Outcome> quantize_command(const Arguments& arguments, const Registry& reg
   DEPUTY_TRY(files.add(arguments.output, std::move(result.file)));
   if (!given.save_spec.empty()) DEPUTY_TRY(files.add(given.save_spec, to_json(request.specs)));
   if (!arguments.html.empty())
-    DEPUTY_TRY(files.add(arguments.html, page::render(page::Kind::quantize, to_json(report))));
+    DEPUTY_TRY(files.add(arguments.html, report::to_html(report::Page::quantize, to_json(report))));
   return Outcome{arguments.json ? to_json(report) : report::to_text(report, arguments.all),
                  report.budget && !report.budget->met};
 }

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "deputy/base/log.h"
-#include "deputy/io/text.h"
+#include "deputy/data/text.h"
 #include "deputy/registry/options.h"
 
 namespace deputy::cli {
@@ -14,7 +14,7 @@ namespace deputy::cli {
 Result<std::vector<double>> parse_numbers(std::string_view option, std::string_view text) {
   std::vector<double> numbers;
   if (text.empty()) return numbers;
-  for (const std::string_view part : io::split(text, ",")) {
+  for (const std::string_view part : data::split(text, ",")) {
     const char* end = part.data() + part.size();
     const auto parsed = std::from_chars(part.data(), end, numbers.emplace_back());
     DEPUTY_REQUIRE(parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(numbers.back()),
@@ -23,8 +23,8 @@ Result<std::vector<double>> parse_numbers(std::string_view option, std::string_v
   return numbers;
 }
 
-Result<inputs::PictureOptions> picture_options(const Arguments& arguments) {
-  inputs::PictureOptions options{.fit = arguments.resize == "crop" ? io::Fit::crop : io::Fit::stretch};
+Result<data::PictureOptions> picture_options(const Arguments& arguments) {
+  data::PictureOptions options{.fit = arguments.resize == "crop" ? data::Fit::crop : data::Fit::stretch};
   options.mean = DEPUTY_TRY(parse_numbers("--mean", arguments.mean));
   options.deviation = DEPUTY_TRY(parse_numbers("--std", arguments.deviation));
   DEPUTY_REQUIRE(std::ranges::count(options.deviation, 0) == 0, "--std cannot be 0");
@@ -36,19 +36,19 @@ Result<inputs::PictureOptions> picture_options(const Arguments& arguments) {
   return options;
 }
 
-void tell(std::string_view message) { log_line(io::printable(message)); }
+void tell(std::string_view message) { log_line(data::printable(message)); }
 
 std::vector<std::string> backend_lists(const Arguments& arguments) {
   if (!arguments.backends.empty()) return arguments.backends;
   const char* list = std::getenv("DEPUTY_BACKENDS");
-  return {list && !io::trim(list).empty() ? list : "cpu"};
+  return {list && !data::trim(list).empty() ? list : "cpu"};
 }
 
-Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments,
-                                               inputs::TryShapes try_shapes) {
-  const inputs::PictureOptions picture = DEPUTY_TRY(picture_options(arguments));
+Result<std::vector<data::Input>> read_inputs(const Model& model, const Arguments& arguments,
+                                             data::TryShapes try_shapes) {
+  const data::PictureOptions picture = DEPUTY_TRY(picture_options(arguments));
   const Limits limits = DEPUTY_TRY(default_limits());
-  auto values = DEPUTY_TRY(inputs::make_inputs(
+  auto values = DEPUTY_TRY(data::make_inputs(
       model, {arguments.inputs, arguments.shapes, picture, arguments.seed, limits, std::move(try_shapes)}));
   for (size_t i = 0; i < values.size() && !arguments.inputs.empty(); ++i) {
     const Graph& graph = model.graphs[0];

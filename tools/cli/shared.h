@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arguments.h"
-#include "deputy/inputs/inputs.h"
+#include "deputy/data/inputs.h"
 
 namespace deputy::cli {
 
@@ -17,10 +17,10 @@ std::string present(const Report& report, const Arguments& arguments) {
 std::vector<std::string> backend_lists(const Arguments& arguments);
 
 Result<std::vector<double>> parse_numbers(std::string_view option, std::string_view text);
-Result<inputs::PictureOptions> picture_options(const Arguments& arguments);
+Result<data::PictureOptions> picture_options(const Arguments& arguments);
 
 // See InputOptions for `try_shapes`.
-Result<std::vector<inputs::Input>> read_inputs(const Model& model, const Arguments& arguments,
-                                               inputs::TryShapes try_shapes);
+Result<std::vector<data::Input>> read_inputs(const Model& model, const Arguments& arguments,
+                                             data::TryShapes try_shapes);
 
 }  // namespace deputy::cli

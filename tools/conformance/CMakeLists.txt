@@ -1,4 +1,11 @@
+add_subdirectory(cases)
+
 deputy_add_library(conformance
-  SOURCES conformance.cc failure_list.cc fuzz.cc json.cc junit.cc known_failures.cc results.cc
-  PUBLIC Deputy::cases Deputy::verify
-  PRIVATE nlohmann_json::nlohmann_json)
+  SOURCES
+    harness/children.cc harness/fence.cc harness/fenced_memory.cc harness/judge.cc harness/noisy_oracle.cc
+    harness/reproducer.cc harness/subject.cc
+    diff/diff.cc diff/recording.cc
+    fuzz/fuzz.cc
+    conformance.cc failure_list.cc json.cc junit.cc known_failures.cc results.cc
+  PUBLIC Deputy::cases Deputy::data Deputy::referee Deputy::registry
+  PRIVATE deputy_options Deputy::reference nlohmann_json::nlohmann_json)

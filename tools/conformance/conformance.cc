@@ -8,15 +8,11 @@
 #include <filesystem>
 #include <future>
 
-#include "deputy/io/text.h"
-#include "deputy/verify/reproducer.h"
+#include "deputy/conformance/harness/reproducer.h"
+#include "deputy/data/text.h"
 
 namespace deputy::conformance {
 namespace {
-
-using verify::Outcome;
-using verify::Subject;
-using verify::Verdict;
 
 constexpr int kInterpreters = 4;
 constexpr int kThreadsEach = 3;
@@ -104,7 +100,7 @@ Result<Shard> parse_shard(std::string_view text) {
   if (text.empty() && index == nullptr && total == nullptr) return Shard();
   const std::string given =
       !text.empty() ? std::string(text) : format("{}/{}", index != nullptr ? index : "", total != nullptr ? total : "");
-  const std::vector<std::string_view> parts = io::split(given, "/");
+  const std::vector<std::string_view> parts = data::split(given, "/");
   const std::optional<int> part = parse_count(parts.front()), count = parse_count(parts.back());
   DEPUTY_REQUIRE(parts.size() == 2 && part && count && *count > 0 && *part <= *count,
                  "{} '{}' is not I/N with I from 1 to N",
@@ -112,7 +108,7 @@ Result<Shard> parse_shard(std::string_view text) {
   return Shard{*part % *count, *count};
 }
 
-Result<std::vector<CaseResult>> run_cases(const verify::Trial& trial, const std::vector<cases::Case>& chosen,
+Result<std::vector<CaseResult>> run_cases(const Trial& trial, const std::vector<cases::Case>& chosen,
                                           const std::function<void(const CaseResult&)>& hear) {
   std::vector<CaseResult> results(chosen.size());
   const auto judge_one = [&](const Subject& subject, int index) {
@@ -134,8 +130,8 @@ Result<std::string> save_case(const Registry& registry, const cases::Case& chose
   std::ranges::replace(name, '/', '-');
   const std::string path = std::filesystem::path(folder) / (name + ".tflite");
   const cases::Sample sample = chosen.make();
-  const verify::Turns expected = DEPUTY_TRY(verify::run_oracle(registry, sample.model, {sample.turns.at(turn)}));
-  DEPUTY_TRY(verify::save_reproducer(path, *sample.model, sample.turns[turn], expected[0], files));
+  const Turns expected = DEPUTY_TRY(run_oracle(registry, sample.model, {sample.turns.at(turn)}));
+  DEPUTY_TRY(save_reproducer(path, *sample.model, sample.turns[turn], expected[0], files));
   return path;
 }
 

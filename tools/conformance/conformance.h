@@ -23,7 +23,7 @@ Result<std::vector<cases::Case>> select_cases(const Selection& selection);
 Result<Shard> parse_shard(std::string_view text);
 
 // In the order of `chosen`. `hear` is told of each as it ends.
-Result<std::vector<CaseResult>> run_cases(const verify::Trial& trial, const std::vector<cases::Case>& chosen,
+Result<std::vector<CaseResult>> run_cases(const Trial& trial, const std::vector<cases::Case>& chosen,
                                           const std::function<void(const CaseResult&)>& hear = {});
 
 // Adds a case's model, and the inputs and right outputs of one of its invokes. Gives the model's path.

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "deputy/conformance/conformance.h"
-#include "deputy/io/text.h"
+#include "deputy/data/text.h"
 #include "deputy/platform/mapped_file.h"
 
 namespace deputy::conformance {
@@ -38,14 +38,14 @@ bool matches_any(const std::string& entry, const CaseNames& names) {
 
 Result<std::vector<FailureList::Line>> FailureList::read_lines(const std::string& path) {
   const auto file = DEPUTY_TRY(MappedFile::open(path));
-  std::string text = DEPUTY_TRY(io::decode_text(file->bytes()).within("{}", path));
+  std::string text = DEPUTY_TRY(data::decode_text(file->bytes()).within("{}", path));
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::vector<Line> lines;
-  for (const std::string_view line : io::split(text, "\n")) {
+  for (const std::string_view line : data::split(text, "\n")) {
     const int number = static_cast<int>(lines.size()) + 1;
-    const std::string_view entry = io::trim(line.substr(0, line.find('#')));
+    const std::string_view entry = data::trim(line.substr(0, line.find('#')));
     const bool is_format = entry.starts_with(kFormatWord);
-    DEPUTY_REQUIRE(!is_format || io::trim(entry.substr(kFormatWord.size())) == kFormatLine,
+    DEPUTY_REQUIRE(!is_format || data::trim(entry.substr(kFormatWord.size())) == kFormatLine,
                    "{}: line {}: Deputy " DEPUTY_VERSION " reads format {}, not '{}'", path, number, kFormatLine,
                    entry);
     lines.push_back({number, std::string(line), is_format ? "" : std::string(entry), is_format});
@@ -102,7 +102,7 @@ std::string FailureList::updated(const Results& results) const {
       std::erase_if(unlisted, [&](const std::string& name) { return matches(line.entry, name); });
   }
   for (const CaseResult& result : results.cases) {
-    if (unlisted.contains(result.name)) text += format("{}  # {}\n", result.name, io::printable(result.message));
+    if (unlisted.contains(result.name)) text += format("{}  # {}\n", result.name, data::printable(result.message));
   }
   return text;
 }

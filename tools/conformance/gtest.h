@@ -18,7 +18,7 @@ namespace deputy::conformance {
 namespace detail {
 
 struct TestSetup {
-  verify::Trial trial;
+  Trial trial;
   KnownFailures known;
   int ran = 0;
   int claimed = 0;
@@ -33,7 +33,7 @@ class CaseTest : public testing::Test {
     ASSERT_TRUE(results.ok()) << results.error().message();
     const CaseResult& result = results->front();
     ++setup_->ran;
-    if (result.outcome == verify::Outcome::declined) GTEST_SKIP() << "declined: " << result.message;
+    if (result.outcome == Outcome::declined) GTEST_SKIP() << "declined: " << result.message;
     ++setup_->claimed;
     if (result.is_fault() && setup_->known.expects(result.name)) GTEST_SKIP() << "known failure: " << result.message;
     EXPECT_FALSE(result.is_fault()) << result.message;
@@ -59,7 +59,7 @@ class ClaimsSomething final : public testing::Environment {
 }  // namespace detail
 
 // The tests are named SUITE.CASE, as in Conformance.CONV_2D/int8/stride/3. A declined case is skipped.
-inline void register_tests(verify::Trial trial, KnownFailures known = {}, const char* suite = "Conformance") {
+inline void register_tests(Trial trial, KnownFailures known = {}, const char* suite = "Conformance") {
   const auto setup = std::make_shared<detail::TestSetup>(detail::TestSetup{std::move(trial), std::move(known)});
   for (const cases::Case& chosen : cases::all_cases()) {
     testing::RegisterTest(suite, chosen.name().c_str(), nullptr, nullptr, __FILE__, __LINE__,

@@ -6,7 +6,6 @@ namespace deputy::conformance {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using verify::Outcome;
 
 constexpr int kFormat = 1;
 constexpr std::array kOutcomes{Outcome::passed, Outcome::failed, Outcome::declined, Outcome::crashed};

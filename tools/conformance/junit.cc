@@ -1,16 +1,14 @@
 #include <map>
 
 #include "deputy/conformance/results.h"
-#include "deputy/io/text.h"
+#include "deputy/data/text.h"
 
 namespace deputy::conformance {
 namespace {
 
-using verify::Outcome;
-
 std::string attribute(std::string_view text) {
   std::string escaped = "\"";
-  for (const char c : io::printable(text)) {
+  for (const char c : data::printable(text)) {
     escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '"' ? "&quot;" : std::string(1, c);
   }
   // These two are valid in UTF-8, but not in XML.

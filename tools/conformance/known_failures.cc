@@ -28,7 +28,7 @@ void KnownFailures::apply(Results& results) const {
   results.unexpected_passes.clear();
   for (CaseResult& result : results.cases) {
     result.is_known = result.is_fault() && expects(result.name);
-    if (result.outcome == verify::Outcome::passed && names_.contains(result.name))
+    if (result.outcome == Outcome::passed && names_.contains(result.name))
       results.unexpected_passes.push_back(result.name);
   }
   CaseNames absent = names_of_all_cases();
@@ -38,7 +38,7 @@ void KnownFailures::apply(Results& results) const {
          may_fail = std::ranges::any_of(absent, [&](const std::string&name) { return matches(pattern, name); });
     for (const CaseResult& result : results.cases) {
       if (!matches(pattern, result.name)) continue;
-      has_passed |= result.outcome == verify::Outcome::passed;
+      has_passed |= result.outcome == Outcome::passed;
       may_fail |= result.is_fault();
     }
     if (has_passed && !may_fail) results.unexpected_passes.push_back(pattern);

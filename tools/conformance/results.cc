@@ -5,7 +5,7 @@
 
 namespace deputy::conformance {
 
-int Results::count(verify::Outcome outcome) const {
+int Results::count(Outcome outcome) const {
   return static_cast<int>(std::ranges::count(cases, outcome, &CaseResult::outcome));
 }
 
@@ -13,7 +13,7 @@ int Results::known() const { return static_cast<int>(std::ranges::count_if(cases
 
 bool Results::ok() const {
   const auto is_news = [](const CaseResult& result) { return result.is_fault() && !result.is_known; };
-  return std::ranges::none_of(cases, is_news) && unexpected_passes.empty() && count(verify::Outcome::passed) > 0;
+  return std::ranges::none_of(cases, is_news) && unexpected_passes.empty() && count(Outcome::passed) > 0;
 }
 
 Result<Results> merge(const std::vector<Results>& shards, const std::vector<std::string>& names) {

@@ -1,7 +1,7 @@
 // What a run of the cases found, and its forms for other programs.
 #pragma once
 
-#include "deputy/verify/judge.h"
+#include "deputy/conformance/harness/judge.h"
 
 namespace deputy::conformance {
 
@@ -12,13 +12,13 @@ struct Shard {
 
 struct CaseResult {
   std::string name, subject, types;
-  verify::Outcome outcome = verify::Outcome::passed;
+  Outcome outcome = Outcome::passed;
   std::string message;
   double seconds = 0;
   int turn = 0;           // that failed
   bool is_known = false;  // a fault that a known-failures file expects
 
-  bool is_fault() const { return outcome == verify::Outcome::failed || outcome == verify::Outcome::crashed; }
+  bool is_fault() const { return outcome == Outcome::failed || outcome == Outcome::crashed; }
 };
 
 struct Results {
@@ -28,7 +28,7 @@ struct Results {
   std::vector<std::string> unexpected_passes;  // entries of a known-failures file
   double seconds = 0;
 
-  int count(verify::Outcome outcome) const;
+  int count(Outcome outcome) const;
   int known() const;
 
   // No fault but the known ones, no unexpected pass, and at least one case that the backend ran and got right.

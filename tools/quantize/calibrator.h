@@ -38,8 +38,8 @@ class Calibrator {
 
   // One invoke, with values in the order of the subgraph's inputs. A sample that is refused leaves no trace.
   // Bytes for a float input are pixels, which `picture` or the model's metadata scales.
-  Status feed(std::vector<io::Array> inputs, std::string_view signature = "",
-              const inputs::PictureOptions& picture = {});
+  Status feed(std::vector<data::Array> inputs, std::string_view signature = "",
+              const data::PictureOptions& picture = {});
   Status feed_files(const DataOptions& data, std::string_view signature = "", const Share& share = {});
 
   const Statistics& statistics() const;

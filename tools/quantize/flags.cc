@@ -1,13 +1,13 @@
 #include "deputy/quantize/flags.h"
 
-#include "deputy/io/text.h"
-#include "number.h"
+#include "deputy/data/text.h"
+#include "deputy/quantize/number.h"
 
 namespace deputy::quantize {
 namespace {
 
 std::vector<std::string_view> items_of(std::string_view list) {
-  return io::trim(list).empty() ? std::vector<std::string_view>() : io::split(list, ",");
+  return data::trim(list).empty() ? std::vector<std::string_view>() : data::split(list, ",");
 }
 
 Result<std::vector<std::optional<double>>> parse_ends(std::string_view list) {
@@ -21,7 +21,7 @@ Result<std::vector<std::optional<double>>> parse_ends(std::string_view list) {
 
 Status update_custom_op(std::string_view value, CustomOpUpdate update, CustomOpInfo& info) {
   if (update == CustomOpUpdate::input_indices) {
-    for (const std::string_view index : io::split(value, "-"))
+    for (const std::string_view index : data::split(value, "-"))
       info.quantizable_input_indices.push_back(DEPUTY_TRY(parse_number<int32_t>(index)));
     return {};
   }
@@ -35,7 +35,7 @@ Status update_custom_op(std::string_view value, CustomOpUpdate update, CustomOpI
 Status parse_custom_op_specs(std::string_view text, CustomOpUpdate update, CustomOpMap& map) {
   CustomOpMap changed = map;
   for (const std::string_view item : items_of(text)) {
-    const std::vector<std::string_view> parts = io::split(item, "=");
+    const std::vector<std::string_view> parts = data::split(item, "=");
     DEPUTY_REQUIRE(parts.size() == 2 && !parts[0].empty(), "'{}' is not OPERATOR=VALUE", item);
     DEPUTY_TRY(update_custom_op(parts[1], update, changed[std::string(parts[0])]).within("{}", item));
   }

@@ -1,11 +1,11 @@
-#include "instance.h"
+#include "deputy/quantize/instance.h"
 
 #include <utility>
 
 #include "deputy/base/log.h"
 #include "deputy/ops/control.h"
-#include "number.h"
-#include "rounding.h"
+#include "deputy/quantize/number.h"
+#include "deputy/quantize/write/rounding.h"
 
 namespace deputy::quantize {
 namespace {
@@ -30,11 +30,11 @@ void add_probes(Model& model) {
   }
 }
 
-Status write_input(Runner& runner, int index, const io::Array& value) {
+Status write_input(Runner& runner, int index, const data::Array& value) {
   const TensorView input = runner.input(index);
   const Tensor& info = *input.info;
   if (value.type == ElementType::string && info.type == value.type) return runner.set_strings(index, value.bytes);
-  DEPUTY_REQUIRE(value.bytes.size() == io::byte_size(value.type, input.shape), "the value does not fill the shape {}",
+  DEPUTY_REQUIRE(value.bytes.size() == data::byte_size(value.type, input.shape), "the value does not fill the shape {}",
                  input.shape);
   if (value.type == ElementType::float32 && ops::is_quantized(info) && !info.quantization.empty()) {
     std::ranges::copy(round_values(floats_in(value.bytes), {info.type, info.quantization}, input.shape),
@@ -91,7 +91,7 @@ Status Instance::prepare(int graph, std::span<const Shape> shapes) const {
 
 Status Instance::run(const Sample& sample) {
   std::vector<Shape> shapes;
-  for (const io::Array& input : sample.inputs) shapes.push_back(input.shape);
+  for (const data::Array& input : sample.inputs) shapes.push_back(input.shape);
   DEPUTY_TRY(prepare(sample.graph, shapes));
   Runner entrance = runner(sample.graph);
   for (int i = 0; i < entrance.input_count(); ++i)

@@ -1,11 +1,11 @@
 #include "deputy/quantize/quantize.h"
 
-#include "attempt.h"
 #include "deputy/ops/convolution.h"
 #include "deputy/ops/definition.h"
-#include "instance.h"
-#include "model_file.h"
-#include "named_ranges.h"
+#include "deputy/quantize/choose/named_ranges.h"
+#include "deputy/quantize/evaluate/attempt.h"
+#include "deputy/quantize/instance.h"
+#include "deputy/quantize/write/model_file.h"
 
 namespace deputy::quantize {
 namespace {
@@ -51,7 +51,7 @@ Status check_custom_quantization(const Model& model) {
     }
     for (int t = 0; t < std::ssize(graph.tensors); ++t) {
       const Tensor& tensor = graph.tensors[t];
-      DEPUTY_REQUIRE(!tensor.quantization.custom || !(is_touched[t] || io::is_floating(tensor.type)),
+      DEPUTY_REQUIRE(!tensor.quantization.custom || !(is_touched[t] || data::is_floating(tensor.type)),
                      "{} has custom quantization, which Deputy cannot read and quantizing would lose",
                      graph.tensor_label(t));
     }

@@ -1,5 +1,5 @@
+#include "deputy/quantize/json.h"
 #include "deputy/quantize/report.h"
-#include "json.h"
 
 namespace deputy::quantize {
 namespace {

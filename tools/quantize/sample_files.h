@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "deputy/inputs/inputs.h"
-#include "deputy/inputs/slot.h"
+#include "deputy/data/inputs.h"
+#include "deputy/data/slot.h"
 #include "deputy/quantize/report.h"
 #include "deputy/quantize/sample.h"
 
@@ -14,16 +14,16 @@ struct DataOptions {
   // "[NAME=]PATH": a .npy or .npz whose first axis counts the samples, or a folder of pictures. Those without a name go
   // to the other inputs, in order.
   std::vector<std::string> paths;
-  std::vector<std::string> shapes;  // as for inputs::make_slots()
-  inputs::PictureOptions picture;   // also scales an array of bytes for a float input
+  std::vector<std::string> shapes;  // as for data::make_slots()
+  data::PictureOptions picture;     // also scales an array of bytes for a float input
 };
 
 // The files that one of those paths may stand for, with the pictures in a folder. No result should replace them.
 std::vector<std::string> files_named_by(const std::string& path);
 
 // Scales each array of bytes that is for a float input, as one from a file would be. Returns the ranges that it used.
-Result<std::vector<InputPixels>> scale_pixels(const std::vector<inputs::Slot>& slots,
-                                              const inputs::PictureOptions& options, std::vector<io::Array>& values);
+Result<std::vector<InputPixels>> scale_pixels(const std::vector<data::Slot>& slots, const data::PictureOptions& options,
+                                              std::vector<data::Array>& values);
 
 class SampleFiles {
  public:
@@ -48,7 +48,7 @@ class SampleFiles {
     std::string path;
     int count = 0;
     std::function<Result<Shape>(int index)> shape;
-    std::function<Result<io::Array>(int index)> read;
+    std::function<Result<data::Array>(int index)> read;
     std::function<std::string(int index)> label;
   };
   class Opener;

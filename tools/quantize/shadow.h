@@ -35,7 +35,7 @@ class Shadow {
   const Twin& twin() const { return twin_; }
 
   // With a value for each of twin().inputs(). Floats are first quantized as the node's inputs are.
-  Status run(std::vector<io::Array> inputs);
+  Status run(std::vector<data::Array> inputs);
 
   std::vector<float> output(int index = 0) const;  // dequantized
   Shape output_shape(int index = 0) const;

@@ -1,15 +1,15 @@
-#include "source.h"
+#include "deputy/quantize/source.h"
 
 #include <cmath>
 
+#include "deputy/data/allowance.h"
 #include "deputy/format/versions.h"
 #include "deputy/graph/sparsity.h"
-#include "deputy/inputs/allowance.h"
 #include "deputy/ops/convolution.h"
+#include "deputy/quantize/choose/rules.h"
+#include "deputy/quantize/instance.h"
+#include "deputy/quantize/write/lstm.h"
 #include "deputy/registry/options.h"
-#include "instance.h"
-#include "lstm.h"
-#include "rules.h"
 
 namespace deputy::quantize {
 namespace {
@@ -56,7 +56,7 @@ Status expand_node(Source& source, int g, const Node& node) {
 // A few bytes of sparse weights can stand for gigabytes, so all that would be expanded is counted before any is.
 Status check_expansions(const Model& model, const std::vector<bool>& callable) {
   const Limits limits = DEPUTY_TRY(default_limits());
-  inputs::Allowance allowance(limits);
+  data::Allowance allowance(limits);
   for (int g = 0; g < std::ssize(model.graphs); ++g) {
     if (!callable[g]) continue;
     const Graph& graph = model.graphs[g];

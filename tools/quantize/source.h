@@ -5,7 +5,7 @@
 
 #include "deputy/ops/conversion.h"
 #include "deputy/quantize/place.h"
-#include "rounding.h"
+#include "deputy/quantize/write/rounding.h"
 
 namespace deputy::quantize {
 

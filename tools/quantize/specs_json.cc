@@ -1,9 +1,9 @@
 #include <array>
 #include <cmath>
 
-#include "deputy/io/text.h"
+#include "deputy/data/text.h"
+#include "deputy/quantize/json.h"
 #include "deputy/quantize/specs.h"
-#include "json.h"
 
 namespace deputy::quantize {
 namespace {
@@ -59,7 +59,7 @@ void visit_fields(AnySpecs& specs, const Visit& visit) {
 // A class, so that its overloads see each other in any order.
 struct Field {
   static Status expect(bool fits, const Json& json, std::string_view wanted) {
-    DEPUTY_REQUIRE(fits, "{:.60} is not {}", io::trim(dump(json, -1)), wanted);
+    DEPUTY_REQUIRE(fits, "{:.60} is not {}", data::trim(dump(json, -1)), wanted);
     return {};
   }
 
@@ -228,10 +228,10 @@ Status apply_json(std::string_view json, Specs& specs) { return apply_object(DEP
 Status apply_setting(std::string_view setting, Specs& specs) {
   const size_t equals = setting.find('=');
   DEPUTY_REQUIRE(equals != std::string_view::npos, "'{}' is not KEY=VALUE", setting);
-  const std::string_view text = io::trim(setting.substr(equals + 1));
+  const std::string_view text = data::trim(setting.substr(equals + 1));
   const Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   Json json;
-  json[std::string(io::trim(setting.substr(0, equals)))] = value.is_discarded() ? Json(text) : value;
+  json[std::string(data::trim(setting.substr(0, equals)))] = value.is_discarded() ? Json(text) : value;
   return apply_object(json, specs);
 }
 

@@ -1,7 +1,7 @@
 // What `conform`, `diff` and `fuzz` found, as reports.h has it for the other commands.
 #pragma once
 
-#include "deputy/conformance/fuzz.h"
+#include "deputy/conformance/fuzz/fuzz.h"
 #include "deputy/conformance/results.h"
 
 namespace deputy::report {
@@ -10,7 +10,7 @@ struct DiffReport {
   std::string model_path;
   std::string backends;
   const Model& model;
-  verify::Findings findings;  // whose description is the plan's JSON, or empty
+  conformance::Findings findings;  // whose description is the plan's JSON, or empty
 };
 
 struct FuzzReport {

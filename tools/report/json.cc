@@ -119,10 +119,10 @@ Json score_json(const Score& score) { return {{"class", score.index}, {"score", 
 
 Json output_json(const Output& output) {
   Json json = tensor_json(*output.tensor, output.array.shape);
-  if (!io::is_numeric(output.array.type)) return json;
+  if (!data::is_numeric(output.array.type)) return json;
   const Range range = output.range();
   json.update({{"min", range.min}, {"max", range.max}, {"mean", range.mean}, {"nans", range.nans}});
-  json["first_values"] = list(output.first_values(kMostListed), [&](io::Number value) {
+  json["first_values"] = list(output.first_values(kMostListed), [&](data::Number value) {
     if (!output.is_integral()) return Json(static_cast<double>(value));
     return value < 0 ? Json(static_cast<int64_t>(value)) : Json(static_cast<uint64_t>(value));
   });
@@ -194,12 +194,12 @@ void add_trace_events(Json& events, const BenchReport::Entry& entry, int process
   }
 }
 
-Json culprit_json(const Model& model, const verify::Culprit& culprit) {
+Json culprit_json(const Model& model, const conformance::Culprit& culprit) {
   return {{"subgraph", culprit.graph},
           {"index", culprit.node()},
           {"op", model.graphs[culprit.graph].nodes[culprit.node()].op_name()},
           {"backend", culprit.verdict.backend},
-          {"kind", culprit.verdict.outcome == verify::Outcome::crashed ? "crashed" : "wrong"},
+          {"kind", culprit.verdict.outcome == conformance::Outcome::crashed ? "crashed" : "wrong"},
           {"nodes", culprit.nodes},
           {"message", culprit.verdict.message},
           {"reproducer", culprit.reproducer.empty() ? Json() : Json(culprit.reproducer)}};
@@ -252,8 +252,8 @@ std::string to_json(const BenchReport& report) {
 }
 
 std::string to_json(const DiffReport& report) {
-  const verify::Findings& findings = report.findings;
-  const auto layer_json = [&](const verify::Layer& layer) -> Json {
+  const conformance::Findings& findings = report.findings;
+  const auto layer_json = [&](const conformance::Layer& layer) -> Json {
     return {{"subgraph", layer.graph},
             {"index", layer.node},
             {"op", report.model.graphs[layer.graph].nodes[layer.node].op_name()},

@@ -26,7 +26,7 @@ struct PlanReport {
 
 struct RunReport {
   const Interpreter& interpreter;
-  std::vector<inputs::Input> inputs;
+  std::vector<data::Input> inputs;
   std::vector<Output> outputs;
   bench::Latency latency;
 };

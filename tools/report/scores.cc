@@ -10,7 +10,7 @@ namespace {
 // The length of each list of scores in [classes], [batch, classes], [batch, 1, 1, classes] and the like; else 0.
 size_t class_count(const Output& output) {
   const Shape& shape = output.array.shape;
-  if (!io::is_numeric(output.array.type) || shape.rank() == 0 || shape.elements() == 0) return 0;
+  if (!data::is_numeric(output.array.type) || shape.rank() == 0 || shape.elements() == 0) return 0;
   const int64_t per_item = shape.elements(shape.rank() > 1 ? 1 : 0, shape.rank());
   return std::ranges::find(shape, per_item) != shape.end() ? per_item : 0;
 }
@@ -27,7 +27,7 @@ std::vector<Score> best_of(const Output& output, size_t first, const std::vector
   return scores;
 }
 
-Error explain_mismatch(const std::vector<Output>& outputs, const std::optional<io::Labels>& labels) {
+Error explain_mismatch(const std::vector<Output>& outputs, const std::optional<data::Labels>& labels) {
   std::vector<std::string> found;
   std::string_view advice;
   for (const Output& output : outputs) {
@@ -44,12 +44,12 @@ Error explain_mismatch(const std::vector<Output>& outputs, const std::optional<i
 
 }  // namespace
 
-bool Output::is_integral() const { return !io::is_floating(array.type) && tensor->quantization.empty(); }
+bool Output::is_integral() const { return !data::is_floating(array.type) && tensor->quantization.empty(); }
 
-io::Number Output::real(size_t index) const {
+data::Number Output::real(size_t index) const {
   const Quantization& quantization = tensor->quantization;
-  const io::Number stored = io::get(array, index);
-  if (quantization.empty() || io::is_floating(array.type)) return stored;
+  const data::Number stored = data::get(array, index);
+  if (quantization.empty() || data::is_floating(array.type)) return stored;
   size_t channel = 0;
   if (quantization.per_channel()) {
     channel = index / array.shape.elements(quantization.axis + 1, array.shape.rank()) % quantization.scales.size();
@@ -57,8 +57,8 @@ io::Number Output::real(size_t index) const {
   return (stored - quantization.zero_points[channel]) * quantization.scales[channel];
 }
 
-std::vector<io::Number> Output::first_values(size_t most) const {
-  std::vector<io::Number> values;
+std::vector<data::Number> Output::first_values(size_t most) const {
+  std::vector<data::Number> values;
   while (values.size() < std::min<size_t>(most, array.shape.elements())) values.push_back(real(values.size()));
   return values;
 }
@@ -86,7 +86,7 @@ std::vector<Output> copy_outputs(const Interpreter& interpreter) {
   return outputs;
 }
 
-Status rank_classes(std::vector<Output>& outputs, size_t count, const std::optional<io::Labels>& labels) {
+Status rank_classes(std::vector<Output>& outputs, size_t count, const std::optional<data::Labels>& labels) {
   bool ranked = false;
   for (Output& output : outputs) {
     const size_t classes = class_count(output);

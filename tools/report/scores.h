@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "deputy/io/array.h"
-#include "deputy/io/labels.h"
+#include "deputy/data/array.h"
+#include "deputy/data/labels.h"
 #include "deputy/runtime/interpreter.h"
 
 namespace deputy::report {
@@ -27,13 +27,13 @@ struct Range {
 
 struct Output {
   const Tensor* tensor = nullptr;
-  io::Array array;
+  data::Array array;
   std::vector<std::vector<Score>> top;  // for each item of the batch, the best first; empty unless ranked
 
   // These are for numeric types. A real value is dequantized.
   bool is_integral() const;
-  io::Number real(size_t index) const;
-  std::vector<io::Number> first_values(size_t most) const;
+  data::Number real(size_t index) const;
+  std::vector<data::Number> first_values(size_t most) const;
   Range range() const;
 };
 
@@ -41,6 +41,6 @@ std::vector<Output> copy_outputs(const Interpreter& interpreter);
 
 // Fills in `top` for the outputs that are lists of scores, and with labels, for those that the labels fit. It is an
 // error if there is none.
-Status rank_classes(std::vector<Output>& outputs, size_t count, const std::optional<io::Labels>& labels);
+Status rank_classes(std::vector<Output>& outputs, size_t count, const std::optional<data::Labels>& labels);
 
 }  // namespace deputy::report

@@ -1,11 +1,11 @@
 #include "deputy/serve/serve.h"
 
 #include "deputy/base/abi_errors.h"
+#include "deputy/conformance/harness/fence.h"
 #include "deputy/format/reader.h"
 #include "deputy/platform/thread_pool.h"
 #include "deputy/registry/options.h"
 #include "deputy/tflite/delegate.h"
-#include "deputy/verify/fence.h"
 #include "hosted_program.h"
 
 namespace deputy::worker {
@@ -184,7 +184,7 @@ class Server {
   Region& region_;
   bool is_shared_;
   const Registry& registry_;
-  std::optional<verify::FencedBackend> fenced_;
+  std::optional<conformance::FencedBackend> fenced_;
   const DeputyBackend* table_ = nullptr;
   std::vector<BackendOption> options_;
   std::unique_ptr<Guest> guest_;

@@ -1,0 +1,10 @@
+deputy_add_library(cases
+  SOURCES
+    binary.cc blocks.cc catalog.cc conversion.cc convolution.cc indexing.cc layers.cc life.cc matmul.cc movement.cc patterns.cc
+    pooling.cc random_graph.cc recurrent.cc reduction.cc sketch.cc unary.cc values.cc
+  PUBLIC Deputy::data
+  PRIVATE Deputy::format Deputy::ops)
+# Contracted arithmetic would make the cases differ between processors.
+target_compile_options(deputy_cases PRIVATE -O1 -ffp-contract=off)
+# It brings every operator's name into the namespace.
+set_source_files_properties(patterns.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

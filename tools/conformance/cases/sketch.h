@@ -1,0 +1,88 @@
+#pragma once
+
+#include "deputy/cases/cases.h"
+#include "deputy/cases/values.h"
+#include "deputy/ops/builder.h"
+
+namespace deputy::cases {
+
+using List = std::vector<int32_t>;
+
+// How a graph stores its tensors.
+struct Scheme {
+  std::string_view name;
+  ElementType data;
+  ElementType weights = data;
+
+  bool is_quantized() const { return bit_width(data) <= 16 && data != ElementType::boolean; }
+  bool is_dynamic() const { return data == ElementType::float32 && bit_width(weights) <= 8; }
+};
+
+inline constexpr Scheme kFloat32{"float32", ElementType::float32};
+inline constexpr Scheme kHalfWeights{"fp16_weights", ElementType::float32, ElementType::float16};
+inline constexpr Scheme kDynamic8{"dynamic8", ElementType::float32, ElementType::int8};
+inline constexpr Scheme kDynamic4{"dynamic4", ElementType::float32, ElementType::int4};
+inline constexpr Scheme kInt8{"int8", ElementType::int8};
+inline constexpr Scheme kInt8x4{"int8x4", ElementType::int8, ElementType::int4};
+inline constexpr Scheme kUint8{"uint8", ElementType::uint8};
+inline constexpr Scheme kInt16x8{"int16x8", ElementType::int16, ElementType::int8};
+inline constexpr Scheme kInt32{"int32", ElementType::int32};  // holds ten times the real numbers, as does the next
+inline constexpr Scheme kInt64{"int64", ElementType::int64};
+inline constexpr Scheme kBool{"bool", ElementType::boolean};
+
+// A sample in the making: a graph that knows what its tensors hold, so that it can choose their scales and draw their
+// values. Every method that adds to it draws; see Random for what that asks of the caller.
+class Sketch {
+ public:
+  Sketch(const Scheme& scheme, uint64_t seed) : scheme_(scheme), random_(seed) {}
+
+  const Scheme& scheme() const { return scheme_; }
+  Random& random() { return random_; }
+  const Tensor& tensor(int index) const { return builder_.tensor(index); }
+  Shape shape(int index) const { return tensor(index).shape; }
+  Values like(int index) const { return notes_[index].real; }  // with its type and quantization
+
+  Values settle(Values values);                    // chooses a type and a quantization, if there are none
+  Values spanning(double low, double high) const;  // quantized in 2^n steps from `low` to just below `high`
+
+  int input(const Shape& shape, const Values& values = {});
+  int constant(const Shape& shape, const Values& values = {});
+  int stored_constant(const Shape& shape, const Values& stored);  // its ends are stored numbers
+  int variable(const Shape& shape, const Values& values);
+  int integers(const List& list) { return integers(list, {static_cast<int32_t>(list.size())}); }
+  int integers(const List& list, const Shape& shape);
+
+  // Turns a constant into an input, once it has served to infer shapes. A drawn one is drawn anew for each turn.
+  int at_run_time(int constant);
+
+  List add_node(Node node, List inputs, const std::vector<Values>& results);
+  int add(Node node, List inputs, const Values& result);
+  int move(Node node, const List& inputs) { return add(std::move(node), inputs, like(inputs[0])); }
+
+  // Results that no node reads are outputs without this.
+  int output(int index);
+
+  Sample finish(int turns) &&;
+
+  // A turn for each of `sizes`, which are this sketch with inputs of other shapes.
+  Sample finish(const std::vector<Sketch>& sizes) &&;
+
+ private:
+  struct Note {
+    Values real;
+    std::optional<Values> stored;   // of those that are drawn
+    std::vector<std::byte> listed;  // of the other inputs
+  };
+
+  int note(int index, const Values& real, std::optional<Values> stored = {});
+  Model finish_model();
+  data::Array draw_input(int index, const Shape& shape);
+
+  Scheme scheme_;
+  Random random_;
+  ops::Builder builder_;
+  std::vector<Note> notes_;  // for each tensor
+  List run_time_;
+};
+
+}  // namespace deputy::cases

@@ -1,0 +1,192 @@
+#include "deputy/conformance/diff/diff.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "deputy/referee/groups.h"
+
+namespace deputy::conformance {
+namespace {
+
+struct Group {
+  int graph = 0;
+  std::vector<int32_t> nodes;  // ascending
+};
+
+class Investigation {
+ public:
+  Investigation(const Trial& trial, std::shared_ptr<const Model> model, Recording recording, const Progress& progress)
+      : trial_(trial), model_(std::move(model)), recording_(std::move(recording)), progress_(progress) {}
+
+  Status survey(const Arrays& inputs, const Describe& describe);
+  Status check_nodes();
+  Status check_groups();
+
+  Findings findings;
+
+ private:
+  Result<std::vector<Verdict>> examine(const std::vector<Group>& groups, bool show_progress = false) const;
+  Status shrink(Group group, Verdict verdict);
+  Status blame(const Group& group, const Verdict& verdict);
+  bool is_explained(const Group& group) const;
+
+  const Trial& trial_;
+  std::shared_ptr<const Model> model_;
+  Recording recording_;
+  const Progress& progress_;
+  std::vector<Group> partitions_;  // those that the backends run or may be offered, cut down to comparable nodes
+  std::optional<Verdict> failure_of_whole_;
+};
+
+// Replies with the description, any failure, and a line for each partition: its subgraph, then its nodes.
+Result<Message> plan_whole(const Trial& trial, const std::shared_ptr<const Model>& model, const Arrays& inputs,
+                           const Describe& describe) {
+  const auto subject = DEPUTY_TRY(Subject::load(trial));
+  const auto interpreter = DEPUTY_TRY(subject->start(model, trial.threads));
+  static_cast<void>(interpreter->allocate_tensors());  // as invoke_on() does
+  for (int i = 0; i < interpreter->input_count(); ++i) DEPUTY_TRY(interpreter->resize_input(i, inputs.at(i).shape));
+  DEPUTY_TRY(interpreter->allocate_tensors());
+  const auto failure = std::ranges::find_if(
+      interpreter->events(), [](const Event& event) { return event.kind != EventKind::claimed_nothing; });
+  Message reply{describe ? describe(*interpreter) : "", failure != interpreter->events().end() ? failure->message : ""};
+  for (int graph = 0; graph < std::ssize(model->graphs); ++graph) {
+    const Plan* plan = interpreter->subgraph_plan(graph);
+    for (const PartitionSummary& partition :
+         plan != nullptr ? std::span(plan->partitions) : std::span<const PartitionSummary>()) {
+      if (subject->includes(partition.backend) || partition.dynamic)
+        reply.push_back(format("{} {}", graph, join(partition.nodes, " ")));
+    }
+    if (plan == nullptr) reply.push_back(format("{}", graph));  // it is planned as it runs
+  }
+  return reply;
+}
+
+Status Investigation::survey(const Arrays& inputs, const Describe& describe) {
+  Reply reply;
+  DEPUTY_TRY(run_in_children(
+      1, 1, trial_.timeout_seconds, [&](int) { return plan_whole(trial_, model_, inputs, describe); },
+      [&](int, const Reply& heard) { reply = heard; }));
+  Message& lines = reply.message;
+  if (!reply.death.empty()) lines.resize(2);
+  findings.description = lines[0];
+  if (!reply.death.empty() || !lines[1].empty()) {  // any node may be the cause
+    failure_of_whole_ = {reply.death.empty() ? Outcome::failed : Outcome::crashed, reply.death + lines[1]};
+    lines.resize(2);
+    for (size_t graph = 0; graph < model_->graphs.size(); ++graph) lines.push_back(format("{}", graph));
+  }
+
+  std::map<int, std::vector<int32_t>> comparable;
+  for (const std::string& line : std::span(lines).subspan(2)) {
+    std::istringstream words(line);
+    Group partition;
+    words >> partition.graph;
+    if (!comparable.contains(partition.graph))
+      comparable[partition.graph] = recording_.comparable_nodes(partition.graph);
+    const std::vector<int32_t>& candidates = comparable[partition.graph];
+    if (words.eof()) partition.nodes = candidates;
+    for (int32_t node = 0; words >> node;) {
+      if (std::ranges::binary_search(candidates, node)) partition.nodes.push_back(node);
+    }
+    std::ranges::sort(partition.nodes);
+    if (!partition.nodes.empty()) partitions_.push_back(std::move(partition));
+  }
+  return {};
+}
+
+// Each is invoked twice, since some faults spare the first invoke.
+Result<std::vector<Verdict>> Investigation::examine(const std::vector<Group>& groups, bool show_progress) const {
+  const auto judge_one = [&](const Subject& subject, int index) -> Result<Verdict> {
+    const Piece piece = DEPUTY_TRY(recording_.cut(groups[index].graph, groups[index].nodes));
+    const Turns expected(2, piece.outputs);
+    return judge(subject, piece.model, Turns(2, piece.inputs), trial_.threads,
+                 {piece.has_state ? nullptr : &expected, groups[index].nodes.size() > 1});
+  };
+  std::vector<Verdict> verdicts(groups.size());
+  const int count = static_cast<int>(groups.size());
+  int done = 0;
+  DEPUTY_TRY(judge_in_children(trial_, count, judge_one, [&](int index, const Verdict& verdict) {
+    verdicts[index] = verdict;
+    if (show_progress && progress_) progress_(++done, count);
+  }));
+  return verdicts;
+}
+
+Status Investigation::blame(const Group& group, const Verdict& verdict) {
+  auto piece = DEPUTY_TRY(recording_.cut(group.graph, group.nodes));
+  findings.culprits.push_back({group.graph, group.nodes, verdict, std::move(piece)});
+  return {};
+}
+
+Status Investigation::check_nodes() {
+  std::vector<Group> singles;
+  for (const Group& partition : partitions_) {
+    for (const int node : partition.nodes) singles.push_back({partition.graph, {node}});
+  }
+  std::ranges::sort(singles, {}, [](const Group& group) { return std::pair(group.graph, group.nodes[0]); });
+  const std::vector<Verdict> verdicts = DEPUTY_TRY(examine(singles, true));
+  for (size_t i = 0; i < singles.size(); ++i) {
+    if (verdicts[i].outcome != Outcome::declined)
+      findings.layers.push_back({singles[i].graph, singles[i].nodes[0], verdicts[i]});
+    if (verdicts[i].is_fault()) DEPUTY_TRY(blame(singles[i], verdicts[i]));
+  }
+  return {};
+}
+
+bool Investigation::is_explained(const Group& group) const {
+  return std::ranges::any_of(findings.culprits, [&](const Culprit& culprit) {
+    return culprit.graph == group.graph && std::ranges::includes(group.nodes, culprit.nodes);
+  });
+}
+
+// Takes out ever shorter runs of nodes, for as long as the rest shows a fault.
+Status Investigation::shrink(Group group, Verdict verdict) {
+  for (size_t run = group.nodes.size() / 2; run > 0;) {
+    std::vector<Group> smaller;
+    for (referee::Nodes& nodes : referee::without_runs(group.nodes, run))
+      smaller.push_back({group.graph, std::move(nodes)});
+    const std::vector<Verdict> verdicts = DEPUTY_TRY(examine(smaller));
+    const auto faulty = std::ranges::find_if(verdicts, &Verdict::is_fault);
+    if (faulty != verdicts.end()) {
+      group = smaller[faulty - verdicts.begin()];
+      verdict = *faulty;
+    }
+    run = faulty != verdicts.end() ? std::min(run, group.nodes.size() / 2) : run / 2;
+  }
+  return is_explained(group) ? Status() : blame(group, verdict);
+}
+
+Status Investigation::check_groups() {
+  std::vector<Group> groups, wholes;
+  for (Group partition : partitions_) {
+    std::erase_if(partition.nodes, [&](int node) { return is_explained({partition.graph, {node}}); });
+    for (referee::Nodes& nodes : referee::neighbourhoods(model_->graphs[partition.graph], partition.nodes))
+      groups.push_back({partition.graph, std::move(nodes)});
+    if (partition.nodes.size() > 1) wholes.push_back(std::move(partition));
+  }
+  groups.insert(groups.end(), wholes.begin(), wholes.end());
+  const std::vector<Verdict> verdicts = DEPUTY_TRY(examine(groups, true));
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (verdicts[i].is_fault() && !is_explained(groups[i])) DEPUTY_TRY(shrink(groups[i], verdicts[i]));
+  }
+  std::ranges::stable_sort(findings.culprits, {},
+                           [](const Culprit& culprit) { return std::pair(culprit.graph, culprit.node()); });
+  DEPUTY_REQUIRE(!failure_of_whole_ || !findings.culprits.empty(),
+                 "the whole model could not be planned, though no part of it shows a fault: {}",
+                 failure_of_whole_->message);
+  return {};
+}
+
+}  // namespace
+
+Result<Findings> diff(const Trial& trial, const std::shared_ptr<const Model>& model, const Arrays& inputs,
+                      const Describe& describe, const Progress& progress) {
+  Investigation investigation(
+      trial, model, DEPUTY_TRY(Recording::make(trial.registry, model, inputs).within("the reference backend")),
+      progress);
+  DEPUTY_TRY(investigation.survey(inputs, describe));
+  DEPUTY_TRY(investigation.check_nodes());
+  DEPUTY_TRY(investigation.check_groups());
+  return std::move(investigation.findings);
+}
+
+}  // namespace deputy::conformance

@@ -1,0 +1,25 @@
+// Runs tasks in forked processes, so that one that crashes or hangs costs only itself.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "deputy/base/result.h"
+
+namespace deputy::conformance {
+
+using Message = std::vector<std::string>;
+
+struct Reply {
+  Message message;
+  std::string death;  // in place of that: how the process ended, and its last words
+  double seconds = 0;
+};
+
+// work(index) runs in one of `jobs` children, each of which takes task after task until it dies. hear() runs here. An
+// error from `work` ends the whole run. The calling process must have only one thread.
+Status run_in_children(int count, int jobs, double timeout_seconds, const std::function<Result<Message>(int)>& work,
+                       const std::function<void(int, const Reply&)>& hear);
+
+}  // namespace deputy::conformance

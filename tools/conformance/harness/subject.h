@@ -1,0 +1,63 @@
+// The backends that are being checked, and how a model is run on them or on the oracle.
+#pragma once
+
+#include <list>
+
+#include "deputy/conformance/harness/fence.h"
+#include "deputy/data/array.h"
+#include "deputy/referee/bounds.h"
+#include "deputy/registry/deputy.h"
+
+namespace deputy::conformance {
+
+using referee::Accuracy;
+using Arrays = std::vector<data::Array>;
+using Turns = std::vector<Arrays>;  // the inputs or outputs of one invoke after another
+
+// What to check. It loads nothing, so it is safe to hold in a process that must outlive the backends.
+struct Trial {
+  Registry registry;
+  std::string backends;
+  int threads = 1;
+  Accuracy accuracy;
+  double timeout_seconds = 60;  // for one case or node
+  int jobs = 1;                 // processes at a time
+};
+
+// Allocates for the model's own shapes first, so that other ones are a resize, as they would be in an application.
+Result<Arrays> invoke_on(Interpreter& interpreter, const Arrays& inputs);
+
+// On the reference backend, after `first` if that is not null.
+Result<Turns> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Turns& turns,
+                         const DeputyBackend* first = nullptr);
+
+// A trial's backends, loaded and fenced.
+class Subject {
+ public:
+  // Fails if one of them does not start.
+  static Result<std::unique_ptr<Subject>> load(const Trial& trial);
+
+  const Trial& trial() const { return trial_; }
+
+  // Its events are kept and not logged.
+  Result<std::unique_ptr<Interpreter>> start(std::shared_ptr<const Model> model, int threads) const;
+
+  // The same, with a partition for each node.
+  Result<std::unique_ptr<Interpreter>> start_apart(std::shared_ptr<const Model> model, int threads) const;
+
+  // Whether a plan's name for who runs a node is one of these backends.
+  bool includes(const std::string& name) const;
+
+ private:
+  explicit Subject(const Trial& trial) : trial_(trial), registry_(trial.registry), registry_apart_(trial.registry) {}
+
+  Result<const DeputyBackend*> table_for(BackendChoice& choice);
+
+  const Trial& trial_;
+  std::vector<std::shared_ptr<const DeputyBackend>> remote_tables_;
+  std::list<FencedBackend> fenced_;
+  Registry registry_, registry_apart_;
+  BackendList list_;
+};
+
+}  // namespace deputy::conformance

@@ -1,0 +1,23 @@
+find_package(FlatBuffers REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
+find_library(STB_LIBRARY NAMES libstb.a stb REQUIRED)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+add_custom_command(OUTPUT ${generated}/metadata_generated.h
+  COMMAND flatbuffers::flatc --cpp --cpp-std c++17 -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/metadata.fbs
+  DEPENDS metadata.fbs)
+
+deputy_add_library(data
+  SOURCES
+    # File formats.
+    exif.cc image.cc labels.cc npy.cc npz.cc resample.cc rows.cc text.cc zip.cc
+    # Values for a model's inputs.
+    allowance.cc feed.cc inputs.cc metadata.cc picture.cc pixel_range.cc seeded.cc slot.cc
+    ${generated}/metadata_generated.h
+  PUBLIC Deputy::runtime
+  PRIVATE ZLIB::ZLIB ${STB_LIBRARY})
+
+get_target_property(flatbuffers_headers flatbuffers::flatbuffers INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(deputy_data SYSTEM PRIVATE ${generated} ${flatbuffers_headers} ${STB_INCLUDE_DIR})
+target_compile_definitions(deputy_data PRIVATE ZLIB_CONST)

@@ -1,0 +1,19 @@
+#include "deputy/data/allowance.h"
+
+#include <utility>
+
+#include "deputy/runtime/budget.h"
+
+namespace deputy::data {
+
+Status Allowance::take(ElementType type, const Shape& shape) {
+  const Tensor tensor{.type = type, .shape = shape};
+  DEPUTY_TRY(Budget(limits_).check_tensor(tensor));
+  DEPUTY_REQUIRE(std::cmp_less_equal(taken_ + tensor.byte_size(), limits_.memory_bytes),
+                 "{} bytes, beside the {} in use, are past the limit memory_bytes={}", tensor.byte_size(), taken_,
+                 limits_.memory_bytes);
+  taken_ += tensor.byte_size();
+  return {};
+}
+
+}  // namespace deputy::data

@@ -1,5 +1,0 @@
-deputy_add_library(drivers
-  SOURCES compare.cc deputy_driver.cc driver.cc generate.cc library.cc replay.cc report.cc saved_model.cc spec.cc
-          tensorflow_driver.cc tflite_driver.cc values.cc
-  PUBLIC Deputy::io Deputy::registry
-  PRIVATE Deputy::inputs Deputy::tflite nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -1,8 +1,0 @@
-// What the readers and writers of this folder take and give.
-#pragma once
-
-#include "deputy/graph/array.h"
-
-namespace deputy::io {
-using namespace arrays;
-}
