@@ -1,5 +1,5 @@
-# Cross-compiles for 64-bit Arm Linux with Debian's g++-aarch64-linux-gnu. The target's farmhash, stb and zlib must be
-# installed, or unpacked under CMAKE_PREFIX_PATH, as `./dev cross` does.
+# Cross-compiles for 64-bit Arm Linux with Debian's g++-aarch64-linux-gnu. The target's farmhash, minizip, stb and zlib
+# must be installed, or unpacked under CMAKE_PREFIX_PATH, as `./dev cross` does.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)

@@ -39,8 +39,8 @@ endfunction()
 file(GLOB values CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/core
      ${PROJECT_SOURCE_DIR}/core/graph/*.h ${PROJECT_SOURCE_DIR}/core/ops/*.h)
 deputy_install_headers(${values} platform/mapped_file.h format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
-                       conformance/gtest.h drivers/drivers.h quantize/calibrator.h quantize/flags.h quantize/ranges.h
-                       quantize/shadow.h)
+                       conformance/gtest.h drivers/drivers.h drivers/generate.h drivers/replay.h drivers/spec.h
+                       quantize/calibrator.h quantize/flags.h quantize/ranges.h quantize/shadow.h)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION include)
 
 include(CMakePackageConfigHelpers)
@@ -62,5 +62,5 @@ set(CPACK_PACKAGE_DESCRIPTION "The deputy command, TFLite's C API, the backends,
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfarmhash-dev, libfmt-dev, libstb-dev, zlib1g-dev")  # for the SDK
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfarmhash-dev, libfmt-dev, libminizip-dev, libstb-dev, zlib1g-dev")  # for the SDK
 include(CPack)

@@ -6,7 +6,6 @@
 
 #include "deputy/conformance/conformance.h"
 #include "deputy/data/text.h"
-#include "deputy/platform/mapped_file.h"
 
 namespace deputy::conformance {
 namespace {
@@ -37,8 +36,7 @@ bool matches_any(const std::string& entry, const CaseNames& names) {
 }
 
 Result<std::vector<FailureList::Line>> FailureList::read_lines(const std::string& path) {
-  const auto file = DEPUTY_TRY(MappedFile::open(path));
-  std::string text = DEPUTY_TRY(data::decode_text(file->bytes()).within("{}", path));
+  std::string text = DEPUTY_TRY(data::read_text(path));
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::vector<Line> lines;
   for (const std::string_view line : data::split(text, "\n")) {

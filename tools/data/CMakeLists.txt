@@ -1,7 +1,11 @@
 find_package(FlatBuffers REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
+find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED)
+# The static libraries come first, so that the wheel needs neither on the user's system.
 find_library(STB_LIBRARY NAMES libstb.a stb REQUIRED)
+find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_custom_command(OUTPUT ${generated}/metadata_generated.h
@@ -16,8 +20,9 @@ deputy_add_library(data
     allowance.cc feed.cc inputs.cc metadata.cc picture.cc pixel_range.cc seeded.cc slot.cc
     ${generated}/metadata_generated.h
   PUBLIC Deputy::runtime
-  PRIVATE ZLIB::ZLIB ${STB_LIBRARY})
+  PRIVATE ${MINIZIP_LIBRARY} ZLIB::ZLIB ${STB_LIBRARY})
 
 get_target_property(flatbuffers_headers flatbuffers::flatbuffers INTERFACE_INCLUDE_DIRECTORIES)
-target_include_directories(deputy_data SYSTEM PRIVATE ${generated} ${flatbuffers_headers} ${STB_INCLUDE_DIR})
+target_include_directories(deputy_data SYSTEM PRIVATE ${generated} ${flatbuffers_headers}
+                           ${MINIZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR} ${STB_INCLUDE_DIR})
 target_compile_definitions(deputy_data PRIVATE ZLIB_CONST)

@@ -4,7 +4,6 @@
 #include <charconv>
 
 #include "deputy/data/text.h"
-#include "deputy/platform/mapped_file.h"
 
 namespace deputy::data {
 namespace {
@@ -36,8 +35,7 @@ std::optional<uint32_t> take_index(std::string_view& line) {
 }  // namespace
 
 Result<Labels> Labels::load(const std::string& path) {
-  const auto file = DEPUTY_TRY(MappedFile::open(path));
-  const std::string text = DEPUTY_TRY(decode_text(file->bytes()).within("{}", path));
+  const std::string text = DEPUTY_TRY(read_text(path));
   const std::vector<std::string_view> lines = split(text, text.find('\n') == std::string::npos ? "\r" : "\n");
   Labels labels;
   for (size_t line = 0; line < lines.size(); ++line) {

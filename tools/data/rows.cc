@@ -9,7 +9,7 @@ Result<Rows> Rows::open(std::shared_ptr<const MappedFile> file, const NpzMember*
   rows.file_ = std::move(file);
   if (member != nullptr) {
     rows.whole_ = member->header;
-    rows.member_ = std::make_unique<ZipReader>(member->source);
+    rows.member_ = DEPUTY_TRY(ZipReader::open(member->source));
     std::vector<std::byte> header(member->header.data_offset);
     DEPUTY_TRY(rows.member_->read(header));
   } else {

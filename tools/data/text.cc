@@ -1,6 +1,8 @@
 #include "deputy/data/text.h"
 
-#include <iconv.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
 #include <array>
@@ -9,24 +11,10 @@
 #include <optional>
 
 #include "deputy/data/bytes.h"
+#include "deputy/platform/mapped_file.h"
 
 namespace deputy::data {
 namespace {
-
-std::optional<std::string> to_utf8(std::string source, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(source.size() * 3, '\0');
-  char* from = source.data();
-  char* to = text.data();
-  size_t unread = source.size();
-  size_t room = text.size();
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  if (unread > 0) return std::nullopt;
-  text.resize(text.size() - room);
-  return text;
-}
 
 struct Character {
   char32_t code;
@@ -55,16 +43,25 @@ bool is_control(char32_t code) {
 
 }  // namespace
 
+// RapidJSON's stream tells the Unicode encodings apart and drops the byte order mark, which iconv does not. It is only
+// headers, so it adds nothing that a user must install.
 Result<std::string> decode_text(Bytes file) {
-  const std::string bytes(as_text(file));
-  const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  std::optional<std::string> text = to_utf8(bytes, wide ? "UTF-16" : "UTF-8");
-  if (!text && !wide) text = to_utf8(bytes, "WINDOWS-1252");
-  if (!text || text->find('\0') != std::string::npos) {
-    return Error("not text in UTF-8, Windows-1252, or UTF-16 with a byte order mark");
-  }
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  return text->substr(text->starts_with(kMark) ? kMark.size() : 0);
+  using Decoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
+  rapidjson::MemoryStream bytes(as_text(file).data(), file.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> characters(bytes);
+  rapidjson::StringBuffer decoded;
+  bool is_valid = true;
+  while (is_valid && characters.Peek() != 0) is_valid = Decoder::Transcode(characters, decoded);
+  const std::string_view text(decoded.GetString(), decoded.GetSize());
+  DEPUTY_REQUIRE(is_valid && bytes.Tell() == file.size(),
+                 "line {} is not text in UTF-8 or UTF-16; if the file has another encoding, such as Windows-1252, save "
+                 "it as UTF-8",
+                 std::ranges::count(text, '\n') + 1);
+  return std::string(text);
+}
+
+Result<std::string> read_text(const std::string& path) {
+  return decode_text(DEPUTY_TRY(MappedFile::open(path))->bytes()).within("{}", path);
 }
 
 std::string printable(std::string_view text) {

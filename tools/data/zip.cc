@@ -1,6 +1,7 @@
 #include "deputy/data/zip.h"
 
-#include <zlib.h>
+#include <minizip/unzip.h>
+#include <minizip/zip.h>
 
 #include <algorithm>
 #include <climits>
@@ -11,116 +12,102 @@ namespace deputy::data {
 namespace {
 
 constexpr std::string_view kLocalHeader = "PK\3\4";
-constexpr std::string_view kCentralHeader = "PK\1\2";
 constexpr std::string_view kEnd = "PK\5\6";
-constexpr std::string_view kEnd64 = "PK\6\6";
-constexpr std::string_view kEnd64Locator = "PK\6\7";
+constexpr size_t kEndSize = 22;  // without the archive's comment
 
-// The records' sizes, without their names and other parts of varying length.
-constexpr size_t kLocalHeaderSize = 30;
-constexpr size_t kCentralHeaderSize = 46;
-constexpr size_t kEndSize = 22;
-constexpr size_t kEnd64Size = 56;
-constexpr size_t kEnd64LocatorSize = 20;
-
-constexpr uint64_t kStored = 0;
-constexpr uint64_t kDeflated = 8;
-constexpr uint64_t kEncryptedFlag = 1;
-constexpr uint64_t kUtf8Flag = 1 << 11;
-constexpr uint64_t kZip64Extra = 1;
+constexpr int kStored = 0;
+constexpr uLong kEncryptedFlag = 1;
+constexpr uLong kUtf8Flag = 1 << 11;
+constexpr uLong kFirstOf1980 = (1 << 5 | 1) << 16;  // the format's earliest date
 constexpr uint64_t kMaxDeflateRatio = 1032;
 
-Result<Bytes> slice(Bytes file, uint64_t offset, uint64_t size) {
-  DEPUTY_REQUIRE(offset <= file.size() && size <= file.size() - offset,
-                 "the archive is damaged: it refers to bytes past its end");
-  return file.subspan(offset, size);
-}
+}  // namespace
 
-Result<Bytes> record_at(Bytes file, uint64_t offset, std::string_view signature, size_t size) {
-  const Bytes record = DEPUTY_TRY(slice(file, offset, size));
-  DEPUTY_REQUIRE(as_text(record).starts_with(signature), "the archive is damaged: no record begins at byte {}", offset);
-  return record;
-}
+// Stands in for the file that minizip would open. It is either read from `source`, or written to `written`.
+struct MemoryFile {
+  Bytes source;
+  std::string written;
+  uint64_t start = 0;  // the position of the first written byte
+  uint64_t position = 0;
 
-struct Directory {
-  uint64_t count;
-  uint64_t offset;
-  uint64_t origin = 0;  // that offsets count from: not the file's start, if the archive was simply appended
+  static MemoryFile& of(void* stream) { return *static_cast<MemoryFile*>(stream); }
+
+  static uLong read(void*, void* stream, void* target, uLong size) {
+    MemoryFile& file = of(stream);
+    const Bytes part = file.source.subspan(file.position, std::min<uint64_t>(size, file.source.size() - file.position));
+    std::ranges::copy(part, static_cast<std::byte*>(target));
+    file.position += part.size();
+    return part.size();
+  }
+
+  static uLong write(void*, void* stream, const void* bytes, uLong size) {
+    MemoryFile& file = of(stream);
+    file.written.replace(file.position - file.start, size, static_cast<const char*>(bytes), size);
+    file.position += size;
+    return size;
+  }
+
+  static long seek(void*, void* stream, ZPOS64_T offset, int origin) {
+    MemoryFile& file = of(stream);
+    const uint64_t end = file.source.size() + file.start + file.written.size();
+    if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += file.position;
+    if (origin == ZLIB_FILEFUNC_SEEK_END) offset += end;
+    if (offset > end) return -1;
+    file.position = offset;
+    return 0;
+  }
+
+  zlib_filefunc64_def callbacks() {
+    return {.zopen64_file = [](void* self, const void*, int) { return self; },
+            .zread_file = read,
+            .zwrite_file = write,
+            .ztell64_file = [](void*, void* stream) -> ZPOS64_T { return of(stream).position; },
+            .zseek64_file = seek,
+            .zclose_file = [](void*, void*) { return 0; },
+            .zerror_file = [](void*, void*) { return 1; },  // asked only after a short read, which is an error
+            .opaque = this};
+  }
 };
 
-Result<Directory> find_directory(Bytes file) {
-  const size_t end =
-      file.size() < kEndSize ? std::string_view::npos : as_text(file).rfind(kEnd, file.size() - kEndSize);
-  DEPUTY_REQUIRE(end != std::string_view::npos, "the archive is cut short: it has no table of contents");
-  if (end < kEnd64LocatorSize || !as_text(file).substr(end - kEnd64LocatorSize).starts_with(kEnd64Locator)) {
-    const uint64_t offset = integer_at(file, end + 16, 4);
-    const uint64_t claimed_end = offset + integer_at(file, end + 12, 4);
-    return Directory{integer_at(file, end + 10, 2), offset, end - std::min<uint64_t>(claimed_end, end)};
-  }
-  const Bytes end64 = DEPUTY_TRY(record_at(file, integer_at(file, end - kEnd64LocatorSize + 8, 8), kEnd64, kEnd64Size));
-  return Directory{integer_at(end64, 32, 8), integer_at(end64, 48, 8)};
+namespace {
+
+using Unzipper = std::unique_ptr<void, decltype(&unzClose)>;
+
+Result<Unzipper> open_archive(MemoryFile& file) {
+  zlib_filefunc64_def callbacks = file.callbacks();
+  Unzipper archive(unzOpen2_64("", &callbacks), unzClose);
+  DEPUTY_REQUIRE(archive, "the archive is cut short or damaged: its table of contents cannot be found");
+  return archive;
 }
 
-// A 32-bit field that is all ones has its value in the zip64 extra, in the order of `fields`.
-void widen(Bytes extras, std::initializer_list<uint64_t*> fields) {
-  size_t at = 0;
-  while (at < extras.size() && integer_at(extras, at, 2) != kZip64Extra) at += 4 + integer_at(extras, at + 2, 2);
-  at += 4;
-  for (uint64_t* field : fields) {
-    if (*field != UINT32_MAX || at + 8 > extras.size()) continue;
-    *field = integer_at(extras, at, 8);
-    at += 8;
-  }
+Result<ZipMember> current_member(unzFile archive, Bytes file) {
+  unz_file_info64 info;
+  unz64_file_pos position;
+  DEPUTY_REQUIRE(unzGetCurrentFileInfo64(archive, &info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK &&
+                     unzGetFilePos64(archive, &position) == UNZ_OK,
+                 "the archive is damaged: its table of contents cannot be read");
+  std::string name(info.size_filename, '\0');
+  DEPUTY_REQUIRE(unzGetCurrentFileInfo64(archive, nullptr, name.data(), name.size(), nullptr, 0, nullptr, 0) == UNZ_OK,
+                 "the archive is damaged: a member's name runs past its end");
+  DEPUTY_REQUIRE(!(info.flag & kEncryptedFlag), "'{}' is encrypted", name);
+  const bool is_deflated = info.compression_method == Z_DEFLATED;
+  DEPUTY_REQUIRE(is_deflated || info.compression_method == kStored,
+                 "'{}' is compressed by method {}; only stored and deflated members can be read", name,
+                 info.compression_method);
+  // Callers allocate by the claimed size, so it must be one that the stored bytes could have.
+  const uint64_t size = info.uncompressed_size, stored = info.compressed_size;
+  DEPUTY_REQUIRE(stored <= file.size(), "the archive is damaged: it refers to bytes past its end");
+  DEPUTY_REQUIRE(is_deflated ? size / kMaxDeflateRatio <= stored : size == stored,
+                 "the archive is damaged: '{}' claims to hold {} bytes in {}", name, size, stored);
+  return ZipMember{std::move(name), size, file, position.pos_in_zip_directory};
 }
 
-// Moves `offset` to the directory's next record.
-Result<ZipMember> read_member(Bytes file, uint64_t& offset) {
-  const Bytes header = DEPUTY_TRY(record_at(file, offset, kCentralHeader, kCentralHeaderSize));
-  const Bytes name = DEPUTY_TRY(slice(file, offset + header.size(), integer_at(header, 28, 2)));
-  const Bytes extras = DEPUTY_TRY(slice(file, offset + header.size() + name.size(), integer_at(header, 30, 2)));
-  offset += header.size() + name.size() + extras.size() + integer_at(header, 32, 2);
-
-  const uint64_t method = integer_at(header, 10, 2);
-  ZipMember member{.name = std::string(as_text(name)),
-                   .deflated = method == kDeflated,
-                   .size = integer_at(header, 24, 4),
-                   .checksum = static_cast<uint32_t>(integer_at(header, 16, 4))};
-  DEPUTY_REQUIRE(!(integer_at(header, 8, 2) & kEncryptedFlag), "'{}' is encrypted", member.name);
-  DEPUTY_REQUIRE(method == kStored || method == kDeflated,
-                 "'{}' is compressed by method {}; only stored and deflated members can be read", member.name, method);
-  uint64_t data_size = integer_at(header, 20, 4);
-  uint64_t start = integer_at(header, 42, 4);
-  widen(extras, {&member.size, &data_size, &start});
-
-  const Bytes local = DEPUTY_TRY(record_at(file, start, kLocalHeader, kLocalHeaderSize));
-  start += local.size() + integer_at(local, 26, 2) + integer_at(local, 28, 2);
-  member.data = DEPUTY_TRY(slice(file, start, data_size));
-  DEPUTY_REQUIRE(member.deflated ? member.size / kMaxDeflateRatio <= data_size : member.size == data_size,
-                 "the archive is damaged: '{}' claims to hold {} bytes in {}", member.name, member.size, data_size);
-  return member;
-}
-
-Status inflate_into(z_stream& stream, Bytes source, std::span<std::byte> target) {
-  const size_t end = stream.total_out + target.size();
-  stream.next_in = reinterpret_cast<const Bytef*>(source.data() + stream.total_in);
-  stream.next_out = reinterpret_cast<Bytef*>(target.data());
-  for (int status = Z_OK; status == Z_OK && stream.total_out < end;) {
-    stream.avail_in = std::min<size_t>(source.size() - stream.total_in, UINT_MAX);
-    stream.avail_out = std::min<size_t>(end - stream.total_out, UINT_MAX);
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  DEPUTY_REQUIRE(stream.total_out == end, "the compressed data is damaged");
-  return {};
-}
-
-uint32_t checksum_of(Bytes bytes, uint32_t so_far = 0) {
-  return crc32_z(so_far, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-std::string field(uint64_t value, int width) {
-  std::string bytes;
-  for (int i = 0; i < width; ++i, value >>= 8) bytes += static_cast<char>(value);
-  return bytes;
+bool add_entry(zipFile archive, const ZipEntry& entry) {
+  const zip_fileinfo info{.dosDate = kFirstOf1980};
+  return zipOpenNewFileInZip4(archive, entry.name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr, kStored, /*level=*/0,
+                              /*raw=*/0, 0, 0, 0, /*password=*/nullptr, 0, /*versionMadeBy=*/0, kUtf8Flag) == ZIP_OK &&
+         zipWriteInFileInZip(archive, entry.contents.data(), entry.contents.size()) == ZIP_OK &&
+         zipCloseFileInZip(archive) == ZIP_OK;
 }
 
 }  // namespace
@@ -135,75 +122,86 @@ bool ends_with_zip(Bytes file) {
 }
 
 Result<std::vector<ZipMember>> list_zip(Bytes file) {
-  Directory directory = DEPUTY_TRY(find_directory(file));
   std::vector<ZipMember> members;
-  for (uint64_t i = 0; i < directory.count; ++i) {
-    ZipMember member = DEPUTY_TRY(read_member(file.subspan(directory.origin), directory.offset));
+  if (as_text(file).starts_with(kEnd)) return members;  // minizip does not open an empty archive
+  MemoryFile memory{file};
+  const Unzipper archive = DEPUTY_TRY(open_archive(memory));
+  unz_global_info64 directory{};
+  unzGetGlobalInfo64(archive.get(), &directory);
+  for (uint64_t i = 0; i < directory.number_entry; ++i) {
+    DEPUTY_REQUIRE(i == 0 || unzGoToNextFile(archive.get()) == UNZ_OK,
+                   "the archive is damaged: its table of contents ends after {} of {} members", i,
+                   directory.number_entry);
+    ZipMember member = DEPUTY_TRY(current_member(archive.get(), file));
     if (!member.name.ends_with('/')) members.push_back(std::move(member));
   }
   return members;
 }
 
 struct ZipReader::State {
-  ZipMember member;
-  z_stream stream{};
-  uint64_t position = 0;
-  uint32_t checksum = 0;
+  MemoryFile file;
+  Unzipper archive{nullptr, unzClose};
+  uint64_t unread = 0;
+  uint64_t first_byte = 0;  // of the member's data, in the file
 };
 
-ZipReader::ZipReader(const ZipMember& member) : state_(new State{member}) {}
+ZipReader::ZipReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
+ZipReader::~ZipReader() = default;
 
-ZipReader::~ZipReader() { inflateEnd(&state_->stream); }
+Result<std::unique_ptr<ZipReader>> ZipReader::open(const ZipMember& member) {
+  auto state = std::make_unique<State>();
+  state->file.source = member.archive;
+  state->archive = DEPUTY_TRY(open_archive(state->file));
+  state->unread = member.size;
+  const unz64_file_pos position{member.directory_offset, 0};
+  unzFile archive = state->archive.get();
+  DEPUTY_REQUIRE(unzGoToFilePos64(archive, &position) == UNZ_OK && unzOpenCurrentFile(archive) == UNZ_OK,
+                 "the archive is damaged: the member's header does not match the table of contents");
+  state->first_byte = unzGetCurrentFileZStreamPos64(archive);
+  return std::unique_ptr<ZipReader>(new ZipReader(std::move(state)));
+}
 
 Status ZipReader::read(std::span<std::byte> target) {
-  auto& [member, stream, position, checksum] = *state_;
-  DEPUTY_REQUIRE(target.size() <= member.size - position, "the data is cut short");
-  if (member.deflated) {
-    DEPUTY_REQUIRE(stream.state != nullptr || inflateInit2(&stream, -MAX_WBITS) == Z_OK, "out of memory");
-    DEPUTY_TRY(inflate_into(stream, member.data, target));
-  } else {
-    std::ranges::copy(member.data.subspan(position, target.size()), target.begin());
+  DEPUTY_REQUIRE(target.size() <= state_->unread, "the data is cut short");
+  while (!target.empty()) {
+    const int count =
+        unzReadCurrentFile(state_->archive.get(), target.data(), std::min<size_t>(target.size(), INT_MAX));
+    DEPUTY_REQUIRE(count > 0, "the compressed data is damaged");
+    target = target.subspan(count);
+    state_->unread -= count;
+    DEPUTY_REQUIRE(state_->unread > 0 || unzCloseCurrentFile(state_->archive.get()) == UNZ_OK,
+                   "the data is damaged: it does not match its checksum");
   }
-  position += target.size();
-  if (!target.empty()) checksum = checksum_of(target, checksum);
-  DEPUTY_REQUIRE(position < member.size || checksum == member.checksum,
-                 "the data is damaged: it does not match its checksum");
   return {};
 }
 
 Bytes ZipReader::consumed() const {
-  return state_->member.data.first(state_->member.deflated ? state_->stream.total_in : state_->position);
+  const MemoryFile& file = state_->file;
+  return file.source.first(file.position).subspan(std::min(state_->first_byte, file.position));
 }
 
 Result<std::vector<std::byte>> extract(const ZipMember& member, uint64_t limit) {
+  const std::unique_ptr<ZipReader> reader = DEPUTY_TRY(ZipReader::open(member));
   std::vector<std::byte> contents(std::min(limit, member.size));
-  DEPUTY_TRY(ZipReader(member).read(contents));
+  DEPUTY_TRY(reader->read(contents));
   return contents;
 }
 
 Result<std::string> encode_zip(const std::vector<ZipEntry>& entries, size_t start) {
-  const std::string version = field(20, 2);
-  const std::string first_of_1980 = field(0, 2) + field(1 << 5 | 1, 2);
-  std::string file;
-  std::string directory;
+  constexpr size_t kLocalHeaderSize = 30;  // without the name
+  size_t end = start;
   for (const ZipEntry& entry : entries) {
     DEPUTY_REQUIRE(entry.name.size() < UINT16_MAX, "the name '{:.40}...' is too long for an archive", entry.name);
-    const std::string size = field(entry.contents.size(), 4);
-    const std::string description =
-        format("{}{}{}{}{}{}{}{}", version, field(kUtf8Flag, 2), field(kStored, 2), first_of_1980,
-               field(checksum_of(as_bytes(entry.contents)), 4), size, size, field(entry.name.size(), 2));
-    // The zeros say: no extras, and in the directory no comment, disk number or attributes.
-    directory += format("{}{}{}{}{}{}", kCentralHeader, version, description, field(0, 12),
-                        field(start + file.size(), 4), entry.name);
-    file += format("{}{}{}{}", kLocalHeader, description, field(0, 2), entry.name);
-    file += entry.contents;
+    end += kLocalHeaderSize + entry.name.size() + entry.contents.size();
   }
-  DEPUTY_REQUIRE(start + file.size() < UINT32_MAX && entries.size() < UINT16_MAX,
+  DEPUTY_REQUIRE(end < UINT32_MAX && entries.size() < UINT16_MAX,
                  "an archive of more than 4 GiB or 65534 members cannot be written");
-  const std::string count = field(entries.size(), 2);
-  file += format("{}{}{}{}{}{}{}{}", directory, kEnd, field(0, 4), count, count, field(directory.size(), 4),
-                 field(start + file.size(), 4), field(0, 2));
-  return file;
+  MemoryFile file{.start = start, .position = start};
+  zlib_filefunc64_def callbacks = file.callbacks();
+  zipFile archive = zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &callbacks);
+  const bool added = std::ranges::all_of(entries, [&](const ZipEntry& entry) { return add_entry(archive, entry); });
+  DEPUTY_REQUIRE(zipClose(archive, nullptr) == ZIP_OK && added, "out of memory");
+  return std::move(file.written);
 }
 
 }  // namespace deputy::data

@@ -1,5 +1,4 @@
-// As much of the zip format as .npz files and a model's attachments use: stored and deflated members, and zip64's wide
-// fields.
+// Zip archives in memory, through minizip: .npz files, and the files that are attached to a model.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +12,9 @@ namespace deputy::data {
 
 struct ZipMember {
   std::string name;
-  Bytes data;  // within the archive
-  bool deflated = false;
   uint64_t size = 0;  // once inflated, as the archive claims
-  uint32_t checksum = 0;
+  Bytes archive;
+  uint64_t directory_offset = 0;  // of its record in the archive's table of contents
 };
 
 bool is_zip(Bytes file);
@@ -30,7 +28,7 @@ Result<std::vector<ZipMember>> list_zip(Bytes file);
 // A member's contents, a piece at a time.
 class ZipReader {
  public:
-  explicit ZipReader(const ZipMember& member);
+  static Result<std::unique_ptr<ZipReader>> open(const ZipMember& member);
   ~ZipReader();
 
   // Fills `target`. The read that reaches the member's end verifies its checksum.
@@ -40,6 +38,8 @@ class ZipReader {
 
  private:
   struct State;
+  explicit ZipReader(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
 

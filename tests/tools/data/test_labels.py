@@ -33,7 +33,7 @@ FORMS = {
     "cr": PLAIN.replace("\n", "\r").encode(),
     "utf-16 le": ("\ufeff" + PLAIN.replace("\n", "\r\n")).encode("utf-16-le"),
     "utf-16 be": ("\ufeff" + PLAIN).encode("utf-16-be"),
-    "windows-1252": PLAIN.encode("cp1252"),
+    "utf-16 without a mark": PLAIN.encode("utf-16-le"),
     "blank lines at the end": (PLAIN + "\n \n\r\n").encode(),
     "blank lines throughout": ("\n" + PLAIN.replace("\n", " \n\n")).encode(),
     "quoted": numbered('"{1}"\n'),
@@ -73,6 +73,9 @@ def test_gaps_are_classes_without_a_name():
         (PLAIN.encode(), 2, "remove it"),
         (b"\n\n", 3, "no labels"),
         (b"\x89PNG\0\0", 3, "not text"),
+        (b"cats\ndogs\0\nbirds\n", 3, "line 2 is not text"),
+        ("tea\nmilk\ncafé\n".encode("cp1252"), 3, "line 3 is not text in UTF-8 or UTF-16"),
+        ("tea\nmilk\ncafé".encode("cp1252"), 3, "such as Windows-1252, save it as UTF-8"),
     ],
 )
 def test_labels_that_do_not_fit(contents, classes, expected):
