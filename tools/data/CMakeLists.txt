@@ -15,7 +15,7 @@ add_custom_command(OUTPUT ${generated}/metadata_generated.h
 deputy_add_library(data
   SOURCES
     # File formats.
-    exif.cc image.cc labels.cc npy.cc npz.cc resample.cc rows.cc text.cc zip.cc
+    exif.cc image.cc labels.cc npy.cc npz.cc resample.cc rows.cc text.cc text_proto.cc zip.cc
     # Values for a model's inputs.
     allowance.cc feed.cc inputs.cc metadata.cc picture.cc pixel_range.cc seeded.cc slot.cc
     ${generated}/metadata_generated.h

@@ -1,113 +1,28 @@
 #include "deputy/drivers/spec.h"
 
-#include <algorithm>
 #include <filesystem>
 
-#include "deputy/data/bytes.h"
 #include "deputy/data/text.h"
+#include "deputy/data/text_proto.h"
 #include "deputy/platform/mapped_file.h"
 
 namespace deputy::drivers {
 namespace {
 
 namespace fs = std::filesystem;
+using Reader = data::TextProtoReader;
 
 // Specs are stored, so every release reads every earlier version. One without the field is TFLite's.
 constexpr std::string_view kVersionField = "deputy_spec_version";
 constexpr std::string_view kVersion = "1";
 
-// Reads `name: value` and `name { ... }`. Quotes have no escapes, as in TFLite.
-class Reader {
- public:
-  explicit Reader(std::string_view text) : rest_(text) {}
-
-  int line() const { return line_; }
-
-  // Calls read(name) for each field up to the end of the text or, given the line that opened one, of a block.
-  template <class Read>
-  Status fields(Read read, int opened = 0) {
-    while (true) {
-      skip(" \t\r\n,;");
-      if (rest_.empty() && opened != 0) return Error("line {}: this block is never closed", opened);
-      if (rest_.empty() || (opened != 0 && take('}'))) return {};
-      const std::string_view name = word();
-      DEPUTY_REQUIRE(!name.empty(), "line {}: '{}' stands where a field's name should", line_, rest_[0]);
-      DEPUTY_TRY(read(name));
-    }
-  }
-
-  template <class Read>
-  Status block(std::string_view name, Read read) {
-    const int opened = line_;
-    take(':');
-    DEPUTY_REQUIRE(take('{'), "line {}: '{}' must be followed by a block in braces", opened, name);
-    return fields(read, opened);
-  }
-
-  Result<std::string> value(std::string_view name) {
-    const int start = line_;
-    DEPUTY_REQUIRE(take(':'), "line {}: '{}' must be followed by a colon and a value", start, name);
-    if (!take('"')) {
-      const std::string_view bare = word();
-      DEPUTY_REQUIRE(!bare.empty(), "line {}: '{}' has no value", start, name);
-      return std::string(bare.substr(0, bare.find_last_not_of(",;") + 1));
-    }
-    const size_t end = rest_.find('"');
-    // What a lost quote leaves: the text runs on to the one that opens another field's value.
-    const std::string_view quoted = data::trim(rest_.substr(0, end));
-    DEPUTY_REQUIRE(end != std::string_view::npos && !quoted.ends_with("key:") && !quoted.ends_with("value:"),
-                   "line {}: a quote is never closed", start);
-    advance(end + 1);
-    return std::string(quoted);
-  }
-
-  // For a field that may not repeat.
-  Status set(std::string_view name, std::optional<std::string>& target) {
-    DEPUTY_REQUIRE(!target, "line {}: '{}' is given twice", line_, name);
-    target = DEPUTY_TRY(value(name));
-    return {};
-  }
-
-  Error unknown(std::string_view name, std::string_view known) const {
-    constexpr size_t kMostShown = 40;
-    return Error("line {}: '{}' is not a field here; there are {}", line_, name.substr(0, kMostShown), known);
-  }
-
- private:
-  std::string_view advance(size_t size) {
-    const std::string_view passed = rest_.substr(0, size);
-    line_ += static_cast<int>(std::ranges::count(passed, '\n'));
-    rest_.remove_prefix(passed.size());
-    return passed;
-  }
-
-  // Comments too.
-  void skip(std::string_view characters) {
-    advance(rest_.find_first_not_of(characters));
-    while (rest_.starts_with('#')) {
-      advance(rest_.find_first_of("\r\n"));
-      advance(rest_.find_first_not_of(characters));
-    }
-  }
-
-  bool take(char character) {
-    skip(" \t\r\n");
-    return rest_.starts_with(character) && !advance(1).empty();
-  }
-
-  std::string_view word() { return advance(rest_.find_first_of(" \t\r\n{}:\"")); }
-
-  std::string_view rest_;
-  int line_ = 1;
-};
-
 Status read_entry(Reader& reader, std::string_view name, std::vector<Entry>& entries) {
   const int line = reader.line();
   std::optional<std::string> key;
   std::optional<std::string> value;
-  DEPUTY_TRY(reader.block(name, [&](std::string_view field) -> Status {
+  DEPUTY_TRY(reader.message(name, [&](std::string_view field) -> Status {
     if (field != "key" && field != "value") return reader.unknown(field, "key and value");
-    return reader.set(field, field == "key" ? key : value);
+    return reader.set_once(field, field == "key" ? key : value);
   }));
   DEPUTY_REQUIRE(key && value, "line {}: '{}' has no {}", line, name, key ? "value" : "key");
   entries.push_back({std::move(*key), std::move(*value), line});
@@ -125,7 +40,7 @@ Status read_reset(Reader& reader, std::vector<Step>& steps) {
 
 Status read_reshape(Reader& reader, std::vector<Step>& steps) {
   Step& step = steps.emplace_back(Step{.kind = Step::Kind::reshape, .line = reader.line()});
-  return reader.block("reshape", [&](std::string_view field) -> Status {
+  return reader.message("reshape", [&](std::string_view field) -> Status {
     return field == "input" ? read_entry(reader, field, step.inputs) : reader.unknown(field, "only inputs");
   });
 }
@@ -133,8 +48,8 @@ Status read_reshape(Reader& reader, std::vector<Step>& steps) {
 Status read_invoke(Reader& reader, std::vector<Step>& steps) {
   Step& step = steps.emplace_back(Step{.kind = Step::Kind::invoke, .line = reader.line()});
   std::optional<std::string> id;
-  DEPUTY_TRY(reader.block("invoke", [&](std::string_view field) -> Status {
-    if (field == "id") return reader.set(field, id);
+  DEPUTY_TRY(reader.message("invoke", [&](std::string_view field) -> Status {
+    if (field == "id") return reader.set_once(field, id);
     if (field == "input") return read_entry(reader, field, step.inputs);
     if (field == "output") return read_entry(reader, field, step.expected.values);
     if (field == "output_shape") return read_entry(reader, field, step.expected.shapes);
@@ -183,14 +98,14 @@ Status write_step(std::string& text, const Step& step) {
 }  // namespace
 
 Result<Spec> parse_spec(std::string_view text) {
-  Reader reader(text);
+  Reader reader(text, Reader::Dialect::spec);
   std::optional<std::string> model;
   std::optional<std::string> signature;
   std::vector<Step> steps;
-  DEPUTY_TRY(reader.fields([&](std::string_view field) -> Status {
+  DEPUTY_TRY(reader.read_all([&](std::string_view field) -> Status {
     if (field == kVersionField) return read_version(reader);
-    if (field == "load_model") return reader.set(field, model);
-    if (field == "signature") return reader.set(field, signature);
+    if (field == "load_model") return reader.set_once(field, model);
+    if (field == "signature") return reader.set_once(field, signature);
     if (field == "init_state") return read_reset(reader, steps);
     if (field == "reshape") return read_reshape(reader, steps);
     if (field == "invoke") return read_invoke(reader, steps);

@@ -287,7 +287,9 @@ TEST(Specs, WhatIsWrongIsNamed) {
             "no tensor is named 'x'"},
            {R"("mode": "int8", "serialized_quant_stats": "entries { params { num_bits: 4")",
             "entries/params/num_bits is not a field"},
-           {R"("mode": "int8", "serialized_quant_stats": "entries { name: 't0")", "ends inside entries"},
+           {R"("mode": "int8", "serialized_quant_stats": "entries { name: 't0")", "line 1: a quote is never closed"},
+           {R"("mode": "int8", "serialized_quant_stats": "\nentries { name: 't0'")",
+            "line 2: this block is never closed"},
            {R"("inference_type": "int8")", "the input tensor 0 ('t0') has no range"}}) {
     EXPECT_THAT(test::message_of(try_quantize(perceptron(), "{" + fields + "}", noise_feeds(1, 64))),
                 HasSubstr(message));

@@ -4,13 +4,13 @@
 
 #include <cmath>
 
+#include "deputy/data/text_proto.h"
 #include "deputy/quantize/number.h"
 
 namespace deputy::quantize {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r\n,;:";
-constexpr std::string_view kWordEnds = " \t\r\n,;:{}#";
+using data::TextProtoReader;
 
 struct NamedEntry {
   std::string name;
@@ -19,73 +19,43 @@ struct NamedEntry {
   int ranges = 0;
 };
 
-class EntryParser {
- public:
-  explicit EntryParser(std::string_view text) : rest_(text) {}
+Error unread_field(const TextProtoReader& reader, std::string_view parent, std::string_view field) {
+  return Error("line {}: {}{} is not a field that Deputy reads", reader.line(), parent, field);
+}
 
-  Result<std::vector<NamedEntry>> parse() {
-    std::string path;  // of the open messages
-    for (std::string word = next(); !word.empty(); word = next()) {
-      if (word == "}" && !path.empty()) {
-        path.resize(path.rfind('/'));
-      } else if (const std::string value = next(); value == "{") {
-        path += '/' + word;
-        DEPUTY_TRY(open(path));
-      } else {
-        DEPUTY_TRY(set(format("{}/{}", path, word), value));
-      }
-    }
-    DEPUTY_REQUIRE(path.empty(), "the text ends inside {}", path.substr(1));
-    return entries_;
-  }
-
- private:
-  Status open(const std::string& path) {
-    if (path == "/entries") {
-      entries_.emplace_back();
-    } else if (path == "/entries/params/min_max") {
-      ++entries_.back().ranges;
-    } else {
-      DEPUTY_REQUIRE(path == "/entries/params", "{} is not a field that Deputy reads", path.substr(1));
-    }
+Status read_min_max(TextProtoReader& reader, Range& range) {
+  return reader.message("min_max", [&](std::string_view field) -> Status {
+    if (field != "min" && field != "max") return unread_field(reader, "entries/params/min_max/", field);
+    const std::string value = DEPUTY_TRY(reader.value(field));
+    (field == "min" ? range.min : range.max) = DEPUTY_TRY(parse_number<double>(value).within("line {}", reader.line()));
     return {};
-  }
+  });
+}
 
-  Status set(const std::string& path, const std::string& value) {
-    if (path == "/entries/name" || path == "/entries/name_regex") {
-      entries_.back().name = value.substr(value.starts_with('"') ? 1 : 0);
-      entries_.back().is_pattern = path.ends_with("regex");
-      return {};
-    }
-    const bool is_min = path == "/entries/params/min_max/min";
-    DEPUTY_REQUIRE(is_min || path == "/entries/params/min_max/max", "{} is not a field that Deputy reads",
-                   path.substr(1));
-    (is_min ? entries_.back().range.min : entries_.back().range.max) = DEPUTY_TRY(parse_number<double>(value));
+Status read_named_entry(TextProtoReader& reader, NamedEntry& entry) {
+  const auto read_param = [&](std::string_view field) -> Status {
+    if (field != "min_max") return unread_field(reader, "entries/params/", field);
+    ++entry.ranges;
+    return read_min_max(reader, entry.range);
+  };
+  return reader.message("entries", [&](std::string_view field) -> Status {
+    if (field == "params") return reader.message(field, read_param);
+    if (field != "name" && field != "name_regex") return unread_field(reader, "entries/", field);
+    entry.name = DEPUTY_TRY(reader.value(field));
+    entry.is_pattern = field == "name_regex";
     return {};
-  }
+  });
+}
 
-  // Empty at the end. A string keeps one opening quote, so that it is never taken for a brace or for the end.
-  std::string next() {
-    for (skip(rest_.find_first_not_of(kBlanks)); rest_.starts_with('#'); skip(rest_.find_first_not_of(kBlanks)))
-      skip(rest_.find('\n'));
-    if (!rest_.starts_with('"') && !rest_.starts_with('\'')) {
-      const std::string word(rest_.substr(0, std::max<size_t>(rest_.find_first_of(kWordEnds), 1)));
-      skip(word.size());
-      return word;
-    }
-    std::string text = "\"";
-    size_t i = 1;
-    for (; i < rest_.size() && rest_[i] != rest_[0]; ++i)
-      text += rest_[rest_[i] == '\\' && i + 1 < rest_.size() ? ++i : i];
-    skip(i + 1);
-    return text;
-  }
-
-  void skip(size_t count) { rest_.remove_prefix(std::min(count, rest_.size())); }
-
-  std::string_view rest_;
-  std::vector<NamedEntry> entries_;
-};
+Result<std::vector<NamedEntry>> parse_named_entries(std::string_view text) {
+  TextProtoReader reader(text, TextProtoReader::Dialect::protobuf);
+  std::vector<NamedEntry> entries;
+  DEPUTY_TRY(reader.read_all([&](std::string_view field) -> Status {
+    if (field != "entries") return unread_field(reader, "", field);
+    return read_named_entry(reader, entries.emplace_back());
+  }));
+  return entries;
+}
 
 Result<std::vector<Place>> tensors_named(const NamedEntry& entry, const Model& model) {
   regex_t pattern;
@@ -109,7 +79,7 @@ Result<std::vector<Place>> tensors_named(const NamedEntry& entry, const Model& m
 
 Result<std::map<Place, Range>> named_ranges(std::string_view text, const Model& model) {
   std::map<Place, Range> ranges;
-  for (const NamedEntry& entry : DEPUTY_TRY(EntryParser(text).parse())) {
+  for (const NamedEntry& entry : DEPUTY_TRY(parse_named_entries(text))) {
     DEPUTY_REQUIRE(entry.ranges == 1 && std::isfinite(entry.range.width()) && entry.range.width() > 0,
                    "'{}' must have one min_max, whose min is below its max", entry.name);
     for (const Place& place : DEPUTY_TRY(tensors_named(entry, model))) ranges[place] = entry.range;
