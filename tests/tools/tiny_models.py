@@ -100,3 +100,26 @@ def chain(length: int) -> Path:
     tensors = [Tensor([1, 4], name=b"t%d" % i).table() for i in range(length + 1)]
     nodes = [{0: 0, 1: indices(i), 2: indices(i + 1)} for i in range(length)]
     return write(Path("chain.tflite"), {0: tensors, 1: indices(0), 2: indices(length), 3: nodes}, [LOGISTIC])
+
+
+def two_signatures(keys: Sequence[bytes | None] = (b"first", b"second")) -> Path:
+    """The main graph is a LOGISTIC. The other gives c = LEAKY_RELU(a) with alpha 0.5, and d = c + b.
+
+    The second signature lists its inputs and outputs in the reverse of the graph's order. A key of None leaves one out.
+    """
+    add, leaky_relu, leaky_relu_options = 0, 98, 75
+    half = struct.unpack("<i", struct.pack("<f", 0.5))[0]
+    main: Table = {0: [Tensor([1, 4], name=name).table() for name in (b"t0", b"t1")], 1: indices(0), 2: indices(1)}
+    main[3] = [{0: 0, 1: indices(0), 2: indices(1)}]
+    tensors = [Tensor([1 if name == b"b" else -1, 4], name=name).table() for name in (b"a", b"b", b"c", b"d")]
+    nodes = [
+        {0: 1, 1: indices(0), 2: indices(2), 3: leaky_relu_options, 4: {0: half}},
+        {0: 2, 1: indices(2, 1), 2: indices(3)},
+    ]
+    other: Table = {0: tensors, 1: indices(0, 1), 2: indices(2, 3), 3: nodes}
+    ports: list[Table] = [
+        {0: [{0: b"x", 1: 0}], 1: [{0: b"y", 1: 1}]},
+        {0: [{0: b"offset", 1: 1}, {0: b"value", 1: 0}], 1: [{0: b"sum", 1: 3}, {0: b"leaky", 1: 2}]},
+    ]
+    signatures = [ports[graph] | {2: key, 4: graph} for graph, key in enumerate(keys) if key]
+    return write(Path("two.tflite"), main, [LOGISTIC, leaky_relu, add], signatures, fields={2: [main, other]})

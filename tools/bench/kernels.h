@@ -39,8 +39,7 @@ struct OperatorTime {
 };
 
 // Adds the spans of an invoke that began at `begin_ns` to their kernels, which stay in the order of their first runs.
-void add_profile(std::vector<Kernel>& kernels, const Interpreter& interpreter, const Profile& profile,
-                 int64_t begin_ns);
+void add_profile(std::vector<Kernel>& kernels, const Runner& runner, const Profile& profile, int64_t begin_ns);
 
 // Where several kernels share nodes, as when one quantizes and the next multiplies, the one with the most nodes
 // keeps the multiply-adds and bytes, or else the slowest.

@@ -5,6 +5,7 @@
 
 #include "deputy/base/math.h"
 #include "deputy/data/feed.h"
+#include "deputy/data/signature.h"
 
 namespace deputy::bench {
 namespace {
@@ -21,7 +22,7 @@ int64_t process_memory(std::string_view key) {
   return kibibytes * 1024;
 }
 
-Result<Latency> time_invokes(Interpreter& interpreter, const Effort& effort) {
+Result<Latency> time_invokes(Runner& runner, const Effort& effort) {
   std::vector<int64_t> samples;
   const Stopwatch total;
   const auto wants_more = [&] {
@@ -31,20 +32,20 @@ Result<Latency> time_invokes(Interpreter& interpreter, const Effort& effort) {
   };
   while (wants_more()) {
     const Stopwatch watch;
-    DEPUTY_TRY(interpreter.invoke());
+    DEPUTY_TRY(runner.invoke());
     samples.push_back(watch.elapsed_ns());
   }
   return summarize(std::move(samples));
 }
 
-Status profile_invokes(Interpreter& interpreter, const Stopwatch& clock, Measurement& result) {
+Status profile_invokes(Runner& runner, const Stopwatch& clock, Measurement& result) {
   Profile profile;
   for (int64_t run = 0; run < std::min(ceil_div(result.latency.runs, 2), kMostProfiledRuns); ++run) {
     profile.clear();
     const int64_t begin_ns = clock.elapsed_ns();
-    DEPUTY_TRY(interpreter.invoke(&profile));
+    DEPUTY_TRY(runner.invoke(&profile));
     result.profiled_invokes.push_back({begin_ns, clock.elapsed_ns()});
-    add_profile(result.kernels, interpreter, profile, begin_ns);
+    add_profile(result.kernels, runner, profile, begin_ns);
   }
   credit_work_once(result.kernels);
   return {};
@@ -59,18 +60,19 @@ Result<Measurement> measure(const Job& job, const Registry& registry) {
   const auto model = DEPUTY_TRY(load_model(job.model_path));
   result.load = {0, clock.elapsed_ns()};
   const auto interpreter = DEPUTY_TRY(create_interpreter(model, job.options, registry));
-  DEPUTY_TRY(data::feed(*interpreter, job.inputs));
+  Runner runner = DEPUTY_TRY(data::runner_for(*interpreter, DEPUTY_TRY(data::find_signature(*model, job.signature))));
+  DEPUTY_TRY(data::feed(runner, job.inputs));
   result.prepare = {result.load.end_ns, clock.elapsed_ns()};
-  DEPUTY_TRY(interpreter->invoke());
+  DEPUTY_TRY(runner.invoke());
   result.first_invoke = {result.prepare.end_ns, clock.elapsed_ns()};
 
-  for (int run = 0; run < job.effort.warmup; ++run) DEPUTY_TRY(interpreter->invoke());
+  for (int run = 0; run < job.effort.warmup; ++run) DEPUTY_TRY(runner.invoke());
   result.peak_memory = process_memory("VmHWM:") - memory_before;  // before our own samples take any
-  result.latency = DEPUTY_TRY(time_invokes(*interpreter, job.effort));
-  DEPUTY_TRY(profile_invokes(*interpreter, clock, result));
+  result.latency = DEPUTY_TRY(time_invokes(runner, job.effort));
+  DEPUTY_TRY(profile_invokes(runner, clock, result));
 
-  result.arena_size = static_cast<int64_t>(interpreter->plan().arena_size);
-  for (const NodePlacement& node : interpreter->plan().nodes) result.node_backends.push_back(node.backend);
+  result.arena_size = static_cast<int64_t>(runner.plan().arena_size);
+  for (const NodePlacement& node : runner.plan().nodes) result.node_backends.push_back(node.backend);
   result.events = interpreter->events();
   return result;
 }

@@ -22,6 +22,7 @@ struct Effort {
 
 struct Job {
   std::string model_path;
+  std::string signature;  // empty for the main graph
   InterpreterOptions options;
   std::vector<data::Input> inputs;
   Effort effort;

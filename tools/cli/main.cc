@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "commands.h"
+#include "command_line.h"
 #include "deputy/base/guard.h"
 #include "deputy/base/log.h"
 #include "deputy/data/text.h"
@@ -24,13 +24,32 @@ int reserve_standard_output() {
   return reserved;
 }
 
+Result<OutputFiles> check_and_reserve(const CommandLine& line) {
+  OutputFiles files;
+  if (!line.command) return files;
+  DEPUTY_TRY(line.command->check());
+  protect_inputs(line.libraries, files);
+  DEPUTY_TRY(line.command->reserve_files(files));
+  DEPUTY_REQUIRE(!line.command->json || !files.writes_to(STDOUT_FILENO),
+                 "standard output can take the JSON or a file, but not both");
+  return files;
+}
+
+Result<Outcome> execute(const CommandLine& line, OutputFiles& files) {
+  if (!line.command) return Outcome{line.help};
+  Registry registry;
+  for (const std::string& path : line.libraries) DEPUTY_TRY(Registry::load_library(path));
+  for (const std::string& symbol : line.registerers) DEPUTY_TRY(registry.add_registerer_by_name(symbol));
+  return line.command->run(registry, files);
+}
+
 Status run_command_line(int count, const char* const* words, int& exit_status) {
-  const Arguments arguments = DEPUTY_TRY(parse_arguments(count, words));
-  OutputFiles files = DEPUTY_TRY(reserve_outputs(arguments));
+  const CommandLine line = DEPUTY_TRY(parse_command_line(count, words));
+  OutputFiles files = DEPUTY_TRY(check_and_reserve(line));
   int output = files.writes_to(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
-  if (arguments.json && arguments.command != Command::worker) output = reserve_standard_output();
+  if (line.command && line.command->json && !line.command->uses_standard_output()) output = reserve_standard_output();
   DEPUTY_REQUIRE(output >= 0, "cannot write to standard output: {}", std::strerror(errno));
-  Outcome outcome = DEPUTY_TRY(execute(arguments, files));
+  Outcome outcome = DEPUTY_TRY(execute(line, files));
   std::fflush(stdout);  // what a plugin has printed comes first
   DEPUTY_TRY(deliver(files, outcome, output));
   exit_status = outcome.found_difference ? kFoundDifference : 0;

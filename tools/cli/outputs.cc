@@ -7,21 +7,15 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
-#include <set>
 
-#include "deputy/conformance/harness/reproducer.h"
 #include "deputy/data/bytes.h"
 #include "deputy/data/text.h"
-#include "deputy/drivers/spec.h"
 #include "deputy/quantize/sample_files.h"
+#include "deputy/registry/backend_list.h"
 #include "deputy/worker/process.h"
-#include "shared.h"
 
 namespace deputy::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr const char* kIsRead = "the command also names it for something else";
 
@@ -32,68 +26,6 @@ void protect_command_files(const std::string& command, OutputFiles& files) {
     files.protect(word, kIsRead);
     for (const std::string_view part : data::split(word, " \t'\"=;&|<>()")) files.protect(std::string(part), kIsRead);
   }
-}
-
-// A backend's option may name a file, such as a vendor's settings. A wrong list is reported where it is used.
-void protect_backend_files(const Arguments& arguments, OutputFiles& files) {
-  for (const std::string& text : backend_lists(arguments)) {
-    const Result<BackendList> list = parse_backend_list(text);
-    for (const BackendChoice& choice : list.ok() ? *list : BackendList()) {
-      if (choice.name.find('/') != std::string::npos || choice.name.ends_with(".so"))
-        files.protect(choice.name, kIsRead);
-      for (const BackendOption& option : choice.options) {
-        if (option.name == "via") protect_command_files(option.value, files);
-        if (option.name == "settings" || option.value.find_first_of("./") != std::string::npos)
-          files.protect(option.value, kIsRead);
-      }
-    }
-  }
-}
-
-void protect_inputs(const Arguments& arguments, OutputFiles& files) {
-  const Arguments::Quantize& given = arguments.quantize;
-  files.protect(arguments.model, "it is the model");
-  files.protect(arguments.test.target, "it is the model");
-  for (const std::string& path : {arguments.labels, given.spec, arguments.test.tflite, arguments.test.tensorflow})
-    files.protect(path, kIsRead);
-  for (const auto* paths : {&arguments.libraries, &arguments.merge, &given.statistics}) {
-    for (const std::string& path : *paths) files.protect(path, kIsRead);
-  }
-  for (const auto* named_paths : {&arguments.inputs, &given.data}) {
-    for (const std::string& argument : *named_paths) {
-      for (std::string& path : quantize::files_named_by(argument)) files.protect(std::move(path), kIsRead);
-    }
-  }
-  protect_backend_files(arguments, files);
-}
-
-// How many culprits there will be is not known yet, so this takes every number that a file already has.
-Status reserve_reproducers(const std::string& first, OutputFiles& files) {
-  std::set<size_t> numbers{1};
-  const std::string prefix = fs::path(first).stem().string() + '.';
-  std::error_code error;
-  for (fs::directory_iterator entry(fs::absolute(first, error).parent_path(), error), end; !error && entry != end;
-       entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    if (!name.starts_with(prefix)) continue;
-    const size_t number = std::strtoul(&name[prefix.size()], nullptr, 10);
-    const auto is_named = [&](const std::string& path) { return fs::path(path).filename() == name; };
-    if (number > 1 && std::ranges::any_of(conformance::reproducer_files(reproducer_path(first, number)), is_named))
-      numbers.insert(number);
-  }
-  for (const size_t number : numbers) {
-    for (const std::string& path : conformance::reproducer_files(reproducer_path(first, number)))
-      DEPUTY_TRY(files.reserve(path));
-  }
-  return {};
-}
-
-// A slip in the order of the words must not cost the user a model.
-Status reserve_spec(const std::string& path, OutputFiles& files) {
-  std::error_code ignored;
-  DEPUTY_REQUIRE(!fs::is_regular_file(path, ignored) || drivers::load_spec(path).ok(),
-                 "cannot write {}: it exists, and is not a spec", path);
-  return files.reserve(path);
 }
 
 // Puts off the signals that would end the process while it has drafts. Waits for a pipe still end at once.
@@ -126,28 +58,34 @@ class HeldSignals {
 
 }  // namespace
 
-std::string reproducer_path(const std::string& first, size_t number) {
-  return number == 1 ? first : fs::path(first).replace_extension(format(".{}.tflite", number)).string();
+void protect_model(const std::string& path, OutputFiles& files) { files.protect(path, "it is the model"); }
+
+void protect_inputs(const std::vector<std::string>& paths, OutputFiles& files) {
+  for (const std::string& path : paths) files.protect(path, kIsRead);
 }
 
-Result<OutputFiles> reserve_outputs(const Arguments& arguments) {
-  OutputFiles files;
-  protect_inputs(arguments, files);
-  // The two lists may be one file, which is then brought up to date.
-  if (!arguments.save_failures.empty()) DEPUTY_TRY(files.reserve(arguments.save_failures));
-  files.protect(arguments.known_failures, kIsRead);
-  for (const std::string& path :
-       {arguments.output, arguments.html, arguments.junit, arguments.trace, arguments.quantize.save_spec}) {
+void protect_data(const std::vector<std::string>& named_paths, OutputFiles& files) {
+  for (const std::string& argument : named_paths) protect_inputs(quantize::files_named_by(argument), files);
+}
+
+// A backend's option may name a file, such as a vendor's settings. A wrong list is reported where it is used.
+void protect_backend_files(const std::string& backend_list, OutputFiles& files) {
+  const Result<BackendList> list = parse_backend_list(backend_list);
+  for (const BackendChoice& choice : list.ok() ? *list : BackendList()) {
+    if (choice.name.find('/') != std::string::npos || choice.name.ends_with(".so")) files.protect(choice.name, kIsRead);
+    for (const BackendOption& option : choice.options) {
+      if (option.name == "via") protect_command_files(option.value, files);
+      if (option.name == "settings" || option.value.find_first_of("./") != std::string::npos)
+        files.protect(option.value, kIsRead);
+    }
+  }
+}
+
+Status reserve_outputs(const std::vector<std::string>& paths, OutputFiles& files) {
+  for (const std::string& path : paths) {
     if (!path.empty()) DEPUTY_TRY(files.reserve(path));
   }
-  if (arguments.test.generate) DEPUTY_TRY(reserve_spec(arguments.test.spec, files));
-  if (!arguments.reproducer.empty()) {
-    DEPUTY_TRY(arguments.command == Command::diff ? reserve_reproducers(arguments.reproducer, files)
-                                                  : files.reserve_folder(arguments.reproducer));
-  }
-  DEPUTY_REQUIRE(!arguments.json || !files.writes_to(STDOUT_FILENO),
-                 "standard output can take the JSON or a file, but not both");
-  return files;
+  return {};
 }
 
 Status deliver(OutputFiles& files, Outcome& outcome, int descriptor) {

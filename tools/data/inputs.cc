@@ -76,6 +76,7 @@ class Filler {
       const std::optional<Pending>& value = values_[slot.index];
       inputs.push_back(value ? DEPUTY_TRY(value->read().within("{}", value->origin))
                              : seeded_input(slot, options_.seed));
+      inputs.back().label = slot.label();
       if (Array& array = inputs.back().array; array.type == ElementType::boolean) {  // kernels may count on 0 and 1
         for (std::byte& flag : array.bytes) flag = std::byte{flag != std::byte{0}};
       }
@@ -191,7 +192,7 @@ class Filler {
 }  // namespace
 
 Result<std::vector<Input>> make_inputs(const Model& model, const InputOptions& options) {
-  std::vector<Slot> slots = DEPUTY_TRY(make_slots(model, options.shapes));
+  std::vector<Slot> slots = DEPUTY_TRY(make_slots_for(model, options.signature, options.shapes));
   for (const Slot& slot : slots) {
     DEPUTY_REQUIRE(bit_width(slot.tensor->type) > 0, "{} has type {}, for which no value can be given here",
                    slot.label(), slot.tensor->type);

@@ -32,8 +32,11 @@ struct InputOptions {
   uint32_t seed = 0;  // for the inputs that no file gives
   Limits limits;
 
-  // Hears the shapes before any large value is made, so that the rest of the model can be held to the limits too.
+  // Is called with the shapes before any large value is made, so that the rest of the model can be checked against the
+  // limits too.
   TryShapes try_shapes;
+
+  const Signature* signature = nullptr;  // whose inputs are wanted; null for those of the main graph
 };
 
 struct Input {
@@ -41,9 +44,10 @@ struct Input {
   std::string source;  // for a reader: the file and what was done to it, or the seed
   bool seeded = false;
   bool guesses_range = false;  // of a picture's pixels
+  std::string label;           // for messages: "input 0 ('image')"
 };
 
-// One for each input of the main graph. A shape may differ from the model's, which feed() then resizes.
+// One for each input, in order. A shape may differ from the model's, which feed() then resizes.
 Result<std::vector<Input>> make_inputs(const Model& model, const InputOptions& options);
 
 }  // namespace deputy::data

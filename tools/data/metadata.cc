@@ -31,7 +31,7 @@ Result<PixelRange> range_from_metadata(const Slot& slot) {
   const size_t count = slot.model->graphs[slot.graph].inputs.size();
   DEPUTY_REQUIRE(tensors->size() == count, "the model's metadata describes {}, not {}",
                  count_of(tensors->size(), "input"), count);
-  const auto* units = tensors->Get(slot.index)->process_units();
+  const auto* units = tensors->Get(slot.index_in_graph)->process_units();
   if (!units) return absent;
 
   std::optional<PixelRange> range;

@@ -12,7 +12,7 @@ namespace {
 Slot make_slot(const Model& model, int graph, int index) {
   const int tensor_index = model.graphs[graph].inputs[index];
   const Tensor& tensor = model.graphs[graph].tensors[tensor_index];
-  Slot slot{index, &tensor, {tensor.name}, tensor.shape, tensor.shape, &model, graph};
+  Slot slot{index, &tensor, {tensor.name}, tensor.shape, tensor.shape, &model, graph, index};
   for (const Signature& signature : model.signatures) {
     for (const Signature::Port& port : signature.inputs) {
       const bool is_new = std::ranges::find(slot.names, port.name) == slot.names.end();
@@ -33,8 +33,23 @@ Status set_shape(std::vector<Slot>& slots, std::vector<bool>& is_set, std::strin
   if (equals != std::string_view::npos) index = DEPUTY_TRY(find_slot(slots, argument.substr(0, equals)))->index;
   DEPUTY_REQUIRE(index < slots.size(), "the model has only {}", count_of(slots.size(), "input"));
   DEPUTY_REQUIRE(!is_set[index], "{} is given two shapes", slots[index].label());
-  slots[index].shape = slots[index].pattern = DEPUTY_TRY(parse_shape(argument.substr(equals + 1)));
+  Slot& slot = slots[index];
+  const Shape shape = DEPUTY_TRY(parse_shape(argument.substr(equals + 1)));
+  DEPUTY_REQUIRE(slot.is_resizable || slot.accepts(slot.tensor->type, shape).ok(),
+                 "{} has shape {}, and in a signature only a -1 can change", slot.label(), slot.pattern);
+  slot.shape = slot.pattern = shape;
   is_set[index] = true;
+  return {};
+}
+
+Status set_shapes(std::vector<Slot>& slots, const std::vector<std::string>& shapes) {
+  std::vector<bool> is_set(slots.size());
+  for (const bool named : {true, false}) {
+    for (const std::string& argument : shapes) {
+      if ((argument.find('=') != std::string::npos) != named) continue;
+      DEPUTY_TRY(set_shape(slots, is_set, argument).within("--shape {}", argument));
+    }
+  }
   return {};
 }
 
@@ -55,7 +70,7 @@ Result<Shape> parse_shape(std::string_view text) {
   return Shape::checked(dims);
 }
 
-std::string Slot::label() const { return format("input {} ('{}')", index, tensor->name); }
+std::string Slot::label() const { return format("input {} ('{}')", index, names[0]); }
 
 Status Slot::accepts(ElementType type, const Shape& given) const {
   const bool unranked = !tensor->has_rank && shape.rank() == 0;
@@ -67,7 +82,7 @@ Status Slot::accepts(ElementType type, const Shape& given) const {
   const Quantization& quantization = tensor->quantization;
   if (is_floating(type) && !is_floating(tensor->type) && !quantization.empty()) {
     advice = format(", quantized with scale {} and zero point {}", quantization.scale(), quantization.zero_point());
-  } else if (type == tensor->type && given.rank() == shape.rank()) {
+  } else if (is_resizable && type == tensor->type && given.rank() == shape.rank()) {
     advice = format("; to resize the input, add --shape {}={}", index, join(given, ","));
   }
   return Error("the array is {}{}, but {} takes {}{}{}", type, given, label(), tensor->type, pattern, advice);
@@ -89,13 +104,29 @@ Result<std::vector<Slot>> make_slots(const Model& model, const std::vector<std::
   std::vector<Slot> slots;
   while (slots.size() < model.graphs[graph].inputs.size())
     slots.push_back(make_slot(model, graph, static_cast<int>(slots.size())));
-  std::vector<bool> is_set(slots.size());
-  for (const bool named : {true, false}) {
-    for (const std::string& argument : shapes) {
-      if ((argument.find('=') != std::string::npos) != named) continue;
-      DEPUTY_TRY(set_shape(slots, is_set, argument).within("--shape {}", argument));
-    }
+  DEPUTY_TRY(set_shapes(slots, shapes));
+  return slots;
+}
+
+Result<std::vector<Slot>> make_slots_for(const Model& model, const Signature* signature,
+                                         const std::vector<std::string>& shapes) {
+  if (signature == nullptr) return make_slots(model, shapes);
+  const std::vector<int32_t>& tensors = model.graphs[signature->graph].inputs;
+  std::vector<Slot> slots;
+  for (const Signature::Port& port : signature->inputs) {
+    const auto found = std::ranges::find(tensors, port.tensor);
+    DEPUTY_REQUIRE(found != tensors.end(), "signature '{}': '{}' is no input of its subgraph", signature->key,
+                   port.name);
+    Slot slot = make_slot(model, signature->graph, static_cast<int>(found - tensors.begin()));
+    slot.index = static_cast<int>(slots.size());
+    slot.is_resizable = false;
+    slot.names = {port.name};
+    // The tensor's own name serves too, unless the signature gives it to an input.
+    if (std::ranges::count(signature->inputs, slot.tensor->name, &Signature::Port::name) == 0)
+      slot.names.push_back(slot.tensor->name);
+    slots.push_back(std::move(slot));
   }
+  DEPUTY_TRY(set_shapes(slots, shapes));
   return slots;
 }
 

@@ -10,7 +10,8 @@ struct DiffReport {
   std::string model_path;
   std::string backends;
   const Model& model;
-  conformance::Findings findings;  // whose description is the plan's JSON, or empty
+  const Signature* signature = nullptr;  // null for the main graph
+  conformance::Findings findings;        // whose description is the plan's JSON, or empty
 };
 
 struct FuzzReport {

@@ -107,8 +107,28 @@ Json plan_json(const Graph& graph, const Plan& plan) {
           {"measurements_are_cached", plan.measurements.are_cached}};
 }
 
-Json tensor_json(const Tensor& tensor, const Shape& shape) {
-  Json json = {{"name", tensor.name}, {"type", to_string(tensor.type)}, {"shape", shape.dims()}};
+Json coverage_json(const data::SignatureCoverage& coverage) {
+  return {{"signature", coverage.key ? Json(*coverage.key) : Json()},
+          {"other_signatures", coverage.others},
+          {"subgraph", coverage.graph}};
+}
+
+// A signature has its own order and names for a graph's inputs and outputs.
+Json ports_json(const Runner& runner) {
+  Json inputs = Json::array(), input_names = Json::array(), outputs = Json::array(), output_names = Json::array();
+  for (int i = 0; i < runner.input_count(); ++i) {
+    inputs.push_back(runner.input_tensor(i));
+    input_names.push_back(runner.input_name(i));
+  }
+  for (int i = 0; i < runner.output_count(); ++i) {
+    outputs.push_back(runner.output_tensor(i));
+    output_names.push_back(runner.output_name(i));
+  }
+  return {{"inputs", inputs}, {"outputs", outputs}, {"input_names", input_names}, {"output_names", output_names}};
+}
+
+Json tensor_json(const std::string& name, const Tensor& tensor, const Shape& shape) {
+  Json json = {{"name", name}, {"tensor", tensor.name}, {"type", to_string(tensor.type)}, {"shape", shape.dims()}};
   if (!tensor.quantization.empty()) {
     json["quantization"] = {{"scales", tensor.quantization.scales}, {"zero_points", tensor.quantization.zero_points}};
   }
@@ -118,7 +138,7 @@ Json tensor_json(const Tensor& tensor, const Shape& shape) {
 Json score_json(const Score& score) { return {{"class", score.index}, {"score", score.value}, {"label", score.label}}; }
 
 Json output_json(const Output& output) {
-  Json json = tensor_json(*output.tensor, output.array.shape);
+  Json json = tensor_json(output.name, *output.tensor, output.array.shape);
   if (!data::is_numeric(output.array.type)) return json;
   const Range range = output.range();
   json.update({{"min", range.min}, {"max", range.max}, {"mean", range.mean}, {"nans", range.nans}});
@@ -215,11 +235,13 @@ std::string to_json(const BackendsReport& report) {
 std::string to_json(const PlanReport& report) {
   const Interpreter& interpreter = report.interpreter;
   Json json = {{"model", report.model_path}};
-  json.update(plan_json(interpreter.graph(), interpreter.plan()));
+  json.update(coverage_json(data::coverage_of(interpreter.model(), report.signature)));
+  json.update(plan_json(report.runner.graph(), report.runner.plan()));
+  json.update(ports_json(report.runner));
   json["subgraphs"] = Json::array();
-  for (int index = 1; index < std::ssize(interpreter.model().graphs); ++index) {
+  for (int index = 0; index < std::ssize(interpreter.model().graphs); ++index) {
     const Plan* plan = interpreter.subgraph_plan(index);
-    if (plan == nullptr) continue;
+    if (plan == nullptr || index == report.runner.graph_index()) continue;
     const Graph& graph = interpreter.model().graphs[index];
     json["subgraphs"].push_back({{"index", index}, {"name", graph.name}});
     json["subgraphs"].back().update(plan_json(graph, *plan));
@@ -231,17 +253,21 @@ std::string to_json(const PlanReport& report) {
 std::string to_json(const RunReport& report) {
   Json inputs = Json::array();
   for (int i = 0; i < std::ssize(report.inputs); ++i) {
-    inputs.push_back(tensor_json(*report.interpreter.input(i).info, report.inputs[i].array.shape));
+    inputs.push_back(
+        tensor_json(report.runner.input_name(i), *report.runner.input(i).info, report.inputs[i].array.shape));
     inputs.back()["source"] = report.inputs[i].source;
   }
-  return dump({{"inputs", inputs},
+  Json json = coverage_json(data::coverage_of(report.interpreter.model(), report.signature));
+  json.update({{"inputs", inputs},
                {"outputs", list(report.outputs, output_json)},
                {"latency", latency_json(report.latency)},
                {"events", list(report.interpreter.events(), event_json)}});
+  return dump(json);
 }
 
 std::string to_json(const BenchReport& report) {
   Json json{{"model", report.model_path}, {"threads", report.threads}, {"results", list(report.entries, entry_json)}};
+  json.update(coverage_json(report.coverage));
   if (const auto& best = report.ceilings) {
     json["ceilings"] = {{"threads", best->threads},
                         {"float_gmac_per_s", best->float_products},
@@ -262,13 +288,15 @@ std::string to_json(const DiffReport& report) {
             {"ratio", layer.verdict.ratio},
             {"ok", !layer.verdict.is_fault()}};
   };
-  return dump(
-      {{"model", report.model_path},
-       {"backends", report.backends},
+  Json json = {{"model", report.model_path}};
+  json.update(coverage_json(data::coverage_of(report.model, report.signature)));
+  json.update(
+      {{"backends", report.backends},
        {"checked", findings.layers.size()},
        {"culprits", list(findings.culprits, [&](const auto& culprit) { return culprit_json(report.model, culprit); })},
        {"layers", list(findings.layers, layer_json)},
        {"plan", findings.description.empty() ? Json() : Json::parse(findings.description)}});
+  return dump(json);
 }
 
 std::string to_json(const FuzzReport& report) {

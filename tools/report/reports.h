@@ -9,6 +9,7 @@
 
 #include "deputy/bench/ceilings.h"
 #include "deputy/bench/measure.h"
+#include "deputy/data/signature.h"
 #include "deputy/report/scores.h"
 
 namespace deputy::report {
@@ -20,12 +21,16 @@ struct BackendsReport {
 
 struct PlanReport {
   std::string model_path;
-  const Interpreter& interpreter;  // with its tensors allocated
-  bool in_full = false;            // the text has a line for every node, however many there are
+  const Interpreter& interpreter;
+  const Runner& runner;                  // with its tensors allocated
+  const Signature* signature = nullptr;  // the runner's; null for the main graph
+  bool in_full = false;                  // the text has a line for every node, however many there are
 };
 
 struct RunReport {
   const Interpreter& interpreter;
+  const Runner& runner;
+  const Signature* signature = nullptr;
   std::vector<data::Input> inputs;
   std::vector<Output> outputs;
   bench::Latency latency;
@@ -42,6 +47,7 @@ struct BenchReport {
 
   std::string model_path;
   int threads = 1;
+  data::SignatureCoverage coverage;
   std::vector<Entry> entries;  // at least one
   Detail detail = Detail::operators;
   std::optional<bench::Ceilings> ceilings;  // with Detail::nodes

@@ -32,8 +32,8 @@ Error explain_mismatch(const std::vector<Output>& outputs, const std::optional<d
   std::string_view advice;
   for (const Output& output : outputs) {
     const size_t classes = class_count(output);
-    found.push_back(classes > 1 ? format("'{}' has {} classes", output.tensor->name, classes)
-                                : format("'{}' is {}{}", output.tensor->name, output.array.type, output.array.shape));
+    found.push_back(classes > 1 ? format("'{}' has {} classes", output.name, classes)
+                                : format("'{}' is {}{}", output.name, output.array.type, output.array.shape));
     if (!labels || classes <= 1) continue;
     if (classes == labels->count() + 1) advice = "; if class 0 is the background, add a first line for it";
     if (classes == labels->count() - 1) advice = "; if the first line is a heading or the background, remove it";
@@ -77,11 +77,12 @@ Range Output::range() const {
   return range;
 }
 
-std::vector<Output> copy_outputs(const Interpreter& interpreter) {
+std::vector<Output> copy_outputs(const Runner& runner) {
   std::vector<Output> outputs;
-  for (int i = 0; i < interpreter.output_count(); ++i) {
-    const TensorView view = interpreter.output(i);
-    outputs.push_back({view.info, {view.info->type, view.shape, {view.bytes.begin(), view.bytes.end()}}});
+  for (int i = 0; i < runner.output_count(); ++i) {
+    const TensorView view = runner.output(i);
+    outputs.push_back(
+        {runner.output_name(i), view.info, {view.info->type, view.shape, {view.bytes.begin(), view.bytes.end()}}});
   }
   return outputs;
 }

@@ -26,6 +26,7 @@ struct Range {
 };
 
 struct Output {
+  std::string name;  // the signature's name for it, or else the tensor's
   const Tensor* tensor = nullptr;
   data::Array array;
   std::vector<std::vector<Score>> top;  // for each item of the batch, the best first; empty unless ranked
@@ -37,7 +38,7 @@ struct Output {
   Range range() const;
 };
 
-std::vector<Output> copy_outputs(const Interpreter& interpreter);
+std::vector<Output> copy_outputs(const Runner& runner);
 
 // Fills in `top` for the outputs that are lists of scores, and with labels, for those that the labels fit. It is an
 // error if there is none.

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +21,7 @@ from numpy.typing import ArrayLike
 from ._backends import Backends, Choice, File, as_text
 from ._installation import COMMAND
 from .lib._native import check_limits
+from .reports import _signature_note
 
 _MOST_SHOWN = 20
 T = TypeVar("T", "Case", "Culprit")
@@ -42,7 +43,7 @@ def _run(command: str, subject: str, **options: object) -> Any:
 
 
 def _from_json(kind: type[T], facts: dict[str, Any]) -> T:
-    return kind(**{field.name: facts[field.name] for field in fields(kind)})
+    return kind(**{each.name: facts[each.name] for each in fields(kind)})
 
 
 def _summary(headline: str, lines: list[str]) -> str:
@@ -118,7 +119,7 @@ def conform(
         timeout=timeout,
     )
     facts["cases"] = [_from_json(Case, case) for case in facts["cases"]]
-    return Conformance(**{field.name: facts[field.name] for field in fields(Conformance)})
+    return Conformance(**{each.name: facts[each.name] for each in fields(Conformance)})
 
 
 @dataclass(frozen=True)
@@ -144,13 +145,21 @@ class Difference:
     checked: int
     """The number of nodes that were compared with the reference."""
     culprits: list[Culprit]
+    signature: str | None = None
+    """The key of the signature that was checked; None for a main graph that has none."""
+    other_signatures: list[str] = field(default_factory=list)
+    """The model's other keys, which were not checked."""
 
     def __bool__(self) -> bool:
         return not self.culprits
 
     def __repr__(self) -> str:
         lines = [f"node {each.index} ({each.op}) on {each.backend}: {each.message}" for each in self.culprits]
-        return _summary(f"{len(lines)} wrong of {self.checked} checked", lines)
+        headline = [
+            f"{len(lines)} wrong of {self.checked} checked",
+            *_signature_note(self.signature, self.other_signatures),
+        ]
+        return _summary("; ".join(headline), lines)
 
 
 def diff(
@@ -158,6 +167,7 @@ def diff(
     backends: Backends | None = None,
     inputs: Sequence[ArrayLike] | Mapping[str, ArrayLike] | None = None,
     *,
+    signature: str | None = None,
     reproducer: File | None = None,
     seed: int | None = None,
     exact: bool = False,
@@ -167,8 +177,9 @@ def diff(
 ) -> Difference:
     """Compares backends with the reference, node by node, on a model's path or contents.
 
-    `inputs` has an array for each input, in order or by name; without it they are seeded. The options are those of
-    `deputy diff`, and bad ones raise ValueError. Give a backend `required` to rule out that it was passed over.
+    It checks the main graph, or `signature`. `inputs` has an array for each input, in order or by name; without it they
+    are seeded. The options are those of `deputy diff`, and bad ones raise ValueError. Give a backend `required` to rule
+    out that it was passed over.
     """
     if isinstance(inputs, np.ndarray):
         raise TypeError("inputs is a list with an array for each input: write [array]")
@@ -183,6 +194,7 @@ def diff(
             f"{folder}/model.tflite" if isinstance(model, bytes) else os.fspath(model),
             backends=None if backends is None else as_text(backends),
             input=None if inputs is None else archive,
+            signature=signature,
             reproducer=reproducer,
             seed=seed,
             exact=bool(exact),
@@ -190,7 +202,8 @@ def diff(
             threads=threads,
             timeout=timeout,
         )
-    return Difference(facts["checked"], [_from_json(Culprit, culprit) for culprit in facts["culprits"]])
+    culprits = [_from_json(Culprit, culprit) for culprit in facts["culprits"]]
+    return Difference(facts["checked"], culprits, facts["signature"], facts["other_signatures"])
 
 
 def _save(path: Path, arrays: Mapping[str, ArrayLike]) -> None:

@@ -243,9 +243,11 @@ class Interpreter:
     def plan(self, subgraph_index: int = 0) -> Plan:
         """Who runs each node, and why the backends before it declined. Allocates tensors if that is still to do."""
         graph = _index(subgraph_index, "subgraph")
+        return self._plan(graph, next((key for key, each in self._signatures.items() if each["graph"] == graph), None))
+
+    def _plan(self, graph: int, signature: str | None) -> Plan:
         if self._engine.plan(graph) is None:
-            is_signature = any(each["graph"] == graph for each in self._signatures.values())
-            self._engine.allocate(graph if is_signature else 0)
+            self._engine.allocate(0 if signature is None else graph)
             self._warn_of_events()
         if (facts := self._engine.plan(graph)) is None:
             raise ValueError(f"subgraph {graph} has no plan: nothing has called it yet")
@@ -256,7 +258,10 @@ class Interpreter:
         ]
         partitions = [Partition(**each) for each in facts["partitions"]]
         measurements = [Measurement(**each) for each in facts["measurements"]]
-        return Plan(nodes, partitions, facts["arena_bytes"], measurements, facts["measurements_are_cached"])
+        others = [key for key in self._signatures if key != signature]
+        return Plan(
+            nodes, partitions, facts["arena_bytes"], measurements, facts["measurements_are_cached"], signature, others
+        )
 
     @property
     def events(self) -> list[Event]:
@@ -330,6 +335,7 @@ class SignatureRunner:
         if signature_key not in signatures:
             raise ValueError(f"there is no signature {signature_key!r}; the model has {list(signatures)}")
         self._interpreter = interpreter
+        self._key = signature_key
         self._graph: int = interpreter._signatures[signature_key]["graph"]
         self._inputs, self._outputs = signatures[signature_key]["inputs"], signatures[signature_key]["outputs"]
 
@@ -362,7 +368,7 @@ class SignatureRunner:
 
     def plan(self) -> Plan:
         """As `Interpreter.plan`, for the shapes of the last call."""
-        return self._interpreter.plan(self._graph)
+        return self._interpreter._plan(self._graph, self._key)
 
     def profile(self, /, **kwargs: ArrayLike) -> list[Span]:
         """Calls the signature, and returns the time of each kernel."""

@@ -4,6 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 
+def _signature_note(signature: str | None, others: list[str]) -> list[str]:
+    """A line that names the signatures which a report leaves out, or no line if there are none."""
+    used = "no signature" if signature is None else f"only signature {signature!r}"
+    return [f"this covers {used}; the model also has {', '.join(map(repr, others))}"] if others else []
+
+
 @dataclass(frozen=True)
 class Node:
     """Who runs a node. A folded one's backend is `constant`, a user's kernel's `operator`, control flow's `runtime`."""
@@ -49,6 +55,10 @@ class Plan:
     arena_bytes: int
     measurements: list[Measurement]
     measurements_are_cached: bool
+    signature: str | None = None
+    """The key of the signature that runs this subgraph, if one does."""
+    other_signatures: list[str] = field(default_factory=list)
+    """The model's other keys. `get_signature_runner(key).plan()` gives the plan of each."""
 
     def __str__(self) -> str:
         nodes = Counter(node.backend for node in self.nodes)
@@ -60,7 +70,7 @@ class Plan:
             for name, count in nodes.most_common()
         ]
         lines += [f"{name} declined {count} {op}: {why}" for (name, op, why), count in refusals.most_common()]
-        return "\n".join(lines)
+        return "\n".join(lines + _signature_note(self.signature, self.other_signatures))
 
 
 @dataclass(frozen=True)

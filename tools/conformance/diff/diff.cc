@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "deputy/conformance/harness/reproducer.h"
+#include "deputy/data/signature.h"
 #include "deputy/referee/groups.h"
 
 namespace deputy::conformance {
@@ -18,7 +20,7 @@ class Investigation {
   Investigation(const Trial& trial, std::shared_ptr<const Model> model, Recording recording, const Progress& progress)
       : trial_(trial), model_(std::move(model)), recording_(std::move(recording)), progress_(progress) {}
 
-  Status survey(const Arrays& inputs, const Describe& describe);
+  Status survey(const Signature* signature, const Arrays& inputs, const Describe& describe);
   Status check_nodes();
   Status check_groups();
 
@@ -39,16 +41,18 @@ class Investigation {
 };
 
 // Replies with the description, any failure, and a line for each partition: its subgraph, then its nodes.
-Result<Message> plan_whole(const Trial& trial, const std::shared_ptr<const Model>& model, const Arrays& inputs,
-                           const Describe& describe) {
+Result<Message> plan_whole(const Trial& trial, const std::shared_ptr<const Model>& model, const Signature* signature,
+                           const Arrays& inputs, const Describe& describe) {
   const auto subject = DEPUTY_TRY(Subject::load(trial));
   const auto interpreter = DEPUTY_TRY(subject->start(model, trial.threads));
-  static_cast<void>(interpreter->allocate_tensors());  // as invoke_on() does
-  for (int i = 0; i < interpreter->input_count(); ++i) DEPUTY_TRY(interpreter->resize_input(i, inputs.at(i).shape));
-  DEPUTY_TRY(interpreter->allocate_tensors());
+  Runner runner = DEPUTY_TRY(data::runner_for(*interpreter, signature));
+  static_cast<void>(runner.allocate_tensors());  // as invoke_on() does
+  for (int i = 0; i < runner.input_count(); ++i) DEPUTY_TRY(runner.resize_input(i, inputs.at(i).shape));
+  DEPUTY_TRY(runner.allocate_tensors());
   const auto failure = std::ranges::find_if(
       interpreter->events(), [](const Event& event) { return event.kind != EventKind::claimed_nothing; });
-  Message reply{describe ? describe(*interpreter) : "", failure != interpreter->events().end() ? failure->message : ""};
+  Message reply{describe ? describe(*interpreter, runner) : "",
+                failure != interpreter->events().end() ? failure->message : ""};
   for (int graph = 0; graph < std::ssize(model->graphs); ++graph) {
     const Plan* plan = interpreter->subgraph_plan(graph);
     for (const PartitionSummary& partition :
@@ -61,10 +65,10 @@ Result<Message> plan_whole(const Trial& trial, const std::shared_ptr<const Model
   return reply;
 }
 
-Status Investigation::survey(const Arrays& inputs, const Describe& describe) {
+Status Investigation::survey(const Signature* signature, const Arrays& inputs, const Describe& describe) {
   Reply reply;
   DEPUTY_TRY(run_in_children(
-      1, 1, trial_.timeout_seconds, [&](int) { return plan_whole(trial_, model_, inputs, describe); },
+      1, 1, trial_.timeout_seconds, [&](int) { return plan_whole(trial_, model_, signature, inputs, describe); },
       [&](int, const Reply& heard) { reply = heard; }));
   Message& lines = reply.message;
   if (!reply.death.empty()) lines.resize(2);
@@ -179,14 +183,20 @@ Status Investigation::check_groups() {
 }  // namespace
 
 Result<Findings> diff(const Trial& trial, const std::shared_ptr<const Model>& model, const Arrays& inputs,
-                      const Describe& describe, const Progress& progress) {
+                      const Describe& describe, const Progress& progress, const Signature* signature) {
   Investigation investigation(
-      trial, model, DEPUTY_TRY(Recording::make(trial.registry, model, inputs).within("the reference backend")),
-      progress);
-  DEPUTY_TRY(investigation.survey(inputs, describe));
+      trial, model,
+      DEPUTY_TRY(Recording::make(trial.registry, model, signature, inputs).within("the reference backend")), progress);
+  DEPUTY_TRY(investigation.survey(signature, inputs, describe));
   DEPUTY_TRY(investigation.check_nodes());
   DEPUTY_TRY(investigation.check_groups());
   return std::move(investigation.findings);
+}
+
+Status save_culprit(Culprit& culprit, const std::string& path, OutputFiles& files) {
+  DEPUTY_TRY(save_reproducer(path, *culprit.piece.model, culprit.piece.inputs, culprit.piece.outputs, files));
+  culprit.reproducer = path;
+  return {};
 }
 
 }  // namespace deputy::conformance

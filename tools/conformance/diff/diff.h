@@ -4,6 +4,7 @@
 
 #include "deputy/conformance/diff/recording.h"
 #include "deputy/conformance/harness/judge.h"
+#include "deputy/platform/output_file.h"
 
 namespace deputy::conformance {
 
@@ -18,7 +19,7 @@ struct Culprit {
   std::vector<int32_t> nodes;  // ascending; without any one of them the fault is gone
   Verdict verdict;
   Piece piece;
-  std::string reproducer;  // for the caller to note where it saved the piece
+  std::string reproducer;  // the path that save_culprit() was given
 
   int node() const { return nodes.back(); }
 };
@@ -29,11 +30,16 @@ struct Findings {
   std::vector<Culprit> culprits;
 };
 
-using Describe = std::function<std::string(const Interpreter&)>;
+using Describe = std::function<std::string(const Interpreter&, const Runner&)>;
 using Progress = std::function<void(int done, int total)>;
 
-// The backends are loaded only in child processes, where `describe` runs too.
+// The backends are loaded only in child processes, where `describe` runs too. `inputs` are for `signature`, or if that
+// is null, for the main graph.
 Result<Findings> diff(const Trial& trial, const std::shared_ptr<const Model>& model, const Arrays& inputs,
-                      const Describe& describe = {}, const Progress& progress = {});
+                      const Describe& describe = {}, const Progress& progress = {},
+                      const Signature* signature = nullptr);
+
+// Adds the culprit's nodes to `files` as a reproducer, and notes the path in it.
+Status save_culprit(Culprit& culprit, const std::string& path, OutputFiles& files);
 
 }  // namespace deputy::conformance

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "deputy/data/feed.h"
+#include "deputy/data/signature.h"
 #include "deputy/ops/definition.h"
 
 namespace deputy::conformance {
@@ -13,7 +14,7 @@ struct SubgraphsThatRan final : Observer {
   void begin(int graph, const PartitionSummary&) override { graphs.insert(graph); }
   void end(int, const PartitionSummary&, std::span<const ProfileSpan>, bool) override {}
 
-  std::set<int> graphs{0};
+  std::set<int> graphs;
 };
 
 bool refers_to_a_subgraph(const Node& node) {
@@ -105,18 +106,22 @@ class Cutter {
 
 }  // namespace
 
-Status Recording::try_shapes(const Registry& registry, std::shared_ptr<const Model> model,
+Status Recording::try_shapes(const Registry& registry, std::shared_ptr<const Model> model, const Signature* signature,
                              const std::vector<Shape>& shapes) {
   const auto oracle =
       DEPUTY_TRY(create_interpreter(std::move(model), {.backends = "reference", .reuse_memory = false}, registry));
-  return data::allocate_for(*oracle, shapes);
+  Runner runner = DEPUTY_TRY(data::runner_for(*oracle, signature));
+  return data::allocate_for(runner, shapes);
 }
 
-Result<Recording> Recording::make(const Registry& registry, std::shared_ptr<const Model> model, const Arrays& inputs) {
+Result<Recording> Recording::make(const Registry& registry, std::shared_ptr<const Model> model,
+                                  const Signature* signature, const Arrays& inputs) {
   SubgraphsThatRan observer;
+  observer.graphs.insert(data::graph_of(signature));
   const auto oracle = DEPUTY_TRY(
       create_interpreter(model, {.backends = "reference", .reuse_memory = false, .observer = &observer}, registry));
-  DEPUTY_TRY(invoke_on(*oracle, inputs));
+  Runner entry = DEPUTY_TRY(data::runner_for(*oracle, signature));
+  DEPUTY_TRY(invoke_on(entry, inputs));
   Recording recording;
   recording.model_ = std::move(model);
   for (const int graph : observer.graphs) {

@@ -16,10 +16,12 @@ struct Piece {
 
 class Recording {
  public:
-  static Result<Recording> make(const Registry& registry, std::shared_ptr<const Model> model, const Arrays& inputs);
+  // A null signature stands for the main graph.
+  static Result<Recording> make(const Registry& registry, std::shared_ptr<const Model> model,
+                                const Signature* signature, const Arrays& inputs);
 
   // Whether make() could allocate the model for inputs of these shapes.
-  static Status try_shapes(const Registry& registry, std::shared_ptr<const Model> model,
+  static Status try_shapes(const Registry& registry, std::shared_ptr<const Model> model, const Signature* signature,
                            const std::vector<Shape>& shapes);
 
   // The nodes of a subgraph that a backend could have run. Of one that ran several times, the last run is kept.

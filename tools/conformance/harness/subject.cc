@@ -15,20 +15,20 @@ std::shared_ptr<const Model> empty_model() { return std::make_shared<Model>(Mode
 
 }  // namespace
 
-Result<Arrays> invoke_on(Interpreter& interpreter, const Arrays& inputs) {
-  if (!interpreter.is_allocated()) static_cast<void>(interpreter.allocate_tensors());  // they may be mere placeholders
-  for (int i = 0; i < interpreter.input_count(); ++i) DEPUTY_TRY(interpreter.resize_input(i, inputs.at(i).shape));
-  DEPUTY_TRY(interpreter.allocate_tensors());
-  for (int i = 0; i < interpreter.input_count(); ++i) {
-    const std::span<std::byte> memory = interpreter.input(i).bytes;
+Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs) {
+  if (!runner.is_allocated()) static_cast<void>(runner.allocate_tensors());  // they may be mere placeholders
+  for (int i = 0; i < runner.input_count(); ++i) DEPUTY_TRY(runner.resize_input(i, inputs.at(i).shape));
+  DEPUTY_TRY(runner.allocate_tensors());
+  for (int i = 0; i < runner.input_count(); ++i) {
+    const std::span<std::byte> memory = runner.input(i).bytes;
     DEPUTY_REQUIRE(memory.size() == inputs[i].bytes.size(), "input {} has {} bytes, but its value has {}", i,
                    memory.size(), inputs[i].bytes.size());
     std::ranges::copy(inputs[i].bytes, memory.begin());
   }
-  DEPUTY_TRY(interpreter.invoke());
+  DEPUTY_TRY(runner.invoke());
   Arrays outputs;
-  for (int i = 0; i < interpreter.output_count(); ++i) {
-    const TensorView output = interpreter.output(i);
+  for (int i = 0; i < runner.output_count(); ++i) {
+    const TensorView output = runner.output(i);
     outputs.push_back({output.info->type, output.shape, {output.bytes.begin(), output.bytes.end()}});
   }
   return outputs;

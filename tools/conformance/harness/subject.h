@@ -25,7 +25,7 @@ struct Trial {
 };
 
 // Allocates for the model's own shapes first, so that other ones are a resize, as they would be in an application.
-Result<Arrays> invoke_on(Interpreter& interpreter, const Arrays& inputs);
+Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs);
 
 // On the reference backend, after `first` if that is not null.
 Result<Turns> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Turns& turns,

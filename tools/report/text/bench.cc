@@ -125,6 +125,7 @@ std::string kernel_table(const Measurement& measurement, const std::optional<ben
 
 std::string to_text(const BenchReport& report) {
   std::string text = line("{}, at most {}", report.model_path, count_of(report.threads, "thread"));
+  text += signature_line(report.coverage);
   text += '\n' + summary_table(report);
   if (report.detail != BenchReport::Detail::none) text += '\n' + operator_table(report);
   if (report.detail != BenchReport::Detail::nodes) return text;

@@ -88,6 +88,7 @@ std::string to_text(const DiffReport& report) {
   const conformance::Findings& findings = report.findings;
   std::string text = line("{} on {}: compared {} with the reference", report.model_path, report.backends,
                           count_of(findings.layers.size(), "node"));
+  text += signature_line(data::coverage_of(report.model, report.signature));
   if (!findings.culprits.empty()) text += '\n';
   for (const conformance::Culprit& culprit : findings.culprits) text += describe(report.model, culprit);
   if (!findings.culprits.empty()) return text + '\n' + line("found {}", count_of(findings.culprits.size(), "culprit"));

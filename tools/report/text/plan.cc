@@ -134,8 +134,10 @@ std::string plan_text(const std::string& title, const Graph& graph, const Plan& 
 
 std::string to_text(const PlanReport& report) {
   const Interpreter& interpreter = report.interpreter;
-  std::string text = plan_text(report.model_path, interpreter.graph(), interpreter.plan(), report.in_full);
-  for (int index = 1; index < std::ssize(interpreter.model().graphs); ++index) {
+  std::string text = signature_line(data::coverage_of(interpreter.model(), report.signature));
+  text += plan_text(report.model_path, report.runner.graph(), report.runner.plan(), report.in_full);
+  for (int index = 0; index < std::ssize(interpreter.model().graphs); ++index) {
+    if (index == report.runner.graph_index()) continue;
     const Graph& graph = interpreter.model().graphs[index];
     if (const Plan* plan = interpreter.subgraph_plan(index)) {
       text += '\n' + plan_text(format("subgraph {} ('{}')", index, graph.name), graph, *plan, report.in_full);

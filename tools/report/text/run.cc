@@ -38,23 +38,23 @@ std::string score_table(const Output& output) {
 }  // namespace
 
 std::string to_text(const RunReport& report) {
-  std::string text;
+  std::string text = signature_line(data::coverage_of(report.interpreter.model(), report.signature));
   for (int i = 0; i < std::ssize(report.inputs); ++i) {
     const data::Array& array = report.inputs[i].array;
-    text += line("input {} '{}': {}{}", i, report.interpreter.input(i).info->name, array.type, array.shape);
+    text += line("input {} '{}': {}{}", i, report.runner.input_name(i), array.type, array.shape);
     text += line("  {}", report.inputs[i].source);
   }
   for (size_t i = 0; i < report.outputs.size(); ++i) {
     const Output& output = report.outputs[i];
     const bool numeric = data::is_numeric(output.array.type);
     const bool dequantized = numeric && !data::is_floating(output.array.type) && !output.is_integral();
-    text += line("output {} '{}': {}{}{}", i, output.tensor->name, output.array.type, output.array.shape,
+    text += line("output {} '{}': {}{}{}", i, output.name, output.array.type, output.array.shape,
                  dequantized ? ", shown dequantized" : "");
     if (numeric) text += output.top.empty() ? value_lines(output) : score_table(output);
   }
 
   std::vector<std::string> backends;
-  for (const NodePlacement& node : report.interpreter.plan().nodes) backends.push_back(node.backend);
+  for (const NodePlacement& node : report.runner.plan().nodes) backends.push_back(node.backend);
   text += line("{}{} {}{}", count_of(report.latency.runs, "run"), report.latency.runs > 1 ? ", median" : " in",
                duration(report.latency.median_ns), backends.empty() ? "" : "; nodes: " + tally(backends, SIZE_MAX));
   return text;

@@ -55,4 +55,10 @@ std::string tally(const std::vector<std::string>& names, size_t most) {
   return join(parts);
 }
 
+std::string signature_line(const data::SignatureCoverage& coverage) {
+  const std::string used = coverage.key ? format("signature '{}'", *coverage.key) : "the main graph";
+  if (coverage.others.empty()) return coverage.is_chosen ? line("{}", used) : "";
+  return line("only {}; --signature chooses another: '{}'", used, join(coverage.others, "', '"));
+}
+
 }  // namespace deputy::report

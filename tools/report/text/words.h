@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "deputy/base/format.h"
+#include "deputy/data/signature.h"
 #include "deputy/data/text.h"
 
 namespace deputy::report {
@@ -25,5 +26,8 @@ std::string index_ranges(std::span<const int32_t> indices, size_t most = 4);
 
 // "3 CONV_2D, 1 ADD", the most frequent first; and after `most` names, "5 others".
 std::string tally(const std::vector<std::string>& names, size_t most = 4);
+
+// Says which signature was used and names the others. It is empty if none was chosen and none was left out.
+std::string signature_line(const data::SignatureCoverage& coverage);
 
 }  // namespace deputy::report

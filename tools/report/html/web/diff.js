@@ -86,7 +86,7 @@ const ok = report.culprits.length === 0;
 showPage({
   command: "diff",
   subject: report.model,
-  facts: [report.backends, `${countOf(report.checked, "node")} compared`],
+  facts: [report.backends, `${countOf(report.checked, "node")} compared`, ...signatureFacts(report)],
   verdict: { ok, text: ok ? "no culprit" : countOf(report.culprits.length, "culprit") },
 }, ...explorer.parts);
 explorer.open(graphs[0]);

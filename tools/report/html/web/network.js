@@ -32,7 +32,16 @@ function connect(graph) {
   return { ...graph, nodes, vertices, writers };
 }
 
-const subgraphsOf = (plan) => [{ ...plan, index: 0, name: "main" }, ...plan.subgraphs].map(connect);
+function subgraphsOf(plan) {
+  const name = plan.subgraph > 0 ? plan.signature : "main";
+  return [{ ...plan, index: plan.subgraph, name }, ...plan.subgraphs].map(connect);
+}
+
+// The facts that say which signature a report covers, if it leaves out any.
+function signatureFacts({ signature, other_signatures: others }) {
+  if (others.length === 0) return [];
+  return [signature === null ? "only the main graph" : `only signature ${signature}`, `not ${others.join(", ")}`];
+}
 
 // What a search looks through.
 function searchText(graph, vertex) {

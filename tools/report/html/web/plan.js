@@ -9,7 +9,7 @@ const graphs = subgraphsOf(report);
 const total = (key) => graphs.reduce((sum, graph) => sum + graph[key].length, 0);
 const facts = [countOf(total("nodes"), "node"), countOf(total("partitions"), "partition")];
 if (graphs.length > 1) facts.push(countOf(graphs.length, "subgraph"));
-facts.push(`arena of ${memory(report.arena_bytes)}`);
+facts.push(`arena of ${memory(report.arena_bytes)}`, ...signatureFacts(report));
 
 const explorer = new Explorer(graphs, report.events);
 showPage({ command: "plan", subject: report.model, facts }, ...explorer.parts);

@@ -1,0 +1,42 @@
+#include "comparison.h"
+
+#include <cmath>
+
+#include "deputy/platform/thread_pool.h"
+
+namespace deputy::cli {
+
+TestedBackendArguments::TestedBackendArguments(CLI::App& app, bool is_required) {
+  const OptionGroup options(app);
+  backends.declare_threads(app, "Give the backend N threads [1]");
+  options.add("--reproducers", "FOLDER", reproducers, "Save what fails, with inputs and expected outputs");
+  options.add("BACKEND", " ", backends.given, "A name or a plugin's path, with any options")
+      ->expected(1)
+      ->required(is_required);
+}
+
+ComparisonArguments::ComparisonArguments(CLI::App& app, const char* task, int default_timeout_seconds)
+    : timeout_seconds_(default_timeout_seconds) {
+  const OptionGroup group(app);
+  group.flag("--exact", exact_, "Allow quantized results no step of difference");
+  group.flag("--fp16", half_, "Allow floats the rounding of 16-bit storage");
+  group.add("--timeout", "S", timeout_seconds_,
+            format("Call {} hung after S seconds [{}]", task, default_timeout_seconds));
+  group.add("-j,--jobs", "N", jobs_, "Use N processes at a time [one for each processor]")->check(at_least(1));
+}
+
+Status ComparisonArguments::check() const {
+  DEPUTY_REQUIRE(std::isfinite(timeout_seconds_) && timeout_seconds_ > 0, "--timeout must be above 0");
+  return {};
+}
+
+conformance::Trial ComparisonArguments::options(const BackendArguments& backends, const Registry& registry) const {
+  return {.registry = registry,
+          .backends = backends.list(),
+          .threads = backends.threads,
+          .accuracy = {exact_, half_},
+          .timeout_seconds = timeout_seconds_,
+          .jobs = jobs_.value_or(ThreadPool::available_processors())};
+}
+
+}  // namespace deputy::cli

@@ -1,0 +1,34 @@
+// The arguments of the commands that compare a backend with the reference: `conform`, `diff` and `fuzz`.
+#pragma once
+
+#include <optional>
+
+#include "deputy/conformance/harness/subject.h"
+#include "model.h"
+
+namespace deputy::cli {
+
+// The backend that `conform` or `fuzz` tries, and the folder for what it gets wrong.
+struct TestedBackendArguments {
+  TestedBackendArguments(CLI::App& app, bool is_required);
+
+  BackendArguments backends;
+  std::string reproducers;
+};
+
+class ComparisonArguments {
+ public:
+  // `task` is what the timeout applies to, as in "a case".
+  ComparisonArguments(CLI::App& app, const char* task, int default_timeout_seconds);
+  Status check() const;
+
+  conformance::Trial options(const BackendArguments& backends, const Registry& registry) const;
+
+ private:
+  bool exact_ = false;
+  bool half_ = false;
+  double timeout_seconds_;
+  std::optional<int> jobs_;
+};
+
+}  // namespace deputy::cli

@@ -1,0 +1,53 @@
+#include <filesystem>
+
+#include "../arguments/comparison.h"
+#include "../command.h"
+#include "../progress_bar.h"
+#include "deputy/report/checks.h"
+
+namespace deputy::cli {
+namespace {
+
+class FuzzCommand final : public Command {
+ public:
+  explicit FuzzCommand(CLI::App& app) : tested_(app, /*is_required=*/true), comparison_(app, "a graph", 30) {
+    const OptionGroup options(app);
+    options.add("--seed", "N", fuzzing_.seed, "The first graph's; the others count on from it [0]")->check(at_least(0));
+    options.add("--graphs", "N", fuzzing_.graphs, "Try N graphs [1000]")->check(at_least(1));
+    options.add("--nodes", "N", fuzzing_.most_nodes, "Of up to N nodes each [12]")->check(at_least(1));
+  }
+
+  Status check() const override { return comparison_.check(); }
+
+  Status reserve_files(OutputFiles& files) const override {
+    tested_.backends.protect(files);
+    return tested_.reproducers.empty() ? Status() : files.reserve_folder(tested_.reproducers);
+  }
+
+  Result<Outcome> run(const Registry& registry, OutputFiles& files) const override {
+    const conformance::Trial options = comparison_.options(tested_.backends, registry);
+    report::FuzzReport report{options.backends, fuzzing_};
+    {
+      ProgressBar bar;
+      const auto show = [&](int done, int total) { bar.show(done, total); };
+      report.results = DEPUTY_TRY(conformance::fuzz(options, fuzzing_, show));
+    }
+    for (conformance::Finding& finding : report.results.findings) {
+      if (!finding.culprit || tested_.reproducers.empty()) continue;
+      const std::string path = std::filesystem::path(tested_.reproducers) / format("seed-{}.tflite", finding.seed);
+      DEPUTY_TRY(conformance::save_culprit(*finding.culprit, path, files));
+    }
+    return Outcome{present(report), !report.results.findings.empty() || report.results.claimed == 0};
+  }
+
+ private:
+  TestedBackendArguments tested_;
+  ComparisonArguments comparison_;
+  conformance::FuzzOptions fuzzing_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_fuzz_command(CLI::App& app) { return std::make_unique<FuzzCommand>(app); }
+
+}  // namespace deputy::cli
