@@ -8,7 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "deputy/base/guard.h"
-#include "deputy/data/allowance.h"
+#include "deputy/data/limit_checker.h"
 #include "deputy/data/slot.h"
 #include "deputy/data/text.h"
 #include "deputy/quantize/calibrator.h"
@@ -248,8 +248,8 @@ void define_quantizer(nb::module_& module) {
   module.def("decode_text",
              [](const nb::bytes& file) { return text(or_raise(PyExc_ValueError, data::decode_text(bytes_of(file)))); });
   module.def("check_limits", [](const std::string& type, const Dims& dims) {
-    data::Allowance allowance(or_raise(PyExc_ValueError, default_limits()));
-    or_raise(PyExc_ValueError, allowance.take(type_of(type), shape_of(dims)));
+    data::LimitChecker checker(or_raise(PyExc_ValueError, default_limits()));
+    or_raise(PyExc_ValueError, checker.take(type_of(type), shape_of(dims)));
   });
   module.def("files_named_by", [](const nb::bytes& path) {
     nb::list files;

@@ -38,7 +38,7 @@ void count_products(const Runner& runner, Node node, Kernel& kernel) {
 }
 
 Kernel describe(const Runner& runner, const ProfileSpan& span) {
-  constexpr size_t kMostNamed = 4;  // more make a partition, not a fusion
+  constexpr size_t kMostNamed = 4;  // a span of more nodes is a whole partition, and is not named by its operators
   Kernel kernel{runner.plan().partitions[span.partition].backend, span.kernel, span.partition, span.nodes};
   std::vector<std::string_view> ops;
   std::set<int32_t> seen = {kAbsent};

@@ -22,13 +22,13 @@ int64_t process_memory(std::string_view key) {
   return kibibytes * 1024;
 }
 
-Result<Latency> time_invokes(Runner& runner, const Effort& effort) {
+Result<Latency> time_invokes(Runner& runner, const Repetitions& repetitions) {
   std::vector<int64_t> samples;
   const Stopwatch total;
   const auto wants_more = [&] {
-    if (effort.runs > 0) return std::ssize(samples) < effort.runs;
-    const bool has_time = static_cast<double>(total.elapsed_ns()) < effort.seconds * 1e9;
-    return samples.size() < Effort::kLeastRuns || (has_time && samples.size() < Effort::kMostRuns);
+    if (repetitions.runs > 0) return std::ssize(samples) < repetitions.runs;
+    const bool has_time = static_cast<double>(total.elapsed_ns()) < repetitions.seconds * 1e9;
+    return samples.size() < Repetitions::kLeastRuns || (has_time && samples.size() < Repetitions::kMostRuns);
   };
   while (wants_more()) {
     const Stopwatch watch;
@@ -66,9 +66,9 @@ Result<Measurement> measure(const Job& job, const Registry& registry) {
   DEPUTY_TRY(runner.invoke());
   result.first_invoke = {result.prepare.end_ns, clock.elapsed_ns()};
 
-  for (int run = 0; run < job.effort.warmup; ++run) DEPUTY_TRY(runner.invoke());
+  for (int run = 0; run < job.repetitions.warmup; ++run) DEPUTY_TRY(runner.invoke());
   result.peak_memory = process_memory("VmHWM:") - memory_before;  // before our own samples take any
-  result.latency = DEPUTY_TRY(time_invokes(runner, job.effort));
+  result.latency = DEPUTY_TRY(time_invokes(runner, job.repetitions));
   DEPUTY_TRY(profile_invokes(runner, clock, result));
 
   result.arena_size = static_cast<int64_t>(runner.plan().arena_size);

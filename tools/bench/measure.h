@@ -11,7 +11,7 @@
 
 namespace deputy::bench {
 
-struct Effort {
+struct Repetitions {
   int warmup = 3;  // invokes after the first that are not timed
   int runs = 0;    // timed invokes; 0 for as many as take `seconds`, and at least kLeastRuns
   double seconds = 1;
@@ -25,7 +25,7 @@ struct Job {
   std::string signature;  // empty for the main graph
   InterpreterOptions options;
   std::vector<data::Input> inputs;
-  Effort effort;
+  Repetitions repetitions;
 };
 
 // Intervals count from the start of loading.

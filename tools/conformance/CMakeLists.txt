@@ -2,8 +2,8 @@ add_subdirectory(cases)
 
 deputy_add_library(conformance
   SOURCES
-    harness/children.cc harness/fence.cc harness/fenced_memory.cc harness/judge.cc harness/noisy_oracle.cc
-    harness/reproducer.cc harness/subject.cc
+    harness/children.cc harness/fence.cc harness/fenced_memory.cc harness/check_model.cc harness/noisy_oracle.cc
+    harness/reproducer.cc harness/tested_backends.cc
     diff/diff.cc diff/recording.cc
     fuzz/fuzz.cc
     conformance.cc failure_list.cc json.cc junit.cc known_failures.cc results.cc

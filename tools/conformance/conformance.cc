@@ -16,14 +16,14 @@ namespace {
 
 constexpr int kInterpreters = 4;
 constexpr int kThreadsEach = 3;
-constexpr int kLives = 20;            // in each of three rounds
-constexpr size_t kSmallestLeak = 32;  // bytes for each life: the allocator's smallest block
+constexpr int kInterpretersPerRound = 20;  // in each of three rounds
+constexpr size_t kSmallestLeak = 32;       // bytes for each interpreter: the allocator's smallest block
 
-Result<Verdict> judge_at_once(const Subject& subject, const cases::Sample& sample) {
+Result<Verdict> check_concurrently(const TestedBackends& tested, const cases::Sample& sample) {
   std::vector<std::future<Result<Verdict>>> running;
   for (int i = 0; i < kInterpreters; ++i)
-    running.push_back(
-        std::async(std::launch::async, [&] { return judge(subject, sample.model, sample.turns, kThreadsEach); }));
+    running.push_back(std::async(std::launch::async,
+                                 [&] { return check_model(tested, sample.model, sample.invokes, kThreadsEach); }));
   Verdict worst;
   for (auto& future : running) {
     const Verdict verdict = DEPUTY_TRY(future.get());
@@ -32,33 +32,35 @@ Result<Verdict> judge_at_once(const Subject& subject, const cases::Sample& sampl
   return worst;
 }
 
-// A cache fills in the first round, and may round up in another. A leak grows in all.
-Result<Verdict> judge_in_cycles(const Subject& subject, const cases::Sample& sample) {
+// A backend's cache may grow in the first round and in one more. Only a leak grows in all three.
+Result<Verdict> check_for_leaks(const TestedBackends& tested, const cases::Sample& sample) {
   Verdict verdict;
   std::vector<size_t> in_use;
   in_use.reserve(3);
   while (in_use.size() < 3) {
-    for (int life = 0; life < kLives; ++life) {
-      verdict = DEPUTY_TRY(judge(subject, sample.model, sample.turns, subject.trial().threads));
+    for (int life = 0; life < kInterpretersPerRound; ++life) {
+      verdict = DEPUTY_TRY(check_model(tested, sample.model, sample.invokes, tested.settings().threads));
       if (verdict.is_fault() || verdict.backend.empty()) return verdict;
     }
     const struct mallinfo2 heap = mallinfo2();
     in_use.push_back(heap.uordblks + heap.hblkhd);
   }
-  const auto grew = [&](int round) { return in_use[round] >= in_use[round - 1] + kLives * kSmallestLeak; };
+  const auto grew = [&](int round) {
+    return in_use[round] >= in_use[round - 1] + kInterpretersPerRound * kSmallestLeak;
+  };
   if (!grew(1) || !grew(2)) return verdict;
-  return Verdict{Outcome::failed,
-                 format("it leaks about {} bytes for each interpreter", (in_use[2] - in_use[1]) / kLives)};
+  return Verdict{Outcome::failed, format("it leaks about {} bytes for each interpreter",
+                                         (in_use[2] - in_use[1]) / kInterpretersPerRound)};
 }
 
-Result<Verdict> judge_case(const Subject& subject, const cases::Case& chosen) {
+Result<Verdict> check_case(const TestedBackends& tested, const cases::Case& chosen) {
   const cases::Sample sample = chosen.make();
   switch (chosen.life) {
-    case cases::Life::threads: return judge_at_once(subject, sample);
-    case cases::Life::cycles: return judge_in_cycles(subject, sample);
+    case cases::Life::threads: return check_concurrently(tested, sample);
+    case cases::Life::cycles: return check_for_leaks(tested, sample);
     case cases::Life::once: break;
   }
-  return judge(subject, sample.model, sample.turns, subject.trial().threads);
+  return check_model(tested, sample.model, sample.invokes, tested.settings().threads);
 }
 
 std::optional<int> parse_count(std::string_view text) {
@@ -108,30 +110,30 @@ Result<Shard> parse_shard(std::string_view text) {
   return Shard{*part % *count, *count};
 }
 
-Result<std::vector<CaseResult>> run_cases(const Trial& trial, const std::vector<cases::Case>& chosen,
-                                          const std::function<void(const CaseResult&)>& hear) {
+Result<std::vector<CaseResult>> run_cases(const CheckSettings& settings, const std::vector<cases::Case>& chosen,
+                                          const std::function<void(const CaseResult&)>& on_result) {
   std::vector<CaseResult> results(chosen.size());
-  const auto judge_one = [&](const Subject& subject, int index) {
-    return judge_case(subject, chosen[index]).within("case {}", chosen[index].name());
+  const auto check_one = [&](const TestedBackends& tested, int index) {
+    return check_case(tested, chosen[index]).within("case {}", chosen[index].name());
   };
   DEPUTY_TRY(
-      judge_in_children(trial, static_cast<int>(chosen.size()), judge_one, [&](int index, const Verdict& verdict) {
+      check_in_children(settings, static_cast<int>(chosen.size()), check_one, [&](int index, const Verdict& verdict) {
         const cases::Case& source = chosen[index];
-        results[index] = {source.name(),   source.subject,  source.types, verdict.outcome,
-                          verdict.message, verdict.seconds, verdict.turn};
-        if (hear) hear(results[index]);
+        results[index] = {source.name(),   source.subject,  source.types,  verdict.outcome,
+                          verdict.message, verdict.seconds, verdict.invoke};
+        if (on_result) on_result(results[index]);
       }));
   return results;
 }
 
-Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int turn, const std::string& folder,
-                              OutputFiles& files) {
+Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int invoke,
+                              const std::string& folder, OutputFiles& files) {
   std::string name = chosen.name();
   std::ranges::replace(name, '/', '-');
   const std::string path = std::filesystem::path(folder) / (name + ".tflite");
   const cases::Sample sample = chosen.make();
-  const Turns expected = DEPUTY_TRY(run_oracle(registry, sample.model, {sample.turns.at(turn)}));
-  DEPUTY_TRY(save_reproducer(path, *sample.model, sample.turns[turn], expected[0], files));
+  const Invokes expected = DEPUTY_TRY(run_oracle(registry, sample.model, {sample.invokes.at(invoke)}));
+  DEPUTY_TRY(save_reproducer(path, *sample.model, sample.invokes[invoke], expected[0], files));
   return path;
 }
 

@@ -22,12 +22,12 @@ Result<std::vector<cases::Case>> select_cases(const Selection& selection);
 // "I/N", where I counts from 1 or from 0. Without a text, what $GTEST_SHARD_INDEX and $GTEST_TOTAL_SHARDS say.
 Result<Shard> parse_shard(std::string_view text);
 
-// In the order of `chosen`. `hear` is told of each as it ends.
-Result<std::vector<CaseResult>> run_cases(const Trial& trial, const std::vector<cases::Case>& chosen,
-                                          const std::function<void(const CaseResult&)>& hear = {});
+// In the order of `chosen`. `on_result` is told of each as it ends.
+Result<std::vector<CaseResult>> run_cases(const CheckSettings& settings, const std::vector<cases::Case>& chosen,
+                                          const std::function<void(const CaseResult&)>& on_result = {});
 
 // Adds a case's model, and the inputs and right outputs of one of its invokes. Gives the model's path.
-Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int turn, const std::string& folder,
-                              OutputFiles& files);
+Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int invoke,
+                              const std::string& folder, OutputFiles& files);
 
 }  // namespace deputy::conformance

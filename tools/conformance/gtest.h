@@ -18,7 +18,7 @@ namespace deputy::conformance {
 namespace detail {
 
 struct TestSetup {
-  Trial trial;
+  CheckSettings settings;
   KnownFailures known;
   int ran = 0;
   int claimed = 0;
@@ -29,7 +29,7 @@ class CaseTest : public testing::Test {
   CaseTest(std::shared_ptr<TestSetup> setup, cases::Case chosen) : setup_(std::move(setup)), case_(std::move(chosen)) {}
 
   void TestBody() override {
-    const Result<std::vector<CaseResult>> results = run_cases(setup_->trial, {case_});
+    const Result<std::vector<CaseResult>> results = run_cases(setup_->settings, {case_});
     ASSERT_TRUE(results.ok()) << results.error().message();
     const CaseResult& result = results->front();
     ++setup_->ran;
@@ -59,8 +59,8 @@ class ClaimsSomething final : public testing::Environment {
 }  // namespace detail
 
 // The tests are named SUITE.CASE, as in Conformance.CONV_2D/int8/stride/3. A declined case is skipped.
-inline void register_tests(Trial trial, KnownFailures known = {}, const char* suite = "Conformance") {
-  const auto setup = std::make_shared<detail::TestSetup>(detail::TestSetup{std::move(trial), std::move(known)});
+inline void register_tests(CheckSettings settings, KnownFailures known = {}, const char* suite = "Conformance") {
+  const auto setup = std::make_shared<detail::TestSetup>(detail::TestSetup{std::move(settings), std::move(known)});
   for (const cases::Case& chosen : cases::all_cases()) {
     testing::RegisterTest(suite, chosen.name().c_str(), nullptr, nullptr, __FILE__, __LINE__,
                           [=] { return new detail::CaseTest(setup, chosen); });

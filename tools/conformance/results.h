@@ -1,7 +1,7 @@
 // What a run of the cases found, and its forms for other programs.
 #pragma once
 
-#include "deputy/conformance/harness/judge.h"
+#include "deputy/conformance/harness/check_model.h"
 
 namespace deputy::conformance {
 
@@ -15,7 +15,7 @@ struct CaseResult {
   Outcome outcome = Outcome::passed;
   std::string message;
   double seconds = 0;
-  int turn = 0;           // that failed
+  int invoke = 0;         // that failed
   bool is_known = false;  // a fault that a known-failures file expects
 
   bool is_fault() const { return outcome == Outcome::failed || outcome == Outcome::crashed; }

@@ -17,7 +17,7 @@ deputy_add_library(data
     # File formats.
     exif.cc image.cc labels.cc npy.cc npz.cc resample.cc rows.cc text.cc text_proto.cc zip.cc
     # Values for a model's inputs.
-    allowance.cc feed.cc inputs.cc metadata.cc picture.cc pixel_range.cc seeded.cc signature.cc slot.cc
+    limit_checker.cc feed.cc inputs.cc metadata.cc picture.cc pixel_range.cc seeded.cc signature.cc slot.cc
     ${generated}/metadata_generated.h
   PUBLIC Deputy::runtime
   PRIVATE ${MINIZIP_LIBRARY} ZLIB::ZLIB ${STB_LIBRARY})

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <optional>
 
-#include "deputy/data/allowance.h"
+#include "deputy/data/limit_checker.h"
 #include "deputy/data/npz.h"
 #include "deputy/data/picture.h"
 #include "deputy/data/seeded.h"
@@ -26,7 +26,8 @@ bool has_extension(std::string path, std::initializer_list<std::string_view> ext
   return std::ranges::any_of(extensions, [&](std::string_view extension) { return path.ends_with(extension); });
 }
 
-// Contents decide, but raw bytes can look like anything, so a name can insist on them or rule them out.
+// A file's contents decide its kind. Raw bytes can look like anything, so the names .raw and .bin always mean them, and
+// the name of another format never does.
 Result<FileKind> kind_of(const std::string& path, Bytes file) {
   if (has_extension(path, {".raw", ".bin"})) return FileKind::raw;
   if (is_npy(file)) return FileKind::npy;
@@ -49,11 +50,11 @@ Status check_raw_size(const Slot& slot, Bytes file) {
   return {};
 }
 
-// Hands out files' contents to the inputs, each of which takes one value. Only headers are read until all shapes are
+// Matches the files to the inputs, each of which takes one value. Only headers are read until all shapes are
 // known to be within the limits.
-class Filler {
+class InputReader {
  public:
-  Filler(std::vector<Slot> slots, const InputOptions& options)
+  InputReader(std::vector<Slot> slots, const InputOptions& options)
       : slots_(std::move(slots)), options_(options), values_(slots_.size()) {}
 
   Result<std::vector<Input>> fill() {
@@ -92,13 +93,13 @@ class Filler {
   };
 
   Status check_limits() const {
-    Allowance allowance(options_.limits);
+    LimitChecker checker(options_.limits);
     std::vector<Shape> shapes;
     for (const Slot& slot : slots_) {
       shapes.push_back(values_[slot.index] ? values_[slot.index]->shape : slot.shape);
-      DEPUTY_TRY(allowance.take(slot.tensor->type, shapes.back()).within("{}", slot.label()));
+      DEPUTY_TRY(checker.take(slot.tensor->type, shapes.back()).within("{}", slot.label()));
     }
-    return options_.try_shapes && allowance.taken() > kLargeInputBytes ? options_.try_shapes(shapes) : Status();
+    return options_.try_shapes && checker.taken() > kLargeInputBytes ? options_.try_shapes(shapes) : Status();
   }
 
   Status add_file(const std::string& path, const Slot* slot) {
@@ -197,7 +198,7 @@ Result<std::vector<Input>> make_inputs(const Model& model, const InputOptions& o
     DEPUTY_REQUIRE(bit_width(slot.tensor->type) > 0, "{} has type {}, for which no value can be given here",
                    slot.label(), slot.tensor->type);
   }
-  return Filler(std::move(slots), options).fill();
+  return InputReader(std::move(slots), options).fill();
 }
 
 }  // namespace deputy::data

@@ -9,8 +9,8 @@ namespace deputy::quantize {
 // The model with five intermediate tensors for each LSTM, in which calibrate() can store its inner ranges.
 Result<AlignedBuffer> add_intermediate_tensors(Bytes file);
 
-// Of a set of samples: every `count`th from `index` on, among the first `limit`.
-struct Share {
+// Chooses every `count`th sample from `index` on, among the first `limit`.
+struct SampleShard {
   int index = 0;
   int count = 1;
   int limit = INT32_MAX;
@@ -40,7 +40,7 @@ class Calibrator {
   // Bytes for a float input are pixels, which `picture` or the model's metadata scales.
   Status feed(std::vector<data::Array> inputs, std::string_view signature = "",
               const data::PictureOptions& picture = {});
-  Status feed_files(const DataOptions& data, std::string_view signature = "", const Share& share = {});
+  Status feed_files(const DataOptions& data, std::string_view signature = "", const SampleShard& shard = {});
 
   const Statistics& statistics() const;
   const std::vector<InputPixels>& pixel_ranges() const;  // of all that has been fed

@@ -3,8 +3,8 @@
 #include "deputy/ops/convolution.h"
 #include "deputy/ops/definition.h"
 #include "deputy/quantize/choose/named_ranges.h"
-#include "deputy/quantize/evaluate/attempt.h"
-#include "deputy/quantize/instance.h"
+#include "deputy/quantize/evaluate/candidate.h"
+#include "deputy/quantize/sample_runner.h"
 #include "deputy/quantize/write/model_file.h"
 
 namespace deputy::quantize {
@@ -22,11 +22,12 @@ size_t constant_bytes(const Model& model) {
   return total;
 }
 
-// A damaged model must not come out looking sound. One that needs other shapes, or a kernel that is not here, may.
+// Refuses a damaged model, whose quantized form would look sound. A model that only needs other input shapes, or a
+// kernel that is missing here, is accepted.
 Status check_runs(const Model& model, const Environment& environment) {
   Environment plain = environment;
   plain.backends = "reference";
-  const Status status = DEPUTY_TRY(Instance::open(model, plain))->runner(0).allocate_tensors();
+  const Status status = DEPUTY_TRY(SampleRunner::open(model, plain))->runner(0).allocate_tensors();
   const Graph& graph = model.graphs[0];
   const auto is_open = [&](int t) {
     return std::ranges::count(graph.tensors[t].signature, -1) > 0 || !graph.tensors[t].has_rank;
@@ -78,49 +79,52 @@ Simplify simplifications_for(const Specs& specs) {
           .custom_transposed = specs.runs_propagation_passes() && !is_named};
 }
 
-Status check_request(const Request& request, const Evidence& evidence) {
+Status check_request(const Request& request, const CalibrationData& calibration) {
   DEPUTY_TRY(request.specs.check());
   DEPUTY_REQUIRE(!request.metric || !request.specs.max_error, "a budget is max_error or a metric, not both");
-  DEPUTY_REQUIRE(!evidence.samples.empty() || !request.specs.max_error, "there are no samples to measure max_error on");
-  DEPUTY_REQUIRE(!evidence.samples.empty() || !request.measures_layers,
+  DEPUTY_REQUIRE(!calibration.samples.empty() || !request.specs.max_error,
+                 "there are no samples to measure max_error on");
+  DEPUTY_REQUIRE(!calibration.samples.empty() || !request.measures_layers,
                  "there are no samples to measure the layers on");
   return {};
 }
 
 }  // namespace
 
-Result<Quantized> quantize(Bytes file, const Request& request, const Evidence& evidence,
+Result<Quantized> quantize(Bytes file, const Request& request, const CalibrationData& calibration,
                            const Environment& environment) {
   const Specs& specs = request.specs;
-  DEPUTY_TRY(check_request(request, evidence));
+  DEPUTY_TRY(check_request(request, calibration));
   const auto original = DEPUTY_TRY(read_model(file));
   DEPUTY_TRY(check_custom_quantization(*original));
-  if (evidence.statistics.samples == 0) DEPUTY_TRY(check_runs(*original, environment));
-  const Statistics statistics = DEPUTY_TRY(gather_statistics(*original, specs, evidence.statistics));
+  if (calibration.statistics.samples == 0) DEPUTY_TRY(check_runs(*original, environment));
+  const Statistics statistics = DEPUTY_TRY(gather_statistics(*original, specs, calibration.statistics));
   const auto source = DEPUTY_TRY(Source::make(*original, simplifications_for(specs)));
   Job job{*source, specs, statistics, DEPUTY_TRY(find_function(*original, specs.target_func).within("target_func"))};
   DEPUTY_TRY(find_excluded(job));
-  if (specs.runs_propagation_passes()) DEPUTY_TRY(find_extents(job));
+  if (specs.runs_propagation_passes()) DEPUTY_TRY(find_tensor_ranges(job));
 
   Report report{.mode = std::string(specs.mode()),
                 .samples = statistics.samples,
-                .compared_samples = static_cast<int>(evidence.samples.size()),
-                .pixel_ranges = evidence.pixel_ranges};
-  std::optional<OutputJudge> judge;
-  if (!evidence.samples.empty()) judge.emplace(DEPUTY_TRY(OutputJudge::create(*original, evidence, environment)));
+                .compared_samples = static_cast<int>(calibration.samples.size()),
+                .pixel_ranges = calibration.pixel_ranges};
+  std::optional<OutputComparator> comparator;
+  if (!calibration.samples.empty())
+    comparator.emplace(DEPUTY_TRY(OutputComparator::create(*original, calibration, environment)));
   Raised raised;
   if (request.metric || specs.max_error)
-    std::tie(raised, report.budget) = DEPUTY_TRY(meet_budget(job, request, judge ? &*judge : nullptr, environment));
+    std::tie(raised, report.budget) =
+        DEPUTY_TRY(meet_budget(job, request, comparator ? &*comparator : nullptr, environment));
 
-  Attempt attempt = DEPUTY_TRY(specs.inference_type == ElementType::float32 ? mark_precision(*original, specs)
-                                                                            : make_attempt(job, raised));
-  if (judge) report.outputs = DEPUTY_TRY(judge->compare(attempt.model));
-  if (request.measures_layers) DEPUTY_TRY(measure_layers(job, *original, evidence, environment, attempt));
-  AlignedBuffer written = DEPUTY_TRY(write_with_attachments(attempt.model, file));
+  Candidate candidate = DEPUTY_TRY(specs.inference_type == ElementType::float32 ? mark_precision(*original, specs)
+                                                                                : make_candidate(job, raised));
+  if (comparator) report.outputs = DEPUTY_TRY(comparator->compare(candidate.model));
+  if (request.measures_layers) DEPUTY_TRY(measure_layers(job, *original, calibration, environment, candidate));
+  AlignedBuffer written = DEPUTY_TRY(write_with_attachments(candidate.model, file));
   report.file_bytes = {file.size(), written.size()};
-  report.constant_bytes = {constant_bytes(*original), constant_bytes(attempt.model)};
-  report.layers = std::move(attempt.layers);
-  report.findings = std::move(attempt.findings);
+  report.constant_bytes = {constant_bytes(*original), constant_bytes(candidate.model)};
+  report.layers = std::move(candidate.layers);
+  report.findings = std::move(candidate.findings);
   return Quantized{std::move(written), std::move(report)};
 }
 

@@ -29,8 +29,8 @@ struct Request {
   bool measures_layers = false;
 };
 
-// What calibration leaves.
-struct Evidence {
+// The result of calibration, which quantize() reads.
+struct CalibrationData {
   Statistics statistics;
   std::vector<Sample> samples;  // a few, to measure errors on
   bool resets_state = false;    // before each of them
@@ -42,7 +42,7 @@ struct Quantized {
   Report report;
 };
 
-Result<Quantized> quantize(Bytes file, const Request& request, const Evidence& evidence = {},
+Result<Quantized> quantize(Bytes file, const Request& request, const CalibrationData& calibration = {},
                            const Environment& environment = {});
 
 }  // namespace deputy::quantize

@@ -51,7 +51,7 @@ class SampleFiles {
     std::function<Result<data::Array>(int index)> read;
     std::function<std::string(int index)> label;
   };
-  class Opener;
+  class ColumnOpener;
 
   int graph_ = 0;
   std::vector<Column> columns_;

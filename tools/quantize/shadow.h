@@ -8,7 +8,7 @@
 
 namespace deputy::quantize {
 
-class Instance;
+class SampleRunner;
 
 // One node of any model, in floats: its constants are dequantized, the bias too.
 class Twin {
@@ -24,7 +24,7 @@ class Twin {
 
  private:
   std::vector<int> inputs_;
-  std::shared_ptr<Instance> instance_;
+  std::shared_ptr<SampleRunner> instance_;
 };
 
 class Shadow {
@@ -49,7 +49,7 @@ class Shadow {
 
  private:
   Twin twin_;
-  std::shared_ptr<Instance> node_;
+  std::shared_ptr<SampleRunner> node_;
   std::vector<Deviation> deviations_;
   std::vector<bool> has_relu_;
 };

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "deputy/data/allowance.h"
+#include "deputy/data/limit_checker.h"
 #include "deputy/format/versions.h"
 #include "deputy/graph/sparsity.h"
 #include "deputy/ops/convolution.h"
 #include "deputy/quantize/choose/rules.h"
-#include "deputy/quantize/instance.h"
+#include "deputy/quantize/sample_runner.h"
 #include "deputy/quantize/write/lstm.h"
 #include "deputy/registry/options.h"
 
@@ -56,7 +56,7 @@ Status expand_node(Source& source, int g, const Node& node) {
 // A few bytes of sparse weights can stand for gigabytes, so all that would be expanded is counted before any is.
 Status check_expansions(const Model& model, const std::vector<bool>& callable) {
   const Limits limits = DEPUTY_TRY(default_limits());
-  data::Allowance allowance(limits);
+  data::LimitChecker checker(limits);
   for (int g = 0; g < std::ssize(model.graphs); ++g) {
     if (!callable[g]) continue;
     const Graph& graph = model.graphs[g];
@@ -64,7 +64,7 @@ Status check_expansions(const Model& model, const std::vector<bool>& callable) {
     for (int t = 0; t < std::ssize(graph.tensors); ++t) {
       const Tensor& tensor = graph.tensors[t];
       if (tensor.data) constants[t] = tensor.shape;
-      if (tensor.sparsity) DEPUTY_TRY(allowance.take(tensor.type, tensor.shape).within("{}", graph.tensor_label(t)));
+      if (tensor.sparsity) DEPUTY_TRY(checker.take(tensor.type, tensor.shape).within("{}", graph.tensor_label(t)));
     }
     for (int n = 0; n < std::ssize(graph.nodes); ++n) {
       const Node& node = graph.nodes[n];
@@ -73,7 +73,7 @@ Status check_expansions(const Model& model, const std::vector<bool>& callable) {
         continue;
       const Shape shape = constants[node.outputs[0]] = constants[node.inputs[0]];
       if (node.code != OpCode::densify)
-        DEPUTY_TRY(allowance.take(ElementType::float32, shape).within("{}", graph.node_label(n)));
+        DEPUTY_TRY(checker.take(ElementType::float32, shape).within("{}", graph.node_label(n)));
     }
   }
   return {};

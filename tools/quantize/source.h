@@ -30,8 +30,8 @@ class FloatGraph : public ops::TensorSource {
   bool is_float_constant(int t) const { return is_float(t) && has_value(t); }
   Reals reals(int t) const { return floats_in(tensor(t).data->first(tensor(t).byte_size())); }
 
-  // It only expanded a constant, and its output now is one.
-  bool is_spent(int n) const { return !node(n).outputs.empty() && has_value(node(n).outputs[0]); }
+  // Whether the node only expanded a constant, whose plain value its output now holds.
+  bool only_expands_constant(int n) const { return !node(n).outputs.empty() && has_value(node(n).outputs[0]); }
 
   const Graph& graph;
   int index;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "deputy/data/allowance.h"
+#include "deputy/data/limit_checker.h"
 #include "deputy/data/text.h"
 #include "deputy/drivers/values.h"
 #include "deputy/registry/options.h"
@@ -143,8 +143,8 @@ Status Driver::reset_tensor(std::string_view name) {
 
 Status Driver::check_limits() {
   const Limits limits = DEPUTY_TRY(default_limits());
-  data::Allowance allowance(limits);
-  for (const Port& port : inputs()) DEPUTY_TRY(allowance.take(port.type, port.shape).within("input '{}'", port.name));
+  data::LimitChecker checker(limits);
+  for (const Port& port : inputs()) DEPUTY_TRY(checker.take(port.type, port.shape).within("input '{}'", port.name));
   return check_runtime_limits();
 }
 

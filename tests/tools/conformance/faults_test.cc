@@ -131,20 +131,20 @@ class Zoo : public Builder {
   std::minstd_rand random_;
 };
 
-conformance::Trial trial_for(const std::string& fault) {
+conformance::CheckSettings trial_for(const std::string& fault) {
   return {.backends = format("'{}':fault={}", FAULTY_PLUGIN, fault),
           .threads = 2,
           .timeout_seconds = fault == "hang" ? 2.0 : 120.0};
 }
 
 // Its first input has a larger batch than the model's.
-conformance::Findings diff_of_zoo(const conformance::Trial& trial) {
+conformance::Findings diff_of_zoo(const conformance::CheckSettings& settings) {
   const auto model = share(Zoo());
   Model larger = *model;
   larger.graphs[0].tensors[0].shape[0] = 3;
   conformance::Arrays inputs;
   for (const Array& array : random_inputs(larger, 1)) inputs.push_back({array.type, array.shape, array.bytes});
-  return must(conformance::diff(trial, model, inputs));
+  return must(conformance::diff(settings, model, inputs));
 }
 
 class EachFault : public testing::TestWithParam<Expectation> {
@@ -160,28 +160,28 @@ TEST_P(EachFault, FailsConformance) {
   if (fault_ == "leak" && mallinfo2().uordblks == 0) GTEST_SKIP() << "a sanitizer has replaced the allocator";
   std::vector<cases::Case> chosen = must(conformance::select_cases({{GetParam().cases}}));
   if (GetParam().outcome == Outcome::crashed) chosen.resize(2);  // the second shows that the run goes on
-  conformance::Trial trial = trial_for(fault_);
-  trial.threads = 1;
+  conformance::CheckSettings settings = trial_for(fault_);
+  settings.threads = 1;
 
   int faults = 0;
   for (size_t first = 0; first < chosen.size() && faults == 0; first += 50) {
     const std::vector batch(chosen.begin() + first, chosen.begin() + std::min(first + 50, chosen.size()));
-    faults = static_cast<int>(std::ranges::count(must(conformance::run_cases(trial, batch)), GetParam().outcome,
+    faults = static_cast<int>(std::ranges::count(must(conformance::run_cases(settings, batch)), GetParam().outcome,
                                                  &conformance::CaseResult::outcome));
   }
   EXPECT_GE(faults, GetParam().outcome == Outcome::crashed ? 2 : 1);
 }
 
 TEST_P(EachFault, IsTracedToItsNodeAndShrunk) {
-  const conformance::Trial trial = trial_for(fault_);
-  const std::vector<conformance::Culprit> culprits = diff_of_zoo(trial).culprits;
+  const conformance::CheckSettings settings = trial_for(fault_);
+  const std::vector<conformance::Culprit> culprits = diff_of_zoo(settings).culprits;
   ASSERT_EQ(culprits.empty(), GetParam().culprit == nullptr);
   if (culprits.empty()) return;
   const auto named = std::ranges::find(culprits, Zoo().nodes.at(GetParam().culprit), &conformance::Culprit::node);
   ASSERT_NE(named, culprits.end()) << "node " << culprits[0].node() << ": " << culprits[0].verdict.message;
   EXPECT_EQ(named->verdict.outcome, GetParam().outcome);
-  EXPECT_EQ(named->piece.model->graphs[0].nodes.size(), GetParam().nodes);
-  EXPECT_EQ(must(conformance::diff(trial, named->piece.model, named->piece.inputs)).culprits.size(), 1);
+  EXPECT_EQ(named->submodel.model->graphs[0].nodes.size(), GetParam().nodes);
+  EXPECT_EQ(must(conformance::diff(settings, named->submodel.model, named->submodel.inputs)).culprits.size(), 1);
 
   // A fault is in one kind of operator, and the errors that it passes on are nobody's.
   const Graph graph = Zoo().finish().graphs[0];
@@ -235,8 +235,9 @@ TEST(Faulty, HasNoFaultThatIsNotExpected) {
 }
 
 TEST(Diff, RaisesNoAlarmWithoutAFault) {
-  for (const conformance::Trial& trial : {trial_for("none"), conformance::Trial{.backends = "cpu"}}) {
-    const conformance::Findings findings = diff_of_zoo(trial);
+  for (const conformance::CheckSettings& settings :
+       {trial_for("none"), conformance::CheckSettings{.backends = "cpu"}}) {
+    const conformance::Findings findings = diff_of_zoo(settings);
     EXPECT_EQ(findings.layers.size(), Zoo().nodes.size());
     EXPECT_TRUE(findings.culprits.empty());
   }

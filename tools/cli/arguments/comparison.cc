@@ -30,7 +30,8 @@ Status ComparisonArguments::check() const {
   return {};
 }
 
-conformance::Trial ComparisonArguments::options(const BackendArguments& backends, const Registry& registry) const {
+conformance::CheckSettings ComparisonArguments::options(const BackendArguments& backends,
+                                                        const Registry& registry) const {
   return {.registry = registry,
           .backends = backends.list(),
           .threads = backends.threads,

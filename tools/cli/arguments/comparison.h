@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "deputy/conformance/harness/subject.h"
+#include "deputy/conformance/harness/tested_backends.h"
 #include "model.h"
 
 namespace deputy::cli {
@@ -22,7 +22,7 @@ class ComparisonArguments {
   ComparisonArguments(CLI::App& app, const char* task, int default_timeout_seconds);
   Status check() const;
 
-  conformance::Trial options(const BackendArguments& backends, const Registry& registry) const;
+  conformance::CheckSettings options(const BackendArguments& backends, const Registry& registry) const;
 
  private:
   bool exact_ = false;

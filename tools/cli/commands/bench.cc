@@ -31,9 +31,9 @@ class BenchCommand final : public Command {
   explicit BenchCommand(CLI::App& app) : model_(app, /*compares_lists=*/true), inputs_(app) {
     const OptionGroup options(app);
     declare_signature(app, signature_);
-    CLI::Option* runs = options.add("--runs", "N", effort_.runs, "Time N invokes")->check(at_least(1));
-    options.add("--seconds", "S", effort_.seconds, "Or time as many as take S seconds [1]")->excludes(runs);
-    options.add("--warmup", "N", effort_.warmup, "Invokes between the first and the timed ones [3]")
+    CLI::Option* runs = options.add("--runs", "N", repetitions_.runs, "Time N invokes")->check(at_least(1));
+    options.add("--seconds", "S", repetitions_.seconds, "Or time as many as take S seconds [1]")->excludes(runs);
+    options.add("--warmup", "N", repetitions_.warmup, "Invokes between the first and the timed ones [3]")
         ->check(at_least(0));
     options.add("--profile", "DETAIL", profile_, "none, operators, or nodes for every kernel [operators]")
         ->check(CLI::IsMember({"none", "operators", "nodes"}));
@@ -41,7 +41,7 @@ class BenchCommand final : public Command {
   }
 
   Status check() const override {
-    DEPUTY_REQUIRE(std::isfinite(effort_.seconds) && effort_.seconds > 0, "--seconds must be above 0");
+    DEPUTY_REQUIRE(std::isfinite(repetitions_.seconds) && repetitions_.seconds > 0, "--seconds must be above 0");
     return inputs_.check();
   }
 
@@ -55,7 +55,7 @@ class BenchCommand final : public Command {
     using Detail = report::BenchReport::Detail;
     report::BenchReport report{.model_path = model_.path, .threads = model_.backends.threads};
     if (profile_ != "operators") report.detail = profile_ == "nodes" ? Detail::nodes : Detail::none;
-    bench::Job job{.model_path = model_.path, .signature = signature_, .effort = effort_};
+    bench::Job job{.model_path = model_.path, .signature = signature_, .repetitions = repetitions_};
     {  // The model is closed again before the measurements, each of which loads it anew.
       const auto model = DEPUTY_TRY(load_model(model_.path));
       std::error_code ignored;
@@ -96,7 +96,7 @@ class BenchCommand final : public Command {
   ModelArguments model_;
   InputArguments inputs_;
   std::string signature_;
-  bench::Effort effort_;
+  bench::Repetitions repetitions_;
   std::string profile_ = "operators";
   std::string trace_;
 };

@@ -93,7 +93,7 @@ class ConformCommand final : public Command {
 
   Result<Results> run_selection(const conformance::Selection& selection, const Registry& registry,
                                 OutputFiles& files) const {
-    const conformance::Trial options = comparison_.options(tested_.backends, registry);
+    const conformance::CheckSettings options = comparison_.options(tested_.backends, registry);
     const std::vector<cases::Case> chosen = DEPUTY_TRY(select_cases(selection));
     // This file tells a runner that shards GoogleTest programs that this one takes part.
     const char* status_file = std::getenv("GTEST_SHARD_STATUS_FILE");
@@ -113,7 +113,7 @@ class ConformCommand final : public Command {
     const std::string& folder = tested_.reproducers;
     for (int i = 0, saved = 0; !folder.empty() && i < std::ssize(chosen) && saved < kMostSavedCases; ++i) {
       if (!results.cases[i].is_fault()) continue;
-      DEPUTY_TRY(conformance::save_case(registry, chosen[i], results.cases[i].turn, folder, files));
+      DEPUTY_TRY(conformance::save_case(registry, chosen[i], results.cases[i].invoke, folder, files));
       ++saved;
     }
     return results;

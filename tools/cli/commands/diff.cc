@@ -64,7 +64,7 @@ class DiffCommand final : public Command {
   }
 
   Result<Outcome> run(const Registry& registry, OutputFiles& files) const override {
-    const conformance::Trial options = comparison_.options(model_.backends, registry);
+    const conformance::CheckSettings options = comparison_.options(model_.backends, registry);
     const auto model = DEPUTY_TRY(load_model(model_.path));
     const Signature* signature = DEPUTY_TRY(data::find_signature(*model, signature_));
     const conformance::Arrays inputs = DEPUTY_TRY(read_inputs(model, signature, registry));

@@ -25,7 +25,7 @@ class FuzzCommand final : public Command {
   }
 
   Result<Outcome> run(const Registry& registry, OutputFiles& files) const override {
-    const conformance::Trial options = comparison_.options(tested_.backends, registry);
+    const conformance::CheckSettings options = comparison_.options(tested_.backends, registry);
     report::FuzzReport report{options.backends, fuzzing_};
     {
       ProgressBar bar;

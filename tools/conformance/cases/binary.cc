@@ -15,12 +15,13 @@ struct Function {
 
 void add_one(const Subject& subject, const Function& f, const std::string& variant, const Shape& left,
              const Shape& right, Constant constant = Constant::neither, Activation activation = Activation::none) {
-  subject.add(variant, [=, code = f.code, shares = f.shares_quantization, first = f.left, second = f.right](Sketch& g) {
-    const int a = constant == Constant::left ? g.constant(left, first) : g.input(left, first);
-    const Values values = shares ? g.like(a) : second;
-    const int b = constant == Constant::right ? g.constant(right, values) : g.input(right, values);
-    binary(g, code, a, b, activation);
-  });
+  subject.add(variant,
+              [=, code = f.code, shares = f.shares_quantization, first = f.left, second = f.right](CaseBuilder& g) {
+                const int a = constant == Constant::left ? g.constant(left, first) : g.input(left, first);
+                const Values values = shares ? g.like(a) : second;
+                const int b = constant == Constant::right ? g.constant(right, values) : g.input(right, values);
+                binary(g, code, a, b, activation);
+              });
 }
 
 // Each pair is tried both ways round.
@@ -94,7 +95,7 @@ void add_arithmetic(const Subject& subject, const Function& f) {
   const Subject quantized = subject.only(kQuantized);
   add_one(quantized, with(Values::within(8), Values::within(0.5)), "scales/left_larger", shape, shape);
   add_one(quantized, with(Values::within(0.5), Values::within(8)), "scales/right_larger", shape, shape);
-  quantized.add("saturating", [=, code = f.code](Sketch& g) {
+  quantized.add("saturating", [=, code = f.code](CaseBuilder& g) {
     const List x{g.input(shape), g.input(shape)};
     binary(g, code, x[0], x[1], Activation::none, Values::within(is_sum ? 0.8 : 0.4));
   });
@@ -105,7 +106,7 @@ void add_arithmetic(const Subject& subject, const Function& f) {
 
 void add_selects(const Subject& subject, OpCode code) {
   const auto add = [&](const std::string& variant, const Shape& condition, const Shape& a, const Shape& b) {
-    subject.add(variant, [=](Sketch& g) {
+    subject.add(variant, [=](CaseBuilder& g) {
       const Values values = g.settle({});
       const List inputs{g.input(condition, Values::plain(ElementType::boolean)), g.input(a, values),
                         g.input(b, values)};
@@ -159,7 +160,7 @@ void add_binary(std::vector<Case>& all) {
   add_selects({all, "SELECT", {kFloat32, kInt8, kInt32}}, select);
   add_selects({all, "SELECT_V2", {kFloat32, kInt8, kInt32}}, select_v2);
   for (const int count : {2, 3, 5}) {
-    Subject(all, "ADD_N", {kFloat32, kInt32}).add(format("inputs/{}", count), [=](Sketch& g) {
+    Subject(all, "ADD_N", {kFloat32, kInt32}).add(format("inputs/{}", count), [=](CaseBuilder& g) {
       List terms;
       for (int i = 0; i < count; ++i) terms.push_back(g.input({3, 4, 5}));
       g.move({.code = add_n}, terms);

@@ -6,13 +6,13 @@
 namespace deputy::cases {
 
 // Of images.
-int inverted_residual(Sketch& g, int x);
-int squeeze_excite(Sketch& g, int x);
-int inception(Sketch& g, int x);
-int classifier(Sketch& g, int x);
+int inverted_residual(CaseBuilder& g, int x);
+int squeeze_excite(CaseBuilder& g, int x);
+int inception(CaseBuilder& g, int x);
+int classifier(CaseBuilder& g, int x);
 
 // Of [batch, token, feature].
-int layer_norm(Sketch& g, int x);
-int attention(Sketch& g, int x);
+int layer_norm(CaseBuilder& g, int x);
+int attention(CaseBuilder& g, int x);
 
 }  // namespace deputy::cases

@@ -13,11 +13,11 @@ namespace deputy::cases {
 // shapes differ from the last ones are a resize.
 struct Sample {
   std::shared_ptr<const Model> model;
-  std::vector<std::vector<data::Array>> turns;
+  std::vector<std::vector<data::Array>> invokes;
 };
 
 enum class Life {
-  once,     // one interpreter goes through the turns
+  once,     // one interpreter makes all the invokes
   threads,  // several do so at the same time, each with several threads
   cycles,   // many do so one after another, and the process must not grow
 };

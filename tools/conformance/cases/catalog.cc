@@ -22,19 +22,21 @@ Subject Subject::only(const Schemes& wanted) const {
   return narrower;
 }
 
-void Subject::add(const std::string& variant, const Recipe& recipe, int turns, Life life) const {
-  const auto make = [recipe, turns](Sketch sketch) {
+void Subject::add(const std::string& variant, const Recipe& recipe, int invokes, Life life) const {
+  const auto make = [recipe, invokes](CaseBuilder sketch) {
     recipe(sketch);
-    return std::move(sketch).finish(turns);
+    return std::move(sketch).finish(invokes);
   };
   add_made(variant, make, life);
 }
 
-void Subject::add_made(const std::string& variant, const std::function<Sample(Sketch)>& make, Life life) const {
-  const auto shared = std::make_shared<std::function<Sample(Sketch)>>(make);
+void Subject::add_made(const std::string& variant, const std::function<Sample(CaseBuilder)>& make, Life life) const {
+  const auto shared = std::make_shared<std::function<Sample(CaseBuilder)>>(make);
   for (const Scheme& scheme : schemes_) {
     Case& added = all_->emplace_back(Case{name_, std::string(scheme.name), variant, {}, life});
-    added.make = [shared, scheme, seed = Random::seed_of(added.name())] { return (*shared)(Sketch(scheme, seed)); };
+    added.make = [shared, scheme, seed = Random::seed_of(added.name())] {
+      return (*shared)(CaseBuilder(scheme, seed));
+    };
   }
 }
 
@@ -85,7 +87,7 @@ void vary_extremes(const Subject& subject, const std::string& suffix, const Laye
       add(subject.only({kInt8, kInt8x4, kUint8, kInt16x8}),
           format("extreme/{}_input/{}_weights/{}", input_end, weight_end, suffix), layer, {.draw = input_draw});
     }
-    // Apart, because TFLite's quantization rules leave this value out.
+    // This is a case of its own, because TFLite's quantization rules leave this value out.
     layer.weights = {.draw = Draw::mostly_low, .with_lowest = true};
     add(subject.only({kInt8}), format("extreme/{}_input/weights_-128/{}", input_end, suffix), layer,
         {.draw = input_draw});

@@ -1,15 +1,15 @@
 // The list of cases, and what the families that fill it share. A case is a name and a recipe:
 //
-//   Subject(all, "RELU", kCommon).add("rank/2", [](Sketch& g) { unary(g, OpCode::relu, g.input({5, 7})); });
+//   Subject(all, "RELU", kCommon).add("rank/2", [](CaseBuilder& g) { unary(g, OpCode::relu, g.input({5, 7})); });
 //
-// The name seeds the sketch, so a new case changes no other. A recipe that is to mean something else gets a new name.
+// The name seeds the builder, so a new case changes no other. A recipe that is to mean something else gets a new name.
 #pragma once
 
 #include "deputy/cases/layers.h"
 
 namespace deputy::cases {
 
-using Recipe = std::function<void(Sketch&)>;
+using Recipe = std::function<void(CaseBuilder&)>;
 using Schemes = std::vector<Scheme>;
 
 inline const Schemes kFloatOnly{kFloat32};
@@ -35,8 +35,8 @@ class Subject {
   Subject also(const Schemes& more) const;
 
   // A case for each scheme.
-  void add(const std::string& variant, const Recipe& recipe, int turns = 2, Life life = Life::once) const;
-  void add_made(const std::string& variant, const std::function<Sample(Sketch blank)>& make, Life life) const;
+  void add(const std::string& variant, const Recipe& recipe, int invokes = 2, Life life = Life::once) const;
+  void add_made(const std::string& variant, const std::function<Sample(CaseBuilder blank)>& make, Life life) const;
 
  private:
   std::vector<Case>* all_;

@@ -5,11 +5,11 @@
 namespace deputy::cases {
 namespace {
 
-using Build = int (*)(Sketch&, int x, const Layer&);
+using Build = int (*)(CaseBuilder&, int x, const Layer&);
 
 // A dynamic-range convolution rounds each image as a whole, but a pointwise one may be run as a matrix product, which
 // rounds each pixel.
-int image_input(Sketch& g, const Shape& image, const Layer& layer, const Values& values = {}) {
+int image_input(CaseBuilder& g, const Shape& image, const Layer& layer, const Values& values = {}) {
   const bool by_pixel = layer.stencil.taps.y * layer.stencil.taps.x == 1 && image[3] > 1;
   return layer_input(g, image, static_cast<int>(image.elements(by_pixel ? 3 : 1, 4)), layer, values);
 }
@@ -27,7 +27,7 @@ class Family {
   AddLayer on(const Shape& image) const {
     return [build = build_, image](const Subject& some, const std::string& variant, const Layer& layer,
                                    const Values& values) {
-      some.add(variant, [=](Sketch& g) { build(g, image_input(g, image, layer, values), layer); });
+      some.add(variant, [=](CaseBuilder& g) { build(g, image_input(g, image, layer, values), layer); });
     };
   }
 
@@ -78,7 +78,7 @@ class Family {
   // Everything at once, for the faults that take two attributes.
   void mix(int count, bool dilates) const {
     for (int i = 0; i < count; ++i) {
-      subject_.add(format("mixed/{}", i), [build = build_, dilates](Sketch& g) {
+      subject_.add(format("mixed/{}", i), [build = build_, dilates](CaseBuilder& g) {
         Random& r = g.random();
         const auto pair = [&](int most) { return Pair{r.between(1, most), r.between(1, most)}; };
         Layer layer{r.between(2, 18),
@@ -159,7 +159,7 @@ void add_depthwise(const Subject& subject) {
 
 void add_transposed(const Subject& subject) {
   const Family family(
-      subject, [](Sketch& g, int x, const Layer& layer) { return transposed_conv(g, x, layer); }, 3);
+      subject, [](CaseBuilder& g, int x, const Layer& layer) { return transposed_conv(g, x, layer); }, 3);
   family.vary_taps();
   family.vary_strides({{3, 4}});
   family.vary_images();
@@ -170,7 +170,7 @@ void add_transposed(const Subject& subject) {
   }
   for (const int stride : {2, 3}) {
     for (const Padding padding : kPaddings) {
-      subject.add(format("uneven_output/stride/{}/{}", stride, label(padding)), [=](Sketch& g) {
+      subject.add(format("uneven_output/stride/{}/{}", stride, label(padding)), [=](CaseBuilder& g) {
         transposed_conv(g, g.input({1, 3, 4, 3}), {4, {{3}, {stride}, {}, padding}}, 1);
       });
     }
@@ -183,7 +183,7 @@ void add_mediapipe_transposed(const Subject& subject) {
   for (const int taps : {2, 3, 4}) {
     for (const int channels : {1, 8, 17}) {
       for (const Padding padding : kPaddings) {
-        subject.add(format("taps/{}/channels/{}/{}", taps, channels, label(padding)), [=](Sketch& g) {
+        subject.add(format("taps/{}/channels/{}/{}", taps, channels, label(padding)), [=](CaseBuilder& g) {
           g.move(encode(ops::TransposeConvBias{padding, 2, 2}),
                  {g.input({1, 4, 2, 5}), g.constant({channels, taps, taps, 5}), g.constant({channels})});
         });
@@ -194,7 +194,7 @@ void add_mediapipe_transposed(const Subject& subject) {
 
 void add_volumes(const Subject& subject) {
   const auto add = [&](const std::string& variant, const ops::Conv3D& op) {
-    subject.add(variant, [=](Sketch& g) {
+    subject.add(variant, [=](CaseBuilder& g) {
       const Values weights = Values::within(deviation_for(op.activation) * 0.4);
       g.move(encode(op), {g.input({2, 5, 6, 5, 3}), g.constant({2, 3, 3, 3, 4}, weights), g.constant({4})});
     });

@@ -22,25 +22,25 @@ void add_gathers(std::vector<Case>& all) {
     const Node node = encode(ops::Gather{axis});
     for (const Shape& listed : {Shape{}, Shape{7}, Shape{2, 3}}) {
       const std::string variant = format("axis/{}/indices/{}", axis, label(listed));
-      gather.add(variant, [=](Sketch& g) { g.move(node, {g.input(shape), g.input(listed, places)}); });
-      gather.only({kFloat32, kInt8}).add(variant + "/constant", [=](Sketch& g) {
+      gather.add(variant, [=](CaseBuilder& g) { g.move(node, {g.input(shape), g.input(listed, places)}); });
+      gather.only({kFloat32, kInt8}).add(variant + "/constant", [=](CaseBuilder& g) {
         g.move(node, {g.input(shape), g.constant(listed, places)});
       });
     }
   }
-  gather.add("batch_dims", [=](Sketch& g) {
+  gather.add("batch_dims", [=](CaseBuilder& g) {
     g.move(encode(ops::Gather{2, 1}), {g.input(shape), g.input({4, 3}, indices_below(6))});
   });
-  gather.add("constant_table/int64_indices", [](Sketch& g) {
+  gather.add("constant_table/int64_indices", [](CaseBuilder& g) {
     g.move(encode(ops::Gather{}), {g.constant({20, 9}), g.input({2, 4}, indices_below(20, int64))});
   });
   for (const int depth : {1, 2, 3}) {
-    Subject(all, "GATHER_ND", kNumbers).add(format("depth/{}", depth), [=](Sketch& g) {
+    Subject(all, "GATHER_ND", kNumbers).add(format("depth/{}", depth), [=](CaseBuilder& g) {
       g.move(encode(ops::GatherNd{}), {g.input(shape), g.input({3, 4, depth}, indices_below(4))});
     });
   }
   for (const int width : {1, 8, 17}) {
-    Subject(all, "EMBEDDING_LOOKUP", kFloatOnly).add(format("width/{}", width), [=](Sketch& g) {
+    Subject(all, "EMBEDDING_LOOKUP", kFloatOnly).add(format("width/{}", width), [=](CaseBuilder& g) {
       g.add({.code = OpCode::embedding_lookup}, {g.input({9}, indices_below(12)), g.constant({12, width})}, {});
     });
   }
@@ -48,19 +48,19 @@ void add_gathers(std::vector<Case>& all) {
 
 void add_writes(std::vector<Case>& all) {
   for (const int axis : {0, 1, -1}) {
-    Subject(all, "ONE_HOT", {kFloat32, kInt32}).add(format("axis/{}", axis), [=](Sketch& g) {
+    Subject(all, "ONE_HOT", {kFloat32, kInt32}).add(format("axis/{}", axis), [=](CaseBuilder& g) {
       const List inputs{g.input({3, 4}, indices_below(3)), g.integers({3}, {}), g.constant({}, {1, 2}),
                         g.constant({}, {-2, -1})};
       g.add(encode(ops::OneHot{axis}), inputs, {});
     });
   }
   for (const Shape& part : {Shape{4, 1, 6}, Shape{2, 3, 4}}) {
-    Subject(all, "DYNAMIC_UPDATE_SLICE", {kFloat32, kInt8, kInt32}).add("update/" + label(part), [=](Sketch& g) {
+    Subject(all, "DYNAMIC_UPDATE_SLICE", {kFloat32, kInt8, kInt32}).add("update/" + label(part), [=](CaseBuilder& g) {
       const int x = g.input({4, 5, 6});
       g.move(encode(ops::DynamicUpdateSlice{}), {x, g.input(part, g.like(x)), g.input({3}, indices_below(4))});
     });
   }
-  Subject(all, "SCATTER_ND", {kFloat32, kInt32}).add("rows", [](Sketch& g) {
+  Subject(all, "SCATTER_ND", {kFloat32, kInt32}).add("rows", [](CaseBuilder& g) {
     g.add(encode(ops::ScatterNd{}), {g.input({9, 1}, indices_below(5)), g.input({9, 7}), g.integers({5, 7})}, {});
   });
 }
@@ -71,7 +71,7 @@ void add_ranking(std::vector<Case>& all) {
   for (const bool largest : {true, false}) {
     const auto add = [&](const std::string& variant, const Shape& shape, int axis, ElementType type) {
       const Node node = largest ? encode(ops::ArgMax{type}) : encode(ops::ArgMin{type});
-      Subject(all, node.op_name(), schemes).add(variant, [=](Sketch& g) {
+      Subject(all, node.op_name(), schemes).add(variant, [=](CaseBuilder& g) {
         g.add(node, {g.input(shape, distinct), g.integers({axis})}, Values::plain(type));
       });
     };
@@ -84,7 +84,7 @@ void add_ranking(std::vector<Case>& all) {
   }
   for (const Shape& shape : {Shape{65}, Shape{5, 17}, Shape{2, 3, 8}}) {
     for (const int k : {1, 3, 8}) {
-      Subject(all, "TOPK_V2", schemes).add(format("k/{}/of/{}", k, label(shape)), [=](Sketch& g) {
+      Subject(all, "TOPK_V2", schemes).add(format("k/{}/of/{}", k, label(shape)), [=](CaseBuilder& g) {
         const int x = g.input(shape, distinct);
         g.add_node(encode(ops::TopK{}), {x, g.integers({k}, {})}, {g.like(x), Values::plain(int32)});
       });

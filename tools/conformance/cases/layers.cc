@@ -30,7 +30,7 @@ double gain_of(Draw draw, double depth) {
   return draw == Draw::ends ? std::sqrt(depth * 3) : 0.7 * depth;
 }
 
-int add_filter(Sketch& g, const Shape& shape, int channel_axis, double reach, const Weights& weights) {
+int add_filter(CaseBuilder& g, const Shape& shape, int channel_axis, double reach, const Weights& weights) {
   const ElementType type = g.scheme().weights;
   Values stored{.low = -reach, .high = reach, .draw = weights.draw, .type = type};
   if (type == float32) return g.stored_constant(shape, stored);
@@ -51,7 +51,7 @@ int add_filter(Sketch& g, const Shape& shape, int channel_axis, double reach, co
   return g.stored_constant(shape, stored);
 }
 
-int add_bias(Sketch& g, int x, int filter, int channels, double reach) {
+int add_bias(CaseBuilder& g, int x, int filter, int channels, double reach) {
   if (g.scheme().weights == float16) {
     return convert(g, g.stored_constant({channels}, Values::plain(float16, -reach, reach)), Values::plain(float32));
   }
@@ -72,7 +72,7 @@ struct Weighted {
   Values result;
 };
 
-Weighted weigh(Sketch& g, int x, const Shape& shape, int channel_axis, double depth, const Layer& layer) {
+Weighted weigh(CaseBuilder& g, int x, const Shape& shape, int channel_axis, double depth, const Layer& layer) {
   const Weights& weights = layer.weights;
   const double deviation = weights.deviation > 0 ? weights.deviation : deviation_for(layer.activation);
   const double reach = deviation / (g.like(x).typical() * gain_of(weights.draw, depth));
@@ -131,7 +131,7 @@ Values binary_result(OpCode code, const Values& a, const Values& b) {
   }
 }
 
-Values unary_result(const Sketch& g, OpCode code, const Values& x) {
+Values unary_result(const CaseBuilder& g, OpCode code, const Values& x) {
   switch (code) {
     case OpCode::logistic: return g.spanning(0, 1);
     case OpCode::tanh: return g.spanning(-1, 1);
@@ -154,14 +154,14 @@ Values unary_result(const Sketch& g, OpCode code, const Values& x) {
 
 double deviation_for(Activation activation) { return activation == Activation::relu6 ? 5 : 1; }
 
-int layer_input(Sketch& g, const Shape& shape, int row, const Layer& layer, const Values& values) {
+int layer_input(CaseBuilder& g, const Shape& shape, int row, const Layer& layer, const Values& values) {
   if (!g.scheme().is_dynamic()) return g.input(shape, values);
   // Some backends round every input asymmetrically. Only zero and the largest value are levels of both ways.
   if (!layer.weights.asymmetric) return g.input(shape, {0, 1.5, Draw::ends});
   return g.input(shape, {.low = -0.875, .high = 143 / 128.0, .levels = 256, .row = row});
 }
 
-int conv(Sketch& g, int x, const Layer& layer) {
+int conv(CaseBuilder& g, int x, const Layer& layer) {
   const Stencil& s = layer.stencil;
   const int depth = g.shape(x)[3] / layer.groups;
   const Weighted w =
@@ -170,11 +170,11 @@ int conv(Sketch& g, int x, const Layer& layer) {
   return g.add(encode(op), {x, w.filter, w.bias}, w.result);
 }
 
-int pointwise(Sketch& g, int x, int channels, Activation activation) {
+int pointwise(CaseBuilder& g, int x, int channels, Activation activation) {
   return conv(g, x, {channels, {.taps = {1}}, activation});
 }
 
-int depthwise(Sketch& g, int x, const Layer& layer) {
+int depthwise(CaseBuilder& g, int x, const Layer& layer) {
   const Stencil& s = layer.stencil;
   const Shape filter{1, s.taps.y, s.taps.x, g.shape(x)[3] * layer.multiplier};
   const Weighted w = weigh(g, x, filter, 3, taps_inside(g.shape(x), s), layer);
@@ -183,7 +183,7 @@ int depthwise(Sketch& g, int x, const Layer& layer) {
   return g.add(encode(op), without_absent_end({x, w.filter, w.bias}), w.result);
 }
 
-int transposed_conv(Sketch& g, int x, const Layer& layer, int trim) {
+int transposed_conv(CaseBuilder& g, int x, const Layer& layer, int trim) {
   const Stencil& s = layer.stencil;
   const Shape image = g.shape(x);
   const auto extent = [&](int size, int taps, int stride) {
@@ -198,33 +198,33 @@ int transposed_conv(Sketch& g, int x, const Layer& layer, int trim) {
   return g.add(encode(op), without_absent_end({shape, w.filter, x, w.bias}), w.result);
 }
 
-int dense(Sketch& g, int x, const Layer& layer, int depth) {
+int dense(CaseBuilder& g, int x, const Layer& layer, int depth) {
   if (depth == 0) depth = g.shape(x).back();
   const Weighted w = weigh(g, x, {layer.channels, depth}, 0, depth, layer);
   const ops::FullyConnected op{layer.activation, layer.keep_dims, g.scheme().is_dynamic() && layer.weights.asymmetric};
   return g.add(encode(op), {x, w.filter, w.bias}, w.result);
 }
 
-int matmul(Sketch& g, int a, int b, bool adj_x, bool adj_y) {
+int matmul(CaseBuilder& g, int a, int b, bool adj_x, bool adj_y) {
   const Shape left = g.shape(a);
   const double depth = left[left.rank() - (adj_x ? 2 : 1)];
   const Values result = Values::bell(g.like(a).typical() * g.like(b).typical() * std::sqrt(depth));
   return g.add(encode(ops::BatchMatMul{adj_x, adj_y, g.scheme().is_dynamic()}), {a, b}, result);
 }
 
-int pool(Sketch& g, OpCode code, int x, const Stencil& s, Activation activation) {
+int pool(CaseBuilder& g, OpCode code, int x, const Stencil& s, Activation activation) {
   const ops::MaxPool2D op{s.padding, s.stride.y, s.stride.x, s.taps.y, s.taps.x, activation};
   return g.move(with_code(encode(op), code), {x});
 }
 
-int resize(Sketch& g, OpCode code, int x, Pair size, bool align_corners, bool half_pixel_centers) {
+int resize(CaseBuilder& g, OpCode code, int x, Pair size, bool align_corners, bool half_pixel_centers) {
   const Node node = code == OpCode::resize_bilinear
                         ? encode(ops::ResizeBilinear{align_corners, half_pixel_centers})
                         : encode(ops::ResizeNearestNeighbor{align_corners, half_pixel_centers});
   return g.move(node, {x, g.integers({size.y, size.x})});
 }
 
-int reduce(Sketch& g, OpCode code, int x, const List& axes, bool keep_dims) {
+int reduce(CaseBuilder& g, OpCode code, int x, const List& axes, bool keep_dims) {
   const Shape shape = g.shape(x);
   Shape terms = Shape().extended_to(shape.rank());
   for (const int axis : axes) terms[(axis + shape.rank()) % shape.rank()] = shape[(axis + shape.rank()) % shape.rank()];
@@ -238,41 +238,41 @@ int reduce(Sketch& g, OpCode code, int x, const List& axes, bool keep_dims) {
   return g.add(with_code(encode(ops::Mean{keep_dims}), code), {x, g.integers(axes)}, result);
 }
 
-int softmax(Sketch& g, int x, float beta) {
+int softmax(CaseBuilder& g, int x, float beta) {
   Values result = g.spanning(0, 1);
   result.rms = std::min(0.7, 1.5 / g.shape(x).back());
   return g.add(encode(ops::Softmax{beta}), {x}, result);
 }
 
-int binary(Sketch& g, OpCode code, int a, int b, Activation activation, const std::optional<Values>& result) {
+int binary(CaseBuilder& g, OpCode code, int a, int b, Activation activation, const std::optional<Values>& result) {
   const Values fitting = clamped(binary_result(code, g.like(a), g.like(b)), activation);
   return g.add(binary_node(code, activation), {a, b}, result.value_or(fitting));
 }
 
-int unary(Sketch& g, OpCode code, int x) {
+int unary(CaseBuilder& g, OpCode code, int x) {
   if (code == OpCode::leaky_relu) return unary(g, encode(ops::LeakyRelu{0.2f}), x);
   return unary(g, code == OpCode::gelu ? encode(ops::Gelu{}) : Node{.code = code}, x);
 }
 
-int unary(Sketch& g, const Node& node, int x) { return g.add(node, {x}, unary_result(g, node.code, g.like(x))); }
+int unary(CaseBuilder& g, const Node& node, int x) { return g.add(node, {x}, unary_result(g, node.code, g.like(x))); }
 
-int pad(Sketch& g, int x, const List& margins, std::optional<double> value) {
+int pad(CaseBuilder& g, int x, const List& margins, std::optional<double> value) {
   const int listed = g.integers(margins, {g.shape(x).rank(), 2});
   if (!value) return g.move({.code = OpCode::pad}, {x, listed});
   return g.move({.code = OpCode::padv2}, {x, listed, g.constant({}, g.like(x).between(*value, *value))});
 }
 
-int reshape(Sketch& g, int x, const List& shape) {
+int reshape(CaseBuilder& g, int x, const List& shape) {
   return g.move(encode(ops::Reshape{{shape.begin(), shape.end()}}), {x, g.integers(shape)});
 }
 
-int transpose(Sketch& g, int x, const List& order) {
+int transpose(CaseBuilder& g, int x, const List& order) {
   return g.move({.code = OpCode::transpose}, {x, g.integers(order)});
 }
 
-int concatenate(Sketch& g, const List& parts, int axis) { return g.move(encode(ops::Concatenation{axis}), parts); }
+int concatenate(CaseBuilder& g, const List& parts, int axis) { return g.move(encode(ops::Concatenation{axis}), parts); }
 
-int convert(Sketch& g, int x, const Values& to) {
+int convert(CaseBuilder& g, int x, const Values& to) {
   return g.add({.code = to.type == float32 ? OpCode::dequantize : OpCode::quantize}, {x}, to);
 }
 

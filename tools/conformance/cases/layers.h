@@ -1,7 +1,7 @@
 // Nodes with their weights, and with an output range that their results fill. Each function returns its result.
 #pragma once
 
-#include "deputy/cases/sketch.h"
+#include "deputy/cases/case_builder.h"
 #include "deputy/ops/activation.h"
 #include "deputy/ops/window.h"
 
@@ -48,30 +48,31 @@ struct Layer {
 
 // An input for `layer`, with rows of `row` values. For a dynamic-range layer it lies on the levels to which each row
 // will be rounded, so that the result does not hang on whether and how a backend rounds.
-int layer_input(Sketch& g, const Shape& shape, int row, const Layer& layer, const Values& values = {});
+int layer_input(CaseBuilder& g, const Shape& shape, int row, const Layer& layer, const Values& values = {});
 
-int conv(Sketch& g, int x, const Layer& layer);
-int pointwise(Sketch& g, int x, int channels, Activation activation = Activation::none);
-int depthwise(Sketch& g, int x, const Layer& layer);
-int transposed_conv(Sketch& g, int x, const Layer& layer, int trim = 0);  // `trim` shortens SAME and lengthens VALID
-int dense(Sketch& g, int x, const Layer& layer, int depth = 0);           // by default that of the last axis
-int matmul(Sketch& g, int a, int b, bool adj_x = false, bool adj_y = false);
+int conv(CaseBuilder& g, int x, const Layer& layer);
+int pointwise(CaseBuilder& g, int x, int channels, Activation activation = Activation::none);
+int depthwise(CaseBuilder& g, int x, const Layer& layer);
+int transposed_conv(CaseBuilder& g, int x, const Layer& layer,
+                    int trim = 0);                                    // `trim` shortens SAME and lengthens VALID
+int dense(CaseBuilder& g, int x, const Layer& layer, int depth = 0);  // by default that of the last axis
+int matmul(CaseBuilder& g, int a, int b, bool adj_x = false, bool adj_y = false);
 
-int pool(Sketch& g, OpCode code, int x, const Stencil& stencil, Activation activation = Activation::none);
-int resize(Sketch& g, OpCode code, int x, Pair size, bool align_corners = false, bool half_pixel_centers = false);
-int reduce(Sketch& g, OpCode code, int x, const List& axes, bool keep_dims);
-int softmax(Sketch& g, int x, float beta = 1);
+int pool(CaseBuilder& g, OpCode code, int x, const Stencil& stencil, Activation activation = Activation::none);
+int resize(CaseBuilder& g, OpCode code, int x, Pair size, bool align_corners = false, bool half_pixel_centers = false);
+int reduce(CaseBuilder& g, OpCode code, int x, const List& axes, bool keep_dims);
+int softmax(CaseBuilder& g, int x, float beta = 1);
 
-int binary(Sketch& g, OpCode code, int a, int b, Activation activation = Activation::none,
+int binary(CaseBuilder& g, OpCode code, int a, int b, Activation activation = Activation::none,
            const std::optional<Values>& result = {});
-int unary(Sketch& g, OpCode code, int x);
-int unary(Sketch& g, const Node& node, int x);
+int unary(CaseBuilder& g, OpCode code, int x);
+int unary(CaseBuilder& g, const Node& node, int x);
 
-int pad(Sketch& g, int x, const List& margins, std::optional<double> value = {});
-int reshape(Sketch& g, int x, const List& shape);
-int transpose(Sketch& g, int x, const List& order);
-int concatenate(Sketch& g, const List& parts, int axis);
-int convert(Sketch& g, int x, const Values& to);  // QUANTIZE, or DEQUANTIZE to float32
+int pad(CaseBuilder& g, int x, const List& margins, std::optional<double> value = {});
+int reshape(CaseBuilder& g, int x, const List& shape);
+int transpose(CaseBuilder& g, int x, const List& order);
+int concatenate(CaseBuilder& g, const List& parts, int axis);
+int convert(CaseBuilder& g, int x, const Values& to);  // QUANTIZE, or DEQUANTIZE to float32
 
 double deviation_for(Activation activation);  // at which results pass its limits, but most do not
 

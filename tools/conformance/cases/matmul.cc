@@ -5,7 +5,7 @@ namespace {
 
 AddLayer dense_on(const Shape& shape, int depth) {
   return [=](const Subject& subject, const std::string& variant, const Layer& layer, const Values& values) {
-    subject.add(variant, [=](Sketch& g) { dense(g, layer_input(g, shape, depth, layer, values), layer, depth); });
+    subject.add(variant, [=](CaseBuilder& g) { dense(g, layer_input(g, shape, depth, layer, values), layer, depth); });
   };
 }
 
@@ -53,11 +53,11 @@ Shape matrices(Shape batch, int rows, int columns, bool transposed) {
 void add_product(const Subject& subject, const std::string& variant, const Product& p) {
   const Shape left = matrices(p.left_batch, p.rows, p.depth, p.adj_x);
   const Shape right = matrices(p.right_batch, p.depth, p.columns, p.adj_y);
-  subject.add(variant, [=](Sketch& g) {
+  subject.add(variant, [=](CaseBuilder& g) {
     const List x{g.input(left), g.input(right)};
     matmul(g, x[0], x[1], p.adj_x, p.adj_y);
   });
-  subject.also(p.adj_x ? Schemes() : Schemes{kDynamic8}).add(variant + "/constant", [=](Sketch& g) {
+  subject.also(p.adj_x ? Schemes() : Schemes{kDynamic8}).add(variant + "/constant", [=](CaseBuilder& g) {
     Values weights = g.spanning(-1, 1).between(-127 / 128.0, 127 / 128.0);
     if (g.scheme().is_dynamic()) {
       weights.type = ElementType::int8;
@@ -88,12 +88,12 @@ void add_products(const Subject& subject) {
     add_product(subject, name + "/square", {{}, {}, 8, 8, 8, x, y});
     add_product(subject, name + "/broadcast", {{2, 1}, {3}, 3, 17, 9, x, y});
   }
-  subject.only(kQuantized).add("extreme/both_ends", [](Sketch& g) {
+  subject.only(kQuantized).add("extreme/both_ends", [](CaseBuilder& g) {
     const Values ends{.draw = Draw::ends, .rms = 1.2};
     const List x{g.input({4, 64}, ends), g.input({64, 5}, ends)};
     matmul(g, x[0], x[1]);
   });
-  subject.only(kFloatOnly).add("large/sums", [](Sketch& g) {
+  subject.only(kFloatOnly).add("large/sums", [](CaseBuilder& g) {
     const List x{g.input({4, 16}, {0, 300}), g.input({16, 5}, {0, 300})};
     matmul(g, x[0], x[1]);
   });

@@ -27,7 +27,7 @@ Listed pairs(const List& values) { return {values, Shape{static_cast<int32_t>(va
 // A node that takes a tensor and then lists of integers.
 void add_move(All& all, const Schemes& schemes, const Node& node, const std::string& variant, const Shape& shape,
               const std::vector<Listed>& lists = {}, Operand operand = Operand::constant) {
-  Subject(all, node.op_name(), schemes).add(variant, [=](Sketch& g) {
+  Subject(all, node.op_name(), schemes).add(variant, [=](CaseBuilder& g) {
     List inputs{g.input(shape)};
     for (const Listed& list : lists) {
       inputs.push_back(list.shape ? g.integers(list.values, *list.shape) : g.integers(list.values));
@@ -91,7 +91,7 @@ void add_pads(All& all) {
     const Shape shape = shape_of_rank(static_cast<int>(margin.size() / 2));
     const std::string variant = "margins/" + label(margin);
     add_move(all, kNumbers, encode(ops::Pad{}), variant, shape, {pairs(margin)});
-    Subject(all, "PADV2", kNumbers).add(variant, [=](Sketch& g) { pad(g, g.input(shape), margin, 0.75); });
+    Subject(all, "PADV2", kNumbers).add(variant, [=](CaseBuilder& g) { pad(g, g.input(shape), margin, 0.75); });
     using Mode = ops::MirrorPad::Mode;
     add_move(all, kCommon, encode(ops::MirrorPad{Mode::reflect}), "reflect/" + variant, shape, {pairs(margin)});
     add_move(all, kCommon, encode(ops::MirrorPad{Mode::symmetric}), "symmetric/" + variant, shape, {pairs(margin)});
@@ -150,7 +150,7 @@ Shape with_size(Shape shape, int axis, int size) {
 void add_joins(All& all) {
   const Subject concatenation(all, "CONCATENATION", kMovable);
   const auto join_along = [](const Shape& shape, int axis, const List& sizes, int constant_part = -1) {
-    return [=](Sketch& g) {
+    return [=](CaseBuilder& g) {
       const Values values = g.settle({});
       List parts;
       for (const int size : sizes) {
@@ -169,12 +169,12 @@ void add_joins(All& all) {
     concatenation.add("channels/" + label(sizes), join_along({1, 3, 2, 1}, 3, sizes));
   }
   concatenation.add("constant_part", join_along({1, 3, 2, 1}, 3, {3, 4, 2}, 1));
-  concatenation.only({kUint8}).add("scales/differ", [](Sketch& g) {
+  concatenation.only({kUint8}).add("scales/differ", [](CaseBuilder& g) {
     concatenate(g, {g.input({3, 9}, Values::within(2)), g.input({3, 7}), g.input({3, 4}, {0, 1.5})}, 1);
   });
   for (const int rank : {0, 1, 3}) {
     for (int axis = -1; axis <= rank; ++axis) {
-      Subject(all, "PACK", kNumbers).add(format("rank/{}/axis/{}", rank, axis), [=](Sketch& g) {
+      Subject(all, "PACK", kNumbers).add(format("rank/{}/axis/{}", rank, axis), [=](CaseBuilder& g) {
         const Values values = g.settle({});
         const Shape shape = shape_of_rank(rank);
         g.move(encode(ops::Pack{3, axis}), {g.input(shape, values), g.input(shape, values), g.input(shape, values)});
@@ -189,16 +189,16 @@ void add_splits(All& all) {
       const std::string variant = format("rank/{}/axis/{}", rank, axis);
       const Shape shape = shape_of_rank(rank);
       const int count = 2 + (axis + 1) % 3;
-      Subject(all, "SPLIT", kNumbers).add(variant, [=](Sketch& g) {
+      Subject(all, "SPLIT", kNumbers).add(variant, [=](CaseBuilder& g) {
         const int x = g.input(with_size(shape, axis, 12));
         g.add_node(encode(ops::Split{count}), {g.integers({axis}, {}), x}, std::vector(count, g.like(x)));
       });
-      Subject(all, "SPLIT_V", kUsual).add(variant, [=](Sketch& g) {
+      Subject(all, "SPLIT_V", kUsual).add(variant, [=](CaseBuilder& g) {
         const int x = g.input(with_size(shape, axis, 12));
         g.add_node(encode(ops::SplitV{3}), {x, g.integers({4, -1, 3}), g.integers({axis}, {})},
                    std::vector(3, g.like(x)));
       });
-      Subject(all, "UNPACK", kNumbers).add(variant, [=](Sketch& g) {
+      Subject(all, "UNPACK", kNumbers).add(variant, [=](CaseBuilder& g) {
         const int x = g.input(with_size(shape, axis, count));
         g.add_node(encode(ops::Unpack{count, axis}), {x}, std::vector(count, g.like(x)));
       });

@@ -7,7 +7,7 @@ namespace {
 void add_pool(const Subject& subject, OpCode code) {
   const auto add = [&](const std::string& variant, const Shape& image, const Stencil& stencil,
                        const Values& values = {}, Activation activation = Activation::none) {
-    subject.add(variant, [=](Sketch& g) { pool(g, code, g.input(image, values), stencil, activation); });
+    subject.add(variant, [=](CaseBuilder& g) { pool(g, code, g.input(image, values), stencil, activation); });
   };
   for (const Padding padding : kPaddings) {
     for (const Pair taps : {Pair{1}, {2}, {3}, {5}, {1, 3}, {4, 2}}) {
@@ -45,7 +45,7 @@ void add_resize(const Subject& subject, OpCode code) {
     const std::string name = mode == 0 ? "plain" : mode == 1 ? "align_corners" : "half_pixel_centers";
     const auto add = [&](const std::string& variant, const Shape& image, Pair to) {
       subject.add(format("{}/{}", name, variant),
-                  [=](Sketch& g) { resize(g, code, g.input(image), to, mode == 1, mode == 2); });
+                  [=](CaseBuilder& g) { resize(g, code, g.input(image), to, mode == 1, mode == 2); });
     };
     for (const auto& [from, to] : sizes) add(label(from) + "_to_" + label(to), {1, from.y, from.x, 5}, to);
     for (const int channels : {1, 8, 17}) add(format("channels/{}", channels), {2, 3, 2, channels}, {6, 4});

@@ -9,9 +9,9 @@ namespace {
 constexpr int kMostElements = 1500;  // in a tensor that may still grow
 
 // Adds one node at a time to a graph of images.
-class Grower {
+class RandomGraphBuilder {
  public:
-  explicit Grower(Sketch& g) : g_(g), r_(g.random()) {
+  explicit RandomGraphBuilder(CaseBuilder& g) : g_(g), r_(g.random()) {
     images_.push_back(g_.input({r_.one_of({1, 1, 1, 2, 3}), r_.between(3, 9), r_.between(3, 9), channels()}));
   }
 
@@ -146,7 +146,7 @@ class Grower {
     }
   }
 
-  Sketch& g_;
+  CaseBuilder& g_;
   Random& r_;
   List images_;
 };
@@ -157,8 +157,8 @@ Sample random_graph(uint64_t seed, int most_nodes) {
   Random random(seed);
   const Scheme scheme = random.one_of({kFloat32, kFloat32, kFloat32, kInt8, kInt8, kInt8, kUint8, kInt16x8});
   const int nodes = random.between(std::max(most_nodes / 2, 1), std::max(most_nodes, 1));
-  Sketch g(scheme, random.next());
-  Grower grower(g);
+  CaseBuilder g(scheme, random.next());
+  RandomGraphBuilder grower(g);
   for (int i = 0; i < nodes; ++i) grower.grow();
   return std::move(g).finish(2);
 }

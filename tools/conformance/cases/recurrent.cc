@@ -1,4 +1,4 @@
-// Operators whose state lasts from turn to turn. None is dynamic-range: rounding the state to 8 bits at every step
+// Operators whose state lasts between invokes. None is dynamic-range: rounding the state to 8 bits at every step
 // leaves the result open.
 #include <cmath>
 
@@ -14,20 +14,20 @@ using enum ElementType;
 constexpr int kTurns = 5;
 
 // Floats, or else integers of `type` without a zero point, in which `reach` is `steps`.
-Values symmetric(const Sketch& g, ElementType type, double reach, double steps) {
+Values symmetric(const CaseBuilder& g, ElementType type, double reach, double steps) {
   if (!g.scheme().is_quantized()) return Values::plain(float32, -reach, reach);
   Values values = Values::plain(type, -steps, steps);
   values.quantization = Quantization::per_tensor(static_cast<float>(reach / steps), 0);
   return values;
 }
 
-int matrix(Sketch& g, int rows, int depth) {
+int matrix(CaseBuilder& g, int rows, int depth) {
   const double reach = g.random().real(1.5, 2) / std::sqrt(depth);
   return g.stored_constant({rows, depth}, symmetric(g, int8, reach, 127));
 }
 
-int factors(Sketch& g, const Shape& shape) { return g.stored_constant(shape, symmetric(g, int16, 0.5, 2048)); }
-int bias(Sketch& g, int size) { return g.stored_constant({size}, symmetric(g, int32, 0.5, 4096)); }
+int factors(CaseBuilder& g, const Shape& shape) { return g.stored_constant(shape, symmetric(g, int16, 0.5, 2048)); }
+int bias(CaseBuilder& g, int size) { return g.stored_constant({size}, symmetric(g, int32, 0.5, 4096)); }
 
 struct Cell {
   int batches = 2;
@@ -53,7 +53,7 @@ void add_gates(const Cell& c, List& inputs, int count, bool wanted, const std::f
   for (int gate = 0; gate < count; ++gate) inputs.push_back(wanted && (gate > 0 || !c.coupled) ? make() : kAbsent);
 }
 
-void add_weights(Sketch& g, const Cell& c, List& inputs) {
+void add_weights(CaseBuilder& g, const Cell& c, List& inputs) {
   add_gates(c, inputs, 4, true, [&] { return matrix(g, c.cells, c.width); });
   add_gates(c, inputs, 4, true, [&] { return matrix(g, c.cells, c.outputs()); });
   add_gates(c, inputs, 3, c.peepholes, [&] { return factors(g, {c.cells}); });
@@ -62,12 +62,12 @@ void add_weights(Sketch& g, const Cell& c, List& inputs) {
   inputs.push_back(c.projected > 0 ? bias(g, c.projected) : kAbsent);
 }
 
-void add_states(Sketch& g, const Cell& c, const Values& result, List& inputs) {
+void add_states(CaseBuilder& g, const Cell& c, const Values& result, List& inputs) {
   inputs.push_back(g.variable({c.batches, c.outputs()}, result));
   inputs.push_back(g.variable({c.batches, c.cells}, symmetric(g, int16, 16, 32768)));
 }
 
-void lstm(Sketch& g, const Cell& c, bool is_sequence) {
+void lstm(CaseBuilder& g, const Cell& c, bool is_sequence) {
   const ops::UnidirectionalSequenceLstm sequence{Activation::tanh, c.cell_clip, c.projection_clip, c.time_major};
   Node node = is_sequence ? encode(sequence) : encode(ops::Lstm{Activation::tanh, c.cell_clip, c.projection_clip});
   const Values result = g.settle({});
@@ -84,7 +84,7 @@ void lstm(Sketch& g, const Cell& c, bool is_sequence) {
 
 void add_bidirectional_lstms(const Subject& subject) {
   const auto add = [&](const std::string& variant, const Cell& c, bool merges) {
-    const Recipe recipe = [=](Sketch& g) {
+    const Recipe recipe = [=](CaseBuilder& g) {
       List inputs{g.input(sequence_shape(c))};
       for (int direction = 0; direction < 2; ++direction) add_weights(g, c, inputs);
       for (int direction = 0; direction < 2; ++direction) add_states(g, c, {}, inputs);
@@ -104,7 +104,7 @@ void add_bidirectional_lstms(const Subject& subject) {
 void add_lstms(const Subject& subject, bool is_sequence) {
   const auto add = [&](const std::string& variant, const Cell& cell) {
     subject.add(
-        variant, [=](Sketch& g) { lstm(g, cell, is_sequence); }, kTurns);
+        variant, [=](CaseBuilder& g) { lstm(g, cell, is_sequence); }, kTurns);
   };
   for (const int size : {1, 3, 4, 8, 17, 33}) {
     add(format("cells/{}", size), {.cells = size});
@@ -131,7 +131,7 @@ void add_lstms(const Subject& subject, bool is_sequence) {
 
 void add_svdfs(const Subject& subject) {
   const auto add = [&](const std::string& variant, int rank, int units, int memory, Activation activation) {
-    const Recipe recipe = [=](Sketch& g) {
+    const Recipe recipe = [=](CaseBuilder& g) {
       const int filters = rank * units;
       const List inputs{g.input({2, 7}), matrix(g, filters, 7), factors(g, {filters, memory}), bias(g, units),
                         g.variable({2, filters * memory}, symmetric(g, int16, 16, 32768))};
@@ -152,7 +152,7 @@ void add_rnns(std::vector<Case>& all) {
   for (const Activation activation : {Activation::tanh, Activation::relu}) {
     for (const int units : {3, 8, 17}) {
       const auto add = [&](const Node& node, const std::string& prefix, const Shape& shape) {
-        const Recipe recipe = [=](Sketch& g) {
+        const Recipe recipe = [=](CaseBuilder& g) {
           g.move(node, {g.input(shape), matrix(g, units, 5), g.constant({units, units}, Values::within(0.3)),
                         bias(g, units), g.variable({2, units}, {})});
         };

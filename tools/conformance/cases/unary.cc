@@ -16,7 +16,7 @@ void add_function(std::vector<Case>& all, const UnaryFunction& f) {
   const Subject subject(all, to_string(f.code), f.schemes);
   const auto add = [code = f.code](const Subject& some, const std::string& variant, const Shape& shape,
                                    const Values& values) {
-    some.add(variant, [=](Sketch& g) { unary(g, code, g.input(shape, values)); });
+    some.add(variant, [=](CaseBuilder& g) { unary(g, code, g.input(shape, values)); });
   };
   for (int rank = 0; rank <= 6; ++rank) add(subject, format("rank/{}", rank), shape_of_rank(rank), f.domain);
   for (const int size : {1, 3, 4, 8, 17, 33}) add(subject, format("channels/{}", size), {1, 3, 5, size}, f.domain);
@@ -64,7 +64,7 @@ void add_unary(std::vector<Case>& all) {
   for (const UnaryFunction& f : functions) add_function(all, f);
 
   const auto add_node = [&](const Schemes& schemes, const std::string& variant, const Node& node) {
-    Subject(all, node.op_name(), schemes).add(variant, [=](Sketch& g) {
+    Subject(all, node.op_name(), schemes).add(variant, [=](CaseBuilder& g) {
       unary(g, node, g.input({1, 5, 6, 7}, usual));
     });
   };

@@ -15,24 +15,25 @@ struct Group {
   std::vector<int32_t> nodes;  // ascending
 };
 
-class Investigation {
+class FaultSearch {
  public:
-  Investigation(const Trial& trial, std::shared_ptr<const Model> model, Recording recording, const Progress& progress)
-      : trial_(trial), model_(std::move(model)), recording_(std::move(recording)), progress_(progress) {}
+  FaultSearch(const CheckSettings& settings, std::shared_ptr<const Model> model, Recording recording,
+              const Progress& progress)
+      : settings_(settings), model_(std::move(model)), recording_(std::move(recording)), progress_(progress) {}
 
-  Status survey(const Signature* signature, const Arrays& inputs, const Describe& describe);
+  Status find_partitions(const Signature* signature, const Arrays& inputs, const Describe& describe);
   Status check_nodes();
   Status check_groups();
 
   Findings findings;
 
  private:
-  Result<std::vector<Verdict>> examine(const std::vector<Group>& groups, bool show_progress = false) const;
+  Result<std::vector<Verdict>> check_each(const std::vector<Group>& groups, bool show_progress = false) const;
   Status shrink(Group group, Verdict verdict);
-  Status blame(const Group& group, const Verdict& verdict);
+  Status add_culprit(const Group& group, const Verdict& verdict);
   bool is_explained(const Group& group) const;
 
-  const Trial& trial_;
+  const CheckSettings& settings_;
   std::shared_ptr<const Model> model_;
   Recording recording_;
   const Progress& progress_;
@@ -41,10 +42,10 @@ class Investigation {
 };
 
 // Replies with the description, any failure, and a line for each partition: its subgraph, then its nodes.
-Result<Message> plan_whole(const Trial& trial, const std::shared_ptr<const Model>& model, const Signature* signature,
-                           const Arrays& inputs, const Describe& describe) {
-  const auto subject = DEPUTY_TRY(Subject::load(trial));
-  const auto interpreter = DEPUTY_TRY(subject->start(model, trial.threads));
+Result<Message> plan_whole(const CheckSettings& settings, const std::shared_ptr<const Model>& model,
+                           const Signature* signature, const Arrays& inputs, const Describe& describe) {
+  const auto tested = DEPUTY_TRY(TestedBackends::load(settings));
+  const auto interpreter = DEPUTY_TRY(tested->start(model, settings.threads));
   Runner runner = DEPUTY_TRY(data::runner_for(*interpreter, signature));
   static_cast<void>(runner.allocate_tensors());  // as invoke_on() does
   for (int i = 0; i < runner.input_count(); ++i) DEPUTY_TRY(runner.resize_input(i, inputs.at(i).shape));
@@ -57,7 +58,7 @@ Result<Message> plan_whole(const Trial& trial, const std::shared_ptr<const Model
     const Plan* plan = interpreter->subgraph_plan(graph);
     for (const PartitionSummary& partition :
          plan != nullptr ? std::span(plan->partitions) : std::span<const PartitionSummary>()) {
-      if (subject->includes(partition.backend) || partition.dynamic)
+      if (tested->includes(partition.backend) || partition.dynamic)
         reply.push_back(format("{} {}", graph, join(partition.nodes, " ")));
     }
     if (plan == nullptr) reply.push_back(format("{}", graph));  // it is planned as it runs
@@ -65,11 +66,11 @@ Result<Message> plan_whole(const Trial& trial, const std::shared_ptr<const Model
   return reply;
 }
 
-Status Investigation::survey(const Signature* signature, const Arrays& inputs, const Describe& describe) {
+Status FaultSearch::find_partitions(const Signature* signature, const Arrays& inputs, const Describe& describe) {
   Reply reply;
   DEPUTY_TRY(run_in_children(
-      1, 1, trial_.timeout_seconds, [&](int) { return plan_whole(trial_, model_, signature, inputs, describe); },
-      [&](int, const Reply& heard) { reply = heard; }));
+      1, 1, settings_.timeout_seconds, [&](int) { return plan_whole(settings_, model_, signature, inputs, describe); },
+      [&](int, const Reply& received) { reply = received; }));
   Message& lines = reply.message;
   if (!reply.death.empty()) lines.resize(2);
   findings.description = lines[0];
@@ -98,57 +99,57 @@ Status Investigation::survey(const Signature* signature, const Arrays& inputs, c
 }
 
 // Each is invoked twice, since some faults spare the first invoke.
-Result<std::vector<Verdict>> Investigation::examine(const std::vector<Group>& groups, bool show_progress) const {
-  const auto judge_one = [&](const Subject& subject, int index) -> Result<Verdict> {
-    const Piece piece = DEPUTY_TRY(recording_.cut(groups[index].graph, groups[index].nodes));
-    const Turns expected(2, piece.outputs);
-    return judge(subject, piece.model, Turns(2, piece.inputs), trial_.threads,
-                 {piece.has_state ? nullptr : &expected, groups[index].nodes.size() > 1});
+Result<std::vector<Verdict>> FaultSearch::check_each(const std::vector<Group>& groups, bool show_progress) const {
+  const auto check_one = [&](const TestedBackends& tested, int index) -> Result<Verdict> {
+    const Submodel submodel = DEPUTY_TRY(recording_.extract(groups[index].graph, groups[index].nodes));
+    const Invokes expected(2, submodel.outputs);
+    return check_model(tested, submodel.model, Invokes(2, submodel.inputs), settings_.threads,
+                       {submodel.has_state ? nullptr : &expected, groups[index].nodes.size() > 1});
   };
   std::vector<Verdict> verdicts(groups.size());
   const int count = static_cast<int>(groups.size());
   int done = 0;
-  DEPUTY_TRY(judge_in_children(trial_, count, judge_one, [&](int index, const Verdict& verdict) {
+  DEPUTY_TRY(check_in_children(settings_, count, check_one, [&](int index, const Verdict& verdict) {
     verdicts[index] = verdict;
     if (show_progress && progress_) progress_(++done, count);
   }));
   return verdicts;
 }
 
-Status Investigation::blame(const Group& group, const Verdict& verdict) {
-  auto piece = DEPUTY_TRY(recording_.cut(group.graph, group.nodes));
-  findings.culprits.push_back({group.graph, group.nodes, verdict, std::move(piece)});
+Status FaultSearch::add_culprit(const Group& group, const Verdict& verdict) {
+  auto submodel = DEPUTY_TRY(recording_.extract(group.graph, group.nodes));
+  findings.culprits.push_back({group.graph, group.nodes, verdict, std::move(submodel)});
   return {};
 }
 
-Status Investigation::check_nodes() {
+Status FaultSearch::check_nodes() {
   std::vector<Group> singles;
   for (const Group& partition : partitions_) {
     for (const int node : partition.nodes) singles.push_back({partition.graph, {node}});
   }
   std::ranges::sort(singles, {}, [](const Group& group) { return std::pair(group.graph, group.nodes[0]); });
-  const std::vector<Verdict> verdicts = DEPUTY_TRY(examine(singles, true));
+  const std::vector<Verdict> verdicts = DEPUTY_TRY(check_each(singles, true));
   for (size_t i = 0; i < singles.size(); ++i) {
     if (verdicts[i].outcome != Outcome::declined)
       findings.layers.push_back({singles[i].graph, singles[i].nodes[0], verdicts[i]});
-    if (verdicts[i].is_fault()) DEPUTY_TRY(blame(singles[i], verdicts[i]));
+    if (verdicts[i].is_fault()) DEPUTY_TRY(add_culprit(singles[i], verdicts[i]));
   }
   return {};
 }
 
-bool Investigation::is_explained(const Group& group) const {
+bool FaultSearch::is_explained(const Group& group) const {
   return std::ranges::any_of(findings.culprits, [&](const Culprit& culprit) {
     return culprit.graph == group.graph && std::ranges::includes(group.nodes, culprit.nodes);
   });
 }
 
-// Takes out ever shorter runs of nodes, for as long as the rest shows a fault.
-Status Investigation::shrink(Group group, Verdict verdict) {
+// Delta debugging: removes ever shorter runs of nodes, for as long as the rest still shows a fault.
+Status FaultSearch::shrink(Group group, Verdict verdict) {
   for (size_t run = group.nodes.size() / 2; run > 0;) {
     std::vector<Group> smaller;
     for (referee::Nodes& nodes : referee::without_runs(group.nodes, run))
       smaller.push_back({group.graph, std::move(nodes)});
-    const std::vector<Verdict> verdicts = DEPUTY_TRY(examine(smaller));
+    const std::vector<Verdict> verdicts = DEPUTY_TRY(check_each(smaller));
     const auto faulty = std::ranges::find_if(verdicts, &Verdict::is_fault);
     if (faulty != verdicts.end()) {
       group = smaller[faulty - verdicts.begin()];
@@ -156,10 +157,10 @@ Status Investigation::shrink(Group group, Verdict verdict) {
     }
     run = faulty != verdicts.end() ? std::min(run, group.nodes.size() / 2) : run / 2;
   }
-  return is_explained(group) ? Status() : blame(group, verdict);
+  return is_explained(group) ? Status() : add_culprit(group, verdict);
 }
 
-Status Investigation::check_groups() {
+Status FaultSearch::check_groups() {
   std::vector<Group> groups, wholes;
   for (Group partition : partitions_) {
     std::erase_if(partition.nodes, [&](int node) { return is_explained({partition.graph, {node}}); });
@@ -168,7 +169,7 @@ Status Investigation::check_groups() {
     if (partition.nodes.size() > 1) wholes.push_back(std::move(partition));
   }
   groups.insert(groups.end(), wholes.begin(), wholes.end());
-  const std::vector<Verdict> verdicts = DEPUTY_TRY(examine(groups, true));
+  const std::vector<Verdict> verdicts = DEPUTY_TRY(check_each(groups, true));
   for (size_t i = 0; i < groups.size(); ++i) {
     if (verdicts[i].is_fault() && !is_explained(groups[i])) DEPUTY_TRY(shrink(groups[i], verdicts[i]));
   }
@@ -182,19 +183,20 @@ Status Investigation::check_groups() {
 
 }  // namespace
 
-Result<Findings> diff(const Trial& trial, const std::shared_ptr<const Model>& model, const Arrays& inputs,
+Result<Findings> diff(const CheckSettings& settings, const std::shared_ptr<const Model>& model, const Arrays& inputs,
                       const Describe& describe, const Progress& progress, const Signature* signature) {
-  Investigation investigation(
-      trial, model,
-      DEPUTY_TRY(Recording::make(trial.registry, model, signature, inputs).within("the reference backend")), progress);
-  DEPUTY_TRY(investigation.survey(signature, inputs, describe));
-  DEPUTY_TRY(investigation.check_nodes());
-  DEPUTY_TRY(investigation.check_groups());
-  return std::move(investigation.findings);
+  FaultSearch search(
+      settings, model,
+      DEPUTY_TRY(Recording::make(settings.registry, model, signature, inputs).within("the reference backend")),
+      progress);
+  DEPUTY_TRY(search.find_partitions(signature, inputs, describe));
+  DEPUTY_TRY(search.check_nodes());
+  DEPUTY_TRY(search.check_groups());
+  return std::move(search.findings);
 }
 
 Status save_culprit(Culprit& culprit, const std::string& path, OutputFiles& files) {
-  DEPUTY_TRY(save_reproducer(path, *culprit.piece.model, culprit.piece.inputs, culprit.piece.outputs, files));
+  DEPUTY_TRY(save_reproducer(path, *culprit.submodel.model, culprit.submodel.inputs, culprit.submodel.outputs, files));
   culprit.reproducer = path;
   return {};
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "deputy/conformance/diff/recording.h"
-#include "deputy/conformance/harness/judge.h"
+#include "deputy/conformance/harness/check_model.h"
 #include "deputy/platform/output_file.h"
 
 namespace deputy::conformance {
@@ -18,7 +18,7 @@ struct Culprit {
   int graph = 0;
   std::vector<int32_t> nodes;  // ascending; without any one of them the fault is gone
   Verdict verdict;
-  Piece piece;
+  Submodel submodel;
   std::string reproducer;  // the path that save_culprit() was given
 
   int node() const { return nodes.back(); }
@@ -35,7 +35,7 @@ using Progress = std::function<void(int done, int total)>;
 
 // The backends are loaded only in child processes, where `describe` runs too. `inputs` are for `signature`, or if that
 // is null, for the main graph.
-Result<Findings> diff(const Trial& trial, const std::shared_ptr<const Model>& model, const Arrays& inputs,
+Result<Findings> diff(const CheckSettings& settings, const std::shared_ptr<const Model>& model, const Arrays& inputs,
                       const Describe& describe = {}, const Progress& progress = {},
                       const Signature* signature = nullptr);
 

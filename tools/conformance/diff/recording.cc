@@ -24,10 +24,10 @@ bool refers_to_a_subgraph(const Node& node) {
 }
 
 // Copies nodes and their tensors into a graph that has nothing else.
-class Cutter {
+class SubmodelBuilder {
  public:
-  Cutter(const Graph& whole, const std::vector<data::Array>& values, const std::vector<std::string>& backends,
-         Model& model)
+  SubmodelBuilder(const Graph& whole, const std::vector<data::Array>& values, const std::vector<std::string>& backends,
+                  Model& model)
       : whole_(whole), values_(values), backends_(backends), model_(model), writers_(whole.tensors.size(), -1) {
     for (int node = 0; node < std::ssize(whole.nodes); ++node) {
       for (const int tensor : whole.nodes[node].outputs) writers_[tensor] = node;
@@ -49,7 +49,7 @@ class Cutter {
 
   Graph graph;
   Arrays inputs;
-  bool was_resized = false;  // the file's shapes are then kept, so that the piece is resized too
+  bool was_resized = false;  // the file's shapes are then kept, so that the submodel is resized too
 
  private:
   Result<int> copy(int tensor) {
@@ -157,35 +157,36 @@ std::vector<int32_t> Recording::comparable_nodes(int index) const {
   return nodes;
 }
 
-Result<Piece> Recording::cut(int index, const std::vector<int32_t>& nodes) const {
+Result<Submodel> Recording::extract(int index, const std::vector<int32_t>& nodes) const {
   const Graph& whole = model_->graphs[index];
   const Run& run = runs_.at(index);
   Model model{.description = format("cut from subgraph {}: nodes {}", index, join(nodes)),
               .file = model_->file,
               .buffers = model_->buffers};
-  Cutter cutter(whole, run.values, run.backends, model);
-  cutter.was_resized =
+  SubmodelBuilder builder(whole, run.values, run.backends, model);
+  builder.was_resized =
       std::ranges::any_of(whole.inputs, [&](int t) { return run.values[t].shape != whole.tensors[t].shape; });
-  for (const int node : nodes) DEPUTY_TRY(cutter.add_node(node));
+  for (const int node : nodes) DEPUTY_TRY(builder.add_node(node));
 
   std::set<int32_t> read_inside, read_outside(whole.outputs.begin(), whole.outputs.end());
   for (int node = 0; node < std::ssize(whole.nodes); ++node) {
     (std::ranges::binary_search(nodes, node) ? read_inside : read_outside)
         .insert(whole.nodes[node].inputs.begin(), whole.nodes[node].inputs.end());
   }
-  Piece piece{.inputs = std::move(cutter.inputs),
-              .has_state = std::ranges::any_of(cutter.graph.tensors, &Tensor::is_variable)};
+  Submodel submodel{.inputs = std::move(builder.inputs),
+                    .has_state = std::ranges::any_of(builder.graph.tensors, &Tensor::is_variable)};
   for (const int node : nodes) {
     for (const int tensor : whole.nodes[node].outputs) {
       if (read_inside.contains(tensor) && !read_outside.contains(tensor)) continue;
-      cutter.graph.outputs.push_back(cutter.index_of(tensor));
-      piece.outputs.push_back(run.values[tensor]);
+      builder.graph.outputs.push_back(builder.index_of(tensor));
+      submodel.outputs.push_back(run.values[tensor]);
     }
   }
-  model.graphs = std::ranges::any_of(cutter.graph.nodes, refers_to_a_subgraph) ? model_->graphs : std::vector<Graph>(1);
-  model.graphs[0] = std::move(cutter.graph);
-  piece.model = std::make_shared<Model>(std::move(model));
-  return piece;
+  model.graphs =
+      std::ranges::any_of(builder.graph.nodes, refers_to_a_subgraph) ? model_->graphs : std::vector<Graph>(1);
+  model.graphs[0] = std::move(builder.graph);
+  submodel.model = std::make_shared<Model>(std::move(model));
+  return submodel;
 }
 
 }  // namespace deputy::conformance

@@ -3,11 +3,11 @@
 
 #include <map>
 
-#include "deputy/conformance/harness/subject.h"
+#include "deputy/conformance/harness/tested_backends.h"
 
 namespace deputy::conformance {
 
-struct Piece {
+struct Submodel {
   std::shared_ptr<const Model> model;
   Arrays inputs;
   Arrays outputs;  // the oracle's
@@ -28,7 +28,7 @@ class Recording {
   std::vector<int32_t> comparable_nodes(int graph) const;
 
   // `nodes` are ascending. Its outputs are the tensors that the rest of the graph needs from them.
-  Result<Piece> cut(int graph, const std::vector<int32_t>& nodes) const;
+  Result<Submodel> extract(int graph, const std::vector<int32_t>& nodes) const;
 
  private:
   struct Run {

@@ -24,6 +24,6 @@ struct FuzzResults {
   std::vector<Finding> findings;
 };
 
-Result<FuzzResults> fuzz(const Trial& trial, const FuzzOptions& options, const Progress& progress = {});
+Result<FuzzResults> fuzz(const CheckSettings& settings, const FuzzOptions& options, const Progress& progress = {});
 
 }  // namespace deputy::conformance

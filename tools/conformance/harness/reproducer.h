@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "deputy/conformance/harness/subject.h"
+#include "deputy/conformance/harness/tested_backends.h"
 #include "deputy/platform/output_file.h"
 
 namespace deputy {

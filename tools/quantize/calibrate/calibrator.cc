@@ -5,8 +5,8 @@
 #include "deputy/data/bytes.h"
 #include "deputy/data/slot.h"
 #include "deputy/quantize/calibrate/recorder.h"
-#include "deputy/quantize/instance.h"
 #include "deputy/quantize/ranges.h"
+#include "deputy/quantize/sample_runner.h"
 #include "deputy/quantize/write/model_file.h"
 
 namespace deputy::quantize {
@@ -51,20 +51,20 @@ Specs integer_specs(ElementType input, ElementType output, bool allow_float, Ele
 }  // namespace
 
 struct Calibrator::State {
-  // Keeps those with the least hashes, in the order in which they came.
+  // Keeps the samples with the lowest hashes, so that the choice does not depend on their order. They stay in order.
   void keep(Sample sample) {
     if (most_kept == 0) return;
     hashes.push_back(hash_of(sample));
-    evidence.samples.push_back(std::move(sample));
+    calibration.samples.push_back(std::move(sample));
     if (std::ssize(hashes) <= most_kept) return;
     const auto greatest = std::ranges::max_element(hashes) - hashes.begin();
     hashes.erase(hashes.begin() + greatest);
-    evidence.samples.erase(evidence.samples.begin() + greatest);
+    calibration.samples.erase(calibration.samples.begin() + greatest);
   }
 
   void note(const std::vector<InputPixels>& ranges) {
     for (const InputPixels& pixels : ranges) {
-      if (std::ranges::count(evidence.pixel_ranges, pixels) == 0) evidence.pixel_ranges.push_back(pixels);
+      if (std::ranges::count(calibration.pixel_ranges, pixels) == 0) calibration.pixel_ranges.push_back(pixels);
     }
   }
 
@@ -77,9 +77,9 @@ struct Calibrator::State {
   Environment environment;
   std::shared_ptr<const Model> model;
   std::unique_ptr<Source> source;
-  Evidence evidence;
+  CalibrationData calibration;
   std::optional<Recorder> recorder;
-  std::unique_ptr<Instance> instance;
+  std::unique_ptr<SampleRunner> instance;
   std::map<int, std::vector<std::string>> shapes;  // by subgraph, as make_slots() takes them
   int entrance = 0;
   int64_t fed = 0;
@@ -103,10 +103,10 @@ Result<std::unique_ptr<Calibrator>> Calibrator::create(Bytes file, Environment e
   state->environment = std::move(environment);
   state->model = DEPUTY_TRY(read_model(state->file.bytes()));
   state->source = DEPUTY_TRY(Source::make(*state->model));
-  state->evidence.statistics.model = fingerprint(*state->model);
-  state->recorder.emplace(*state->source, state->evidence.statistics, state->environment.threads);
+  state->calibration.statistics.model = fingerprint(*state->model);
+  state->recorder.emplace(*state->source, state->calibration.statistics, state->environment.threads);
   state->instance =
-      DEPUTY_TRY(Instance::open(*state->model, state->environment, [raw = state.get()](const Runner& runner) {
+      DEPUTY_TRY(SampleRunner::open(*state->model, state->environment, [raw = state.get()](const Runner& runner) {
         return raw->recorder->record(runner, runner.graph_index() == raw->entrance);
       }));
   return std::unique_ptr<Calibrator>(new Calibrator(std::move(state)));
@@ -127,7 +127,7 @@ Result<int> Calibrator::find_graph(std::string_view signature) const { return fi
 
 void Calibrator::keep_samples(int count) { state_->most_kept = std::max(count, 0); }
 
-void Calibrator::reset_state_for_each_sample(bool resets) { state_->evidence.resets_state = resets; }
+void Calibrator::reset_state_for_each_sample(bool resets) { state_->calibration.resets_state = resets; }
 
 Status Calibrator::prepare(std::string_view signature, const std::optional<std::vector<Shape>>& shapes) {
   const int graph = DEPUTY_TRY(find_graph(signature));
@@ -159,24 +159,24 @@ Status Calibrator::feed_sample(Sample sample) {
                  count_of(sample.inputs.size(), "value"), list_names(slots));
   for (const data::Slot& slot : slots)
     DEPUTY_TRY(fit_input(slot, sample.inputs[slot.index]).within("{}", sample.label));
-  if (state.evidence.resets_state) DEPUTY_TRY(state.reset());
+  if (state.calibration.resets_state) DEPUTY_TRY(state.reset());
   state.entrance = sample.graph;
   DEPUTY_TRY(state.instance->run(sample).within("{}", sample.label));
-  ++state.evidence.statistics.samples;
+  ++state.calibration.statistics.samples;
   state.keep(std::move(sample));
   return {};
 }
 
-Status Calibrator::feed_files(const DataOptions& data, std::string_view signature, const Share& share) {
+Status Calibrator::feed_files(const DataOptions& data, std::string_view signature, const SampleShard& shard) {
   const int graph = DEPUTY_TRY(find_graph(signature));
   DataOptions options = data;
   if (options.shapes.empty()) options.shapes = state_->shapes[graph];
   SampleFiles files = DEPUTY_TRY(SampleFiles::open(model(), graph, options));
   state_->shapes[graph] = options.shapes;
-  const int count = std::min(files.count(), share.limit);
-  DEPUTY_REQUIRE(share.count > 0 && share.index >= 0 && share.index < count,
+  const int count = std::min(files.count(), shard.limit);
+  DEPUTY_REQUIRE(shard.count > 0 && shard.index >= 0 && shard.index < count,
                  "there are no samples for this shard: the data has {}", count);
-  for (int64_t i = share.index; i < count; i += share.count) {
+  for (int64_t i = shard.index; i < count; i += shard.count) {
     const int index = static_cast<int>(i);
     // Allocating comes first, so that a sample past the limits is never read.
     const std::vector<Shape> shapes = DEPUTY_TRY(files.shapes(index));
@@ -188,11 +188,11 @@ Status Calibrator::feed_files(const DataOptions& data, std::string_view signatur
   return {};
 }
 
-const Statistics& Calibrator::statistics() const { return state_->evidence.statistics; }
+const Statistics& Calibrator::statistics() const { return state_->calibration.statistics; }
 
-const std::vector<InputPixels>& Calibrator::pixel_ranges() const { return state_->evidence.pixel_ranges; }
+const std::vector<InputPixels>& Calibrator::pixel_ranges() const { return state_->calibration.pixel_ranges; }
 
-Status Calibrator::merge(const Statistics& other) { return state_->evidence.statistics.merge(other); }
+Status Calibrator::merge(const Statistics& other) { return state_->calibration.statistics.merge(other); }
 
 Result<AlignedBuffer> Calibrator::calibrate(const RangeChoice& choice) const {
   DEPUTY_REQUIRE(statistics().samples > 0, "there are no samples");
@@ -210,7 +210,7 @@ Result<AlignedBuffer> Calibrator::calibrate(const RangeChoice& choice) const {
 }
 
 Result<Quantized> Calibrator::quantize(const Request& request) const {
-  return quantize::quantize(state_->file.bytes(), request, state_->evidence, state_->environment);
+  return quantize::quantize(state_->file.bytes(), request, state_->calibration, state_->environment);
 }
 
 Result<AlignedBuffer> Calibrator::quantize_model(ElementType input, ElementType output, bool allow_float,

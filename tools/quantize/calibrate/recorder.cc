@@ -53,7 +53,7 @@ TensorStatistics& Recorder::entry(const FloatGraph& graph, int tensor) {
   return found->second;
 }
 
-Status Recorder::record(const Runner& runner, bool is_entrance) {
+Status Recorder::record(const Runner& runner, bool is_entry_point) {
   const FloatGraph& graph = source_.graphs[runner.graph_index()];
   const std::vector<int> tensors = activations_of(graph);
   const auto values = [&](int t) {
@@ -61,7 +61,7 @@ Status Recorder::record(const Runner& runner, bool is_entrance) {
         .first(runner.tensor(t).bytes.empty() ? 0 : runner.tensor_shape(t).elements());
   };
   const auto has_nan = [&](int t) { return std::ranges::any_of(values(t), [](float x) { return std::isnan(x); }); };
-  if (is_entrance && std::ranges::any_of(tensors, [&](int t) { return graph.is_output[t] && has_nan(t); }))
+  if (is_entry_point && std::ranges::any_of(tensors, [&](int t) { return graph.is_output[t] && has_nan(t); }))
     return Error("the model's output has NaN, which first appears in {}",
                  graph.graph.tensor_label(*std::ranges::find_if(tensors, has_nan)));
 

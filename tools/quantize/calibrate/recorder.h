@@ -12,8 +12,8 @@ class Recorder {
  public:
   Recorder(const Source& source, Statistics& statistics, int threads);
 
-  // Refuses the run of an entrance that has made NaN of an output, and then records nothing.
-  Status record(const Runner& runner, bool is_entrance);
+  // If the main graph or a signature has given NaN as an output, this fails and records nothing.
+  Status record(const Runner& runner, bool is_entry_point);
   void reset_state();
 
  private:

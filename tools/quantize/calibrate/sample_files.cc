@@ -116,10 +116,10 @@ Result<std::vector<InputPixels>> scale_pixels(const std::vector<Slot>& slots, co
   return used;
 }
 
-// Hands out the files to the inputs, each of which takes one column.
-class SampleFiles::Opener {
+// Matches the files to the inputs. Each input gets one column, which has its value for every sample.
+class SampleFiles::ColumnOpener {
  public:
-  Opener(std::vector<Slot> slots, const DataOptions& options)
+  ColumnOpener(std::vector<Slot> slots, const DataOptions& options)
       : slots_(std::move(slots)), options_(options), columns_(slots_.size()) {}
 
   Status open(SampleFiles& files) {
@@ -206,7 +206,8 @@ class SampleFiles::Opener {
     return {};
   }
 
-  // By name; else by order; else the one array that fits, as where the other holds labels.
+  // Arrays go to inputs by name, or else in order. Failing that, it takes the only array that fits, since the other may
+  // hold labels.
   Status add_archive(const std::string& path, const File& file, const Slot* slot) {
     const std::vector<data::NpzMember> members = DEPUTY_TRY(data::list_npz(file->bytes()));
     const auto add_member = [&](const data::NpzMember& member, const Slot* taker) {
@@ -246,7 +247,7 @@ class SampleFiles::Opener {
 Result<SampleFiles> SampleFiles::open(const Model& model, int graph, const DataOptions& options) {
   SampleFiles files;
   files.graph_ = graph;
-  DEPUTY_TRY(Opener(DEPUTY_TRY(data::make_slots(model, options.shapes, graph)), options).open(files));
+  DEPUTY_TRY(ColumnOpener(DEPUTY_TRY(data::make_slots(model, options.shapes, graph)), options).open(files));
   return files;
 }
 

@@ -10,7 +10,7 @@ namespace {
 constexpr double kSumUnit = 0x1p-32;
 constexpr double kLargestSum = 0x1p30;
 
-// Wrapping keeps the sum independent of its order. channel_means() knows when it may have happened.
+// Overflow wraps, which keeps the sum independent of its order. channel_means() knows when it may have happened.
 int64_t wrapping_sum(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
 }

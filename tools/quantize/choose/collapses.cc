@@ -32,26 +32,26 @@ class CollapseFinder {
   }
 
  private:
-  const Extent& extent(int tensor) const { return job_.extent(graph_, tensor); }
+  const TensorRanges& ranges_of(int tensor) const { return job_.ranges_of(graph_, tensor); }
   bool is_quantized(int n) const { return n != kAbsent && is_integer(choices_[n].form); }
   bool is_kind(int n, Kind kind) const { return is_quantized(n) && rule_for(graph_.node(n).code)->kind == kind; }
 
   double step(int tensor) const {
     const ElementType type = job_.specs.inference_type;
-    return encoding_for(extent(tensor).for_type(type), type).scale();
+    return encoding_for(ranges_of(tensor).for_type(type), type).scale();
   }
 
-  // Boxes from 0 to 640 beside scores from 0 to 1.
+  // A concatenation has one scale, which fails parts of different sizes, such as boxes up to 640 and scores up to 1.
   void check_join(int n) {
     if (!is_quantized(n)) return;
     const double least_levels = job_.specs.inference_type == ElementType::int16 ? 256 : 32;
     const Node& node = graph_.node(n);
     for (const int t : node.inputs) {
-      const Range& part = extent(t).seen;
+      const Range& part = ranges_of(t).seen;
       const double levels = part.with_zero().width() / step(node.outputs[0]);
       if (part.width() == 0 || levels >= least_levels || !comes_apart(node.outputs[0], true)) continue;
       const bool ends_narrow = !comes_apart(node.outputs[0], job_.specs.output_type() == ElementType::float32);
-      const Range& whole = extent(node.outputs[0]).seen;
+      const Range& whole = ranges_of(node.outputs[0]).seen;
       return raise(n, {n}, "concatenation",
                    format("beside values from {:.3g} to {:.3g}, {} would have {:.1f} levels for its {:.3g} to {:.3g}",
                           whole.min, whole.max, graph_.graph.tensor_label(t), levels, part.min, part.max),
@@ -59,13 +59,14 @@ class CollapseFinder {
     }
   }
 
-  // Whether someone looks at the parts alone. A layer that reads the whole would round them all the same.
+  // Whether the parts of a concatenation are later used separately. If a quantized layer reads the whole tensor, it
+  // would round all parts to one scale anyway.
   bool comes_apart(int tensor, bool outputs_count) const {
     if (graph_.is_output[tensor] && outputs_count) return true;
     return std::ranges::any_of(graph_.readers[tensor], [&](int reader) {
       const Node& node = graph_.node(reader);
       return cuts(node.code) || !is_quantized(reader) ||
-             (is_kind(reader, Kind::moves) && comes_apart(node.outputs[0], outputs_count));
+             (is_kind(reader, Kind::shared_scale) && comes_apart(node.outputs[0], outputs_count));
     });
   }
 
@@ -79,7 +80,7 @@ class CollapseFinder {
     const bool is_fixed = in[0].signature.size() != 4 || (in[0].signature[1] > 0 && in[0].signature[2] > 0);
     const bool is_whole =
         op->filter_h == image[1] && op->filter_w == image[2] && in.output().shape == Shape{image[0], 1, 1, image[3]};
-    const double levels = extent(in.node().outputs[0]).narrow.with_zero().width() / step(in.node().inputs[0]);
+    const double levels = ranges_of(in.node().outputs[0]).narrow.with_zero().width() / step(in.node().inputs[0]);
     if (!is_fixed || !is_whole || op->activation != ops::Activation::none || levels >= kLeastLevels) return;
     const bool repairs = job_.specs.repair_collapses;
     findings_.push_back(
@@ -93,29 +94,29 @@ class CollapseFinder {
   void check_log_softmax(int n) {
     if (!is_quantized(n)) return;
     const double lowest = fixed_output(OpCode::log_softmax, ElementType::int8).range().min;
-    const double seen = extent(graph_.node(n).outputs[0]).seen.min;
+    const double seen = ranges_of(graph_.node(n).outputs[0]).seen.min;
     if (seen < lowest)
       raise(n, {n}, "log_softmax", format("its output reaches {:.3g}, and would be clipped at {:.3g}", seen, lowest));
   }
 
-  // Attention's scores, with a large negative number added to some.
+  // An attention mask adds a large negative number to some scores, which leaves too coarse a step for the others.
   void check_mask(int n) {
     const auto op = ops::decode<ops::Softmax>(graph_.node(n));
     const int scores = graph_.node(n).inputs[0];
-    if (!op.ok() || !extent(scores).is_known() || step(scores) * op->beta <= 1) return;
+    if (!op.ok() || !ranges_of(scores).is_known() || step(scores) * op->beta <= 1) return;
     std::vector<int> nodes = with_maker_of_input(n);
-    if (!is_kind(nodes.back(), Kind::moves) && !is_kind(nodes.back(), Kind::computes)) nodes.pop_back();
+    if (!is_kind(nodes.back(), Kind::shared_scale) && !is_kind(nodes.back(), Kind::own_scales)) nodes.pop_back();
     if (nodes.size() > 1)
       raise(n, nodes, "mask", format("its input would have steps of {:.3g}, as after a mask", step(scores)));
   }
 
-  // The format fixes the step at 1/256, however unlikely the event is; and the logit's range ends where that tells no
-  // more apart.
+  // The format fixes the step of LOGISTIC's output at 1/256, which is too coarse for probabilities that are all small.
+  // The node before it must stay wide too, as the logit is clipped where that output no longer changes.
   void check_probability(int n) {
     constexpr double kLeastLevels = 32;
     const int output = graph_.node(n).outputs[0];
     if (!is_quantized(n) || !graph_.is_output[output]) return;
-    const double highest = extent(output).seen.max;
+    const double highest = ranges_of(output).seen.max;
     const double levels = highest / fixed_output(OpCode::logistic, job_.specs.inference_type).scale();
     if (levels >= kLeastLevels) return;
     raise(n, with_maker_of_input(n), "probability",
@@ -129,7 +130,7 @@ class CollapseFinder {
     const Node& node = graph_.node(n);
     if (!is_quantized(n) || graph_.tensor(node.outputs[0]).shape.rank() == 0) return;
     const int ranks = graph_.tensor(node.outputs[0]).shape.back(), indices = node.outputs[1];
-    const double levels = extent(node.outputs[0]).seen.width() / step(node.inputs[0]);
+    const double levels = ranges_of(node.outputs[0]).seen.width() / step(node.inputs[0]);
     if (ranks < 2 || !graph_.is_used(indices) || levels >= kLeastLevelsToARank * ranks) return;
     raise(n, with_maker_of_input(n), "ranking",
           format("its {} best scores would share {:.0f} levels, and tie", ranks, levels));
@@ -143,7 +144,7 @@ class CollapseFinder {
       raise(n, with_maker_of_input(n), "ranking", "the pixels that it compares would tie");
   }
 
-  // A node, and those from the last that computes its first input.
+  // The node, the quantized node that computes its first input, and any between them that only move values.
   std::vector<int> with_maker_of_input(int n) const {
     std::vector<int> nodes{n};
     do {
@@ -151,15 +152,16 @@ class CollapseFinder {
       const int writer = graph_.is_float(first) ? graph_.writers[first] : kAbsent;
       if (!is_quantized(writer)) break;
       nodes.push_back(writer);
-    } while (is_kind(nodes.back(), Kind::moves));
+    } while (is_kind(nodes.back(), Kind::shared_scale));
     return nodes;
   }
 
-  // A small magnitude that rounds to 0 makes infinity. The nodes that compute it from signed values stay with it.
+  // The operator has a pole at 0, so a small operand that rounds to 0 gives infinity. The nodes that compute that
+  // operand from signed values must stay wide too.
   void check_pole(int n, int operand) {
     constexpr double kLeastSteps = 8;
-    if (!graph_.is_float(operand) || !extent(operand).is_known()) return;
-    const Range& seen = extent(operand).seen;
+    if (!graph_.is_float(operand) || !ranges_of(operand).is_known()) return;
+    const Range& seen = ranges_of(operand).seen;
     const double nearest = std::max({0.0, seen.min, -seen.max});
     if (nearest >= kLeastSteps * step(operand)) return;
     std::vector<int> nodes{n};
@@ -167,7 +169,7 @@ class CollapseFinder {
     for (size_t i = 1; i < nodes.size(); ++i) {
       for (const int t : graph_.node(nodes[i]).inputs) {
         const int writer =
-            graph_.is_float(t) && extent(t).is_known() && extent(t).seen.min >= 0 ? graph_.writers[t] : kAbsent;
+            graph_.is_float(t) && ranges_of(t).is_known() && ranges_of(t).seen.min >= 0 ? graph_.writers[t] : kAbsent;
         if (writer != kAbsent && multiply_adds(graph_, writer) == 0 && std::ranges::count(nodes, writer) == 0)
           nodes.push_back(writer);
       }

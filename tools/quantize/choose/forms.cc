@@ -31,7 +31,7 @@ class FormChooser {
     const Node& node = graph_.node(n);
     const auto is_float = [&](int t) { return graph_.is_float(t); };
     const bool converts = node.code == OpCode::quantize || node.code == OpCode::dequantize;
-    return !graph_.is_spent(n) && !converts &&
+    return !graph_.only_expands_constant(n) && !converts &&
            (std::ranges::any_of(node.inputs, is_float) || std::ranges::any_of(node.outputs, is_float));
   }
 
@@ -74,11 +74,12 @@ class FormChooser {
     const Node& node = graph_.node(n);
     const std::optional<Rule> rule = rule_for(node.code);
     DEPUTY_REQUIRE(rule && rule->has(type), "{} has no {} form", node.op_name(), type);
-    DEPUTY_REQUIRE(rule->kind == Kind::inspects || graph_.is_float(node.outputs[0]), "its output is not float32");
+    DEPUTY_REQUIRE(rule->kind == Kind::no_float_output || graph_.is_float(node.outputs[0]),
+                   "its output is not float32");
     std::vector<int32_t> ranged = node.inputs;
-    if (rule->kind == Kind::recurs) {
+    if (rule->kind == Kind::recurrent) {
       ranged = DEPUTY_TRY(ranged_lstm_tensors(graph_, n));
-    } else if (rule->kind == Kind::weighs) {
+    } else if (rule->kind == Kind::weighted) {
       const std::optional<LayerLayout> layout = layout_of(graph_, n);
       DEPUTY_REQUIRE(layout && graph_.is_float(node.inputs[layout->input]),
                      "its operands are not those of a float layer");
@@ -102,8 +103,8 @@ class FormChooser {
     }
     ranged.insert(ranged.end(), node.outputs.begin(), node.outputs.end());
     for (const int t : ranged) {
-      DEPUTY_REQUIRE(!graph_.is_float(t) || job_.extent(graph_, t).is_known(), "{} {}", graph_.graph.tensor_label(t),
-                     job_.extent(graph_, t).problem);
+      DEPUTY_REQUIRE(!graph_.is_float(t) || job_.ranges_of(graph_, t).is_known(), "{} {}", graph_.graph.tensor_label(t),
+                     job_.ranges_of(graph_, t).problem);
     }
     return {};
   }
@@ -112,10 +113,10 @@ class FormChooser {
   bool follows(int n) const {
     if (!is_integer(choices_[n].form) || choices_[n].is_raised) return false;
     const Kind kind = rule_for(graph_.node(n).code)->kind;
-    return kind == Kind::moves || kind == Kind::inspects;
+    return kind == Kind::shared_scale || kind == Kind::no_float_output;
   }
 
-  // For such a node: whether its outputs are going to be quantized anyway.
+  // For each node that only moves values, says whether its outputs are going to be quantized anyway.
   std::vector<bool> wanted_in_integers() const {
     std::vector<bool> wanted(graph_.node_count());
     for (int n = graph_.node_count() - 1; n >= 0; --n) {

@@ -1,4 +1,4 @@
-// What the passes share. They run in this order: extents, forms and collapses, scales, then integer or compress.
+// What the passes share. They run in this order: tensor ranges, forms and collapses, scales, then integer or compress.
 #pragma once
 
 #include <functional>
@@ -11,13 +11,13 @@
 namespace deputy::quantize {
 
 // What is known of a tensor's values.
-struct Extent {
+struct TensorRanges {
   Range seen;
-  Range narrow;         // for 8 bits to span
-  Range wide;           // and 16
+  Range narrow;         // the range that an 8-bit type should cover
+  Range wide;           // and that a 16-bit type should
   std::string problem;  // why it has no range, if it has none
 
-  static Extent exactly(const Range& range) { return {range, range, range}; }
+  static TensorRanges exactly(const Range& range) { return {range, range, range}; }
 
   bool is_known() const { return !seen.empty(); }
   const Range& for_type(ElementType type) const { return type == ElementType::int16 ? wide : narrow; }
@@ -29,11 +29,13 @@ struct Job {
   const Source& source;
   const Specs& specs;
   const Statistics& statistics;
-  int target = 0;                            // the subgraph of target_func
-  std::vector<std::vector<Extent>> extents;  // by subgraph and tensor
-  std::map<Place, std::string> excluded;     // the nodes that the specs keep float, and why
+  int target = 0;                                        // the subgraph of target_func
+  std::vector<std::vector<TensorRanges>> tensor_ranges;  // by subgraph and tensor
+  std::map<Place, std::string> excluded;                 // the nodes that the specs keep float, and why
 
-  const Extent& extent(const FloatGraph& graph, int tensor) const { return extents[graph.index][tensor]; }
+  const TensorRanges& ranges_of(const FloatGraph& graph, int tensor) const {
+    return tensor_ranges[graph.index][tensor];
+  }
   const TensorStatistics* measured(const FloatGraph& graph, int tensor) const;
 };
 
@@ -48,15 +50,15 @@ struct Choice {
 
 using Choices = std::vector<Choice>;  // by node
 using Findings = std::vector<Finding>;
-using Raised = std::map<Place, Form>;  // what a budget keeps wider
+using Raised = std::map<Place, Form>;  // the nodes that an error budget keeps in a wider type
 
 ElementType activation_type(Form form);
 Form integer_form(ElementType type);
 
-// Fills in job.extents.
-Status find_extents(Job& job);
+// Fills in job.tensor_ranges.
+Status find_tensor_ranges(Job& job);
 
-// The inputs beyond which none of a tensor's readers tells values apart.
+// The range outside which all of a tensor's readers saturate, so that clipping to it changes nothing.
 Range domain_of(const FloatGraph& graph, int tensor, int bits);
 
 // Fills in job.excluded.

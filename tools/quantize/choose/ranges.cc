@@ -80,7 +80,7 @@ Range by_least_squares(const Bins& bins) {
   return {bins.all[first].range.min, bins.all[last].range.max};
 }
 
-// Between the clipped distribution, and the unclipped part of it as kLevels would blur it.
+// The KL divergence between the clipped distribution and its kept bins, once those are merged into kLevels levels.
 double divergence(std::span<const Bins::Bin> kept, double below, double above) {
   double inside = 0;
   for (const Bins::Bin& bin : kept) inside += bin.count;

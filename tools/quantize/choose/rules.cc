@@ -19,15 +19,15 @@ const std::vector<Row>& rows() {
   return immortal([] {
     return std::vector<Row>{
         // kind, uint8, int16
-        {{Kind::weighs, yes, yes}, {conv_2d, depthwise_conv_2d, fully_connected, transpose_conv}},
-        {{Kind::recurs, no, no}, {lstm, unidirectional_sequence_lstm}},
-        {{Kind::computes, yes, yes}, {add, div, fake_quant, leaky_relu, mean, mul, relu, relu6, sub, sum}},
-        {{Kind::computes, yes, no}, {gelu, hard_swish, prelu, relu_0_to_1, relu_n1_to_1}},
-        {{Kind::computes, no, yes}, {abs, batch_matmul, exp, log, rsqrt, sqrt}},
-        {{Kind::computes, no, no}, {elu, squared_difference}},
-        {{Kind::fixes, yes, yes}, {logistic, softmax, tanh}},
-        {{Kind::fixes, yes, no}, {l2_normalization, log_softmax}},
-        {{Kind::moves, yes, yes},
+        {{Kind::weighted, yes, yes}, {conv_2d, depthwise_conv_2d, fully_connected, transpose_conv}},
+        {{Kind::recurrent, no, no}, {lstm, unidirectional_sequence_lstm}},
+        {{Kind::own_scales, yes, yes}, {add, div, fake_quant, leaky_relu, mean, mul, relu, relu6, sub, sum}},
+        {{Kind::own_scales, yes, no}, {gelu, hard_swish, prelu, relu_0_to_1, relu_n1_to_1}},
+        {{Kind::own_scales, no, yes}, {abs, batch_matmul, exp, log, rsqrt, sqrt}},
+        {{Kind::own_scales, no, no}, {elu, squared_difference}},
+        {{Kind::fixed_output_scale, yes, yes}, {logistic, softmax, tanh}},
+        {{Kind::fixed_output_scale, yes, no}, {l2_normalization, log_softmax}},
+        {{Kind::shared_scale, yes, yes},
          {average_pool_2d,
           batch_to_space_nd,
           broadcast_to,
@@ -59,11 +59,11 @@ const std::vector<Row>& rows() {
           topk_v2,
           transpose,
           unpack}},
-        {{Kind::moves, yes, no}, {depth_to_space, space_to_depth, tile}},
-        {{Kind::moves, no, yes}, {dynamic_update_slice}},
-        {{Kind::moves, no, no}, {embedding_lookup}},
-        {{Kind::inspects, yes, yes}, {rank, shape}},
-        {{Kind::inspects, yes, no}, {arg_max, arg_min}},
+        {{Kind::shared_scale, yes, no}, {depth_to_space, space_to_depth, tile}},
+        {{Kind::shared_scale, no, yes}, {dynamic_update_slice}},
+        {{Kind::shared_scale, no, no}, {embedding_lookup}},
+        {{Kind::no_float_output, yes, yes}, {rank, shape}},
+        {{Kind::no_float_output, yes, no}, {arg_max, arg_min}},
     };
   });
 }
@@ -75,7 +75,8 @@ bool is_recurrent(OpCode code) {
                          unidirectional_sequence_rnn, bidirectional_sequence_rnn, svdf});
 }
 
-// Those that are, or may become, longer than 1. With several, LiteRT's dynamic-range product mixes up the rows' scales.
+// Counts the batch axes that are, or may become, longer than 1. With several, LiteRT's dynamic-range product mixes up
+// the rows' scales.
 int batch_axes(const Tensor& matrices) {
   int count = 0;
   for (int axis = 0; axis < matrices.shape.rank() - 2; ++axis) {
@@ -144,7 +145,7 @@ Range domain_of(OpCode code, int bits) {
 std::optional<LayerLayout> layout_of(const FloatGraph& graph, int node) {
   const ops::Operands in = graph.operands(node);
   const OpCode code = in.node().code;
-  if (const auto rule = rule_for(code); !rule || rule->kind != Kind::weighs) return {};
+  if (const auto rule = rule_for(code); !rule || rule->kind != Kind::weighted) return {};
   const LayerLayout layout =
       code == transpose_conv ? LayerLayout{2, 3} : LayerLayout{0, 2, code == depthwise_conv_2d ? 3 : 0};
   if (!in.has(layout.input) || !in.has(1) || in[1].shape.rank() != (code == fully_connected ? 2 : 4)) return {};

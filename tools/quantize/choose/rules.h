@@ -7,12 +7,12 @@ namespace deputy::quantize {
 
 struct Rule {
   enum class Kind {
-    computes,  // each float operand gets a scale of its own
-    fixes,     // the same, but the format dictates the output's
-    moves,     // all share one
-    weighs,    // see LayerLayout
-    recurs,    // an LSTM
-    inspects,  // it has no float output, and takes its input as that comes
+    own_scales,          // each float operand gets a scale of its own
+    fixed_output_scale,  // the same, but the format dictates the output's
+    shared_scale,        // it only moves values, so all operands share one
+    weighted,            // it has weights; see LayerLayout
+    recurrent,           // an LSTM
+    no_float_output,     // it takes its input in whatever type that has
   };
 
   Kind kind;

@@ -9,7 +9,7 @@ namespace {
 // XNNPACK at 256, and LiteRT's own ADD, which aborts, at 2^14.
 constexpr double kMostRefinement = 128;
 
-// Whether its values are truths, cast to 0 and 1.
+// Whether the tensor holds booleans that were cast to 0 and 1.
 bool is_mask(const FloatGraph& graph, int tensor) {
   for (int writer = graph.writers[tensor]; writer != kAbsent; writer = graph.writers[tensor]) {
     const Node& node = graph.node(writer);
@@ -24,8 +24,8 @@ bool is_mask(const FloatGraph& graph, int tensor) {
 
 Scales::Scales(const Job& job, const FloatGraph& graph, const Choices& choices, Findings& findings)
     : job_(job), graph_(graph) {
-  for (const Extent& extent : job.extents[graph.index]) {
-    for (const Range& range : {extent.narrow, extent.wide})
+  for (const TensorRanges& ranges : job.tensor_ranges[graph.index]) {
+    for (const Range& range : {ranges.narrow, ranges.wide})
       groups_.push_back({static_cast<int>(groups_.size()), range});
   }
   for (int n = 0; n < graph.node_count(); ++n) {
@@ -33,8 +33,8 @@ Scales::Scales(const Job& job, const FloatGraph& graph, const Choices& choices, 
     const Node& node = graph.node(n);
     const ElementType type = activation_type(choices[n].form);
     const Kind kind = rule_for(node.code)->kind;
-    if (kind == Kind::fixes) group(node.outputs[0], type).pinned = fixed_output(node.code, type);
-    if (kind == Kind::moves && !choices[n].is_mean) share(n, type);
+    if (kind == Kind::fixed_output_scale) group(node.outputs[0], type).pinned = fixed_output(node.code, type);
+    if (kind == Kind::shared_scale && !choices[n].is_mean) share(n, type);
     if (node.code == OpCode::mul) share_through_mask(n, type);
     if (node.code == OpCode::fake_quant) pin_trained(n, type);
   }
@@ -67,7 +67,7 @@ void Scales::tie(int tensor, int output, ElementType type) {
   second.parent = first.parent;
 }
 
-// An input that would lose by the common scale keeps its own, and is converted.
+// Gives the node's operands one scale. An input that would lose precision by that keeps its own, and is converted.
 void Scales::share(int n, ElementType type) {
   const Node& node = graph_.node(n);
   const int output = node.outputs[0];
@@ -118,7 +118,7 @@ double Scales::least_output_scale(int n, ElementType type) const {
   const Node& node = graph_.node(n);
   const auto scale = [&](int input) { return of(node.inputs[input], type).scale(); };
   if (const auto layout = layout_of(graph_, n))
-    return scale(layout->input) * job_.extent(graph_, node.inputs[1]).seen.reach() / 127 / kMostRefinement;
+    return scale(layout->input) * job_.ranges_of(graph_, node.inputs[1]).seen.reach() / 127 / kMostRefinement;
   switch (node.code) {
     case OpCode::add:
     case OpCode::sub: return std::max(scale(0), scale(1)) / kMostRefinement;

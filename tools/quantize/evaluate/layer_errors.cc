@@ -1,12 +1,12 @@
 // Each quantized layer beside its float twin, and beside the float model.
-#include "deputy/quantize/evaluate/attempt.h"
-#include "deputy/quantize/instance.h"
+#include "deputy/quantize/evaluate/candidate.h"
+#include "deputy/quantize/sample_runner.h"
 #include "deputy/quantize/shadow.h"
 
 namespace deputy::quantize {
 namespace {
 
-// What the next layers cannot tell apart is no error.
+// Beyond `domain` the next layers give the same result for any value, so a difference there is not counted.
 std::vector<float> clamped(std::vector<float> values, const Range& domain) {
   for (float& value : values) value = static_cast<float>(domain.clamp(value));
   return values;
@@ -14,8 +14,8 @@ std::vector<float> clamped(std::vector<float> values, const Range& domain) {
 
 class LayerMeter {
  public:
-  LayerMeter(const Job& job, Attempt& attempt, const Instance& floats)
-      : job_(job), attempt_(attempt), floats_(floats) {}
+  LayerMeter(const Job& job, Candidate& candidate, const SampleRunner& floats)
+      : job_(job), attempt_(candidate), floats_(floats) {}
 
   Status add_twins(const Environment& environment) {
     for (Layer& layer : attempt_.layers) {
@@ -30,17 +30,17 @@ class LayerMeter {
     return {};
   }
 
-  Status watch(const Runner& quantized, bool is_entrance) {
+  Status watch(const Runner& quantized, bool is_entry_point) {
     for (Layer& layer : attempt_.layers) {
       if (layer.place.graph != quantized.graph_index() || layer.written < 0) continue;
-      DEPUTY_TRY(measure(layer, quantized, is_entrance)
+      DEPUTY_TRY(measure(layer, quantized, is_entry_point)
                      .within("{}", job_.source.graphs[layer.place.graph].label(layer.place.index)));
     }
     return {};
   }
 
  private:
-  Status measure(Layer& layer, const Runner& quantized, bool is_entrance) {
+  Status measure(Layer& layer, const Runner& quantized, bool is_entry_point) {
     const FloatGraph& graph = job_.source.graphs[layer.place.graph];
     const Node& node = quantized.graph().nodes[layer.written];
     if (node.outputs.empty() || !graph.is_float(graph.node(layer.place.index).outputs[0])) return {};
@@ -53,7 +53,7 @@ class LayerMeter {
     const std::vector<float> got = clamped(real_values(output), domain);
 
     // A subgraph that is called may run a different number of times in the two models.
-    if (is_entrance) {
+    if (is_entry_point) {
       if (!layer.accumulated) layer.accumulated.emplace();
       layer.accumulated->add(got, clamped(real_values(floats_.runner(graph.index).tensor(tensor)), domain));
     }
@@ -71,26 +71,26 @@ class LayerMeter {
   }
 
   const Job& job_;
-  Attempt& attempt_;
-  const Instance& floats_;
+  Candidate& attempt_;
+  const SampleRunner& floats_;
   std::map<Place, Twin> twins_;
 };
 
 }  // namespace
 
-Status measure_layers(const Job& job, const Model& original, const Evidence& evidence, const Environment& environment,
-                      Attempt& attempt) {
+Status measure_layers(const Job& job, const Model& original, const CalibrationData& calibration,
+                      const Environment& environment, Candidate& candidate) {
   const auto floats =
-      DEPUTY_TRY(Instance::open(original, environment.trusted(), [](const Runner&) { return Status(); }));
-  LayerMeter meter(job, attempt, *floats);
+      DEPUTY_TRY(SampleRunner::open(original, environment.trusted(), [](const Runner&) { return Status(); }));
+  LayerMeter meter(job, candidate, *floats);
   DEPUTY_TRY(meter.add_twins(environment));
   int entrance = 0;
-  const auto quantized = DEPUTY_TRY(Instance::open(attempt.model, environment, [&](const Runner& runner) {
+  const auto quantized = DEPUTY_TRY(SampleRunner::open(candidate.model, environment, [&](const Runner& runner) {
     return meter.watch(runner, runner.graph_index() == entrance);
   }));
   int done = 0;
-  for (const Sample& sample : evidence.samples) {
-    if (evidence.resets_state) {
+  for (const Sample& sample : calibration.samples) {
+    if (calibration.resets_state) {
       DEPUTY_TRY(floats->reset());
       DEPUTY_TRY(quantized->reset());
       DEPUTY_TRY(meter.reset());
@@ -98,7 +98,7 @@ Status measure_layers(const Job& job, const Model& original, const Evidence& evi
     entrance = sample.graph;
     DEPUTY_TRY(floats->run(sample).within("{}", sample.label));
     DEPUTY_TRY(quantized->run(sample).within("{}", sample.label));
-    DEPUTY_TRY(environment.note("measuring layers", ++done, static_cast<int>(evidence.samples.size())));
+    DEPUTY_TRY(environment.note("measuring layers", ++done, static_cast<int>(calibration.samples.size())));
   }
   return {};
 }

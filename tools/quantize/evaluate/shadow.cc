@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "deputy/quantize/instance.h"
+#include "deputy/quantize/sample_runner.h"
 #include "deputy/quantize/source.h"
-#include "deputy/quantize/write/draft.h"
+#include "deputy/quantize/write/model_builder.h"
 
 namespace deputy::quantize {
 namespace {
@@ -71,7 +71,7 @@ Result<Twin> Twin::of(const Model& model, Place node, const Environment& environ
   DEPUTY_TRY(make_float(piece));
   Twin twin;
   twin.inputs_ = std::move(positions);
-  twin.instance_ = DEPUTY_TRY(Instance::open(std::move(piece), environment.trusted()));
+  twin.instance_ = DEPUTY_TRY(SampleRunner::open(std::move(piece), environment.trusted()));
   return twin;
 }
 
@@ -94,7 +94,7 @@ Status Twin::reset() { return instance_->reset(); }
 Result<Shadow> Shadow::create(const Model& model, Place node, const Environment& environment) {
   Shadow shadow;
   shadow.twin_ = DEPUTY_TRY(Twin::of(model, node, environment));
-  shadow.node_ = DEPUTY_TRY(Instance::open(DEPUTY_TRY(cut_node(model, node)).first, environment));
+  shadow.node_ = DEPUTY_TRY(SampleRunner::open(DEPUTY_TRY(cut_node(model, node)).first, environment));
   const FloatGraph graph(model.graphs[node.graph], node.graph);
   const auto is_relu = [&](int n) { return graph.node(n).code == OpCode::relu || graph.node(n).code == OpCode::relu6; };
   for (const int t : graph.node(node.index).outputs) {

@@ -36,10 +36,10 @@ class IntegerWriter {
   }
 
  private:
-  // As a cache or a state is, if each sample starts afresh.
+  // An input that holds a cache or a state is always zero if each sample starts afresh, and so gets no useful range.
   void warn_if_always_zero(int input) {
     const auto is_quantized = [&](int reader) { return is_integer(choices_[reader].form); };
-    if (rewrite_.job.extent(source_, input).seen.reach() != 0 ||
+    if (rewrite_.job.ranges_of(source_, input).seen.reach() != 0 ||
         std::ranges::none_of(source_.readers[input], is_quantized))
       return;
     rewrite_.findings.push_back({{},
@@ -48,7 +48,7 @@ class IntegerWriter {
                                         source_.graph.tensor_label(input))});
   }
 
-  // Only the application's ways in have other types, and of them only those that were calibrated.
+  // The chosen input and output types apply only to the target graph, and to the signatures that have quantized nodes.
   Result<Encoding> port_encoding(int tensor, ElementType type) const {
     const Job& job = rewrite_.job;
     const bool is_target = source_.index == job.target;
@@ -56,11 +56,11 @@ class IntegerWriter {
     const auto is_quantized = [](const Choice& choice) { return is_integer(choice.form); };
     if (type == ElementType::float32 || !(is_target || (is_signature && std::ranges::any_of(choices_, is_quantized))))
       return Encoding();
-    const Extent& extent = job.extent(source_, tensor);
+    const TensorRanges& ranges = job.ranges_of(source_, tensor);
     DEPUTY_REQUIRE(!source_.tensor(tensor).is_variable, "{} cannot be {}: it is a variable",
                    source_.graph.tensor_label(tensor), type);
-    DEPUTY_REQUIRE(extent.is_known(), "{} cannot be {}: it {}", source_.graph.tensor_label(tensor), type,
-                   extent.problem);
+    DEPUTY_REQUIRE(ranges.is_known(), "{} cannot be {}: it {}", source_.graph.tensor_label(tensor), type,
+                   ranges.problem);
     return scales_.of(tensor, type);
   }
 
@@ -81,7 +81,7 @@ class IntegerWriter {
     const Kind kind = rule_for(node.code)->kind;
     const std::optional<LayerLayout> layout = layout_of(source_, n);
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
-      const bool is_activation = layout ? i == layout->input : kind != Kind::recurs || i == 0;
+      const bool is_activation = layout ? i == layout->input : kind != Kind::recurrent || i == 0;
       if (is_activation && source_.is_float(node.inputs[i]))
         node.inputs[i] = DEPUTY_TRY(rewrite_.read(node.inputs[i], operand_encoding(n, i, type)));
     }
@@ -89,8 +89,8 @@ class IntegerWriter {
       if (source_.is_float(t)) rewrite_.write(t, scales_.of(t, type));
     }
     if (choices_[n].is_mean) node = DEPUTY_TRY(as_mean(node));
-    if (kind == Kind::weighs) DEPUTY_TRY(quantize_layer(rewrite_, n, node));
-    if (kind == Kind::recurs) DEPUTY_TRY(quantize_lstm(rewrite_, n, node));
+    if (kind == Kind::weighted) DEPUTY_TRY(quantize_layer(rewrite_, n, node));
+    if (kind == Kind::recurrent) DEPUTY_TRY(quantize_lstm(rewrite_, n, node));
     if (type == ElementType::int16 && (node.code == OpCode::add || node.code == OpCode::sub))
       set_attribute(node, ops::find_definition(node)->id.table, "pot_scale_int16", 0);
     choices_[n].written = rewrite_.emit(std::move(node));
@@ -110,7 +110,8 @@ class IntegerWriter {
   Encoding operand_encoding(int n, int input, ElementType type) const {
     const Node& node = source_.node(n);
     const int tensor = node.inputs[input];
-    if (rule_for(node.code)->kind == Kind::moves && !choices_[n].is_mean) return scales_.of(node.outputs[0], type);
+    if (rule_for(node.code)->kind == Kind::shared_scale && !choices_[n].is_mean)
+      return scales_.of(node.outputs[0], type);
     if (node.code == OpCode::batch_matmul && input == 1 && source_.has_value(tensor))
       return encoding_for(source_.reals(tensor), source_.tensor(tensor).shape, rounding_for(rewrite_, tensor, {}));
     return scales_.of(tensor, type);

@@ -21,7 +21,7 @@ Encoding unsigned_weights(const Rewrite& rewrite, int tensor, const WeightRoundi
       return {ElementType::uint8, Quantization::per_tensor(static_cast<float>(grid.scale), grid.zero)};
   }
   Encoding encoding =
-      encoding_for(rewrite.job.extent(rewrite.source, tensor).seen, ElementType::uint8, specs.legacy_float_scale);
+      encoding_for(rewrite.job.ranges_of(rewrite.source, tensor).seen, ElementType::uint8, specs.legacy_float_scale);
   encoding.quantization.scales[0] = static_cast<float>(std::max(encoding.scale(), least));
   return encoding;
 }

@@ -27,14 +27,14 @@ class LstmWriter {
     const Encoding input = Encoding::of(rewrite_.graph.tensors[node_.inputs[0]]);
     const Encoding output = Encoding::of(rewrite_.graph.tensors[node_.outputs[0]]);
     rewrite_.write(node_.inputs[layer_.output_state], output);
-    const double cell_reach = std::max(extent(node_.inputs[layer_.cell_state]).seen.reach(), 1.0);
+    const double cell_reach = std::max(ranges_of(node_.inputs[layer_.cell_state]).seen.reach(), 1.0);
     const int cell_bits = std::min(static_cast<int>(std::ceil(std::log2(cell_reach))), 6);
     rewrite_.write(node_.inputs[layer_.cell_state], with_scale(ElementType::int16, std::ldexp(1, cell_bits - 15)));
 
     for (int g = 0; g < 4; ++g) {
       const bool has_norm = g >= layer_.first_gate() && layer_.gates[g].norm != kAbsent;
       const int sums = node_.intermediates[g];
-      rewrite_.write(sums, has_norm ? encoding_for(extent(sums).wide, ElementType::int16)
+      rewrite_.write(sums, has_norm ? encoding_for(ranges_of(sums).wide, ElementType::int16)
                                     : with_scale(ElementType::int16, 0x1p-12));
       if (g >= layer_.first_gate()) DEPUTY_TRY(gate(layer_.gates[g], input.scale()));
     }
@@ -43,7 +43,7 @@ class LstmWriter {
     const int hidden = node_.intermediates[LstmLayer::kHiddenIntermediate];
     const bool projects = layer_.projection != kAbsent;
     const Encoding inner =
-        projects ? with_scale(ElementType::int8, std::max(extent(hidden).seen.reach(), 1e-6) / 127) : output;
+        projects ? with_scale(ElementType::int8, std::max(ranges_of(hidden).seen.reach(), 1e-6) / 127) : output;
     rewrite_.write(hidden, inner);
     if (projects) DEPUTY_TRY(product(layer_.projection, layer_.projection_bias, inner.scale()));
     node_.inputs.resize(kFullLstmInputs, kAbsent);
@@ -55,7 +55,7 @@ class LstmWriter {
     return {type, Quantization::per_tensor(static_cast<float>(scale), 0)};
   }
 
-  const Extent& extent(int tensor) const { return rewrite_.job.extent(source_, tensor); }
+  const TensorRanges& ranges_of(int tensor) const { return rewrite_.job.ranges_of(source_, tensor); }
 
   Status replace(int input, const Encoding& encoding) {
     if (input != kAbsent) node_.inputs[input] = DEPUTY_TRY(rewrite_.read(node_.inputs[input], encoding));

@@ -4,12 +4,12 @@
 
 namespace deputy::quantize {
 
-Rewrite::Rewrite(const Job& for_job, const FloatGraph& of_source, Draft& draft, Findings& to_findings)
+Rewrite::Rewrite(const Job& for_job, const FloatGraph& of_source, ModelBuilder& builder, Findings& to_findings)
     : job(for_job),
       source(of_source),
-      graph(draft.model.graphs[of_source.index]),
+      graph(builder.model.graphs[of_source.index]),
       findings(to_findings),
-      draft_(draft),
+      builder_(builder),
       versions_(of_source.tensor_count()) {
   graph.nodes.clear();
 }
@@ -48,7 +48,7 @@ int Rewrite::add_like(int tensor, const Encoding& encoding, std::string_view suf
 }
 
 Result<int> Rewrite::add_constant(std::string name, const Shape& shape, const Encoding& encoding, Bytes bytes) {
-  const Bytes kept = DEPUTY_TRY(draft_.keep(bytes));
+  const Bytes kept = DEPUTY_TRY(builder_.keep(bytes));
   graph.tensors.push_back({std::move(name), encoding.type, shape, encoding.quantization, kept});
   return static_cast<int>(graph.tensors.size()) - 1;
 }
@@ -74,11 +74,11 @@ bool Rewrite::drops(int n) const {
   const Node& node = source.node(n);
   const auto custom = job.specs.custom_map.find(node.custom_name);
   const auto is_used = [&](int t) { return source.is_used(t); };
-  return source.is_spent(n) || (custom != job.specs.custom_map.end() && custom->second.no_side_effect &&
-                                std::ranges::none_of(node.outputs, is_used));
+  return source.only_expands_constant(n) || (custom != job.specs.custom_map.end() && custom->second.no_side_effect &&
+                                             std::ranges::none_of(node.outputs, is_used));
 }
 
-// Applications find an output by its name, so the name goes with the place.
+// Applications find an output by its name, so the tensor that replaces an output takes over its name.
 void Rewrite::set_output(int index, int version) {
   const int tensor = source.graph.outputs[index];
   graph.outputs[index] = version;
@@ -87,10 +87,10 @@ void Rewrite::set_output(int index, int version) {
   if (!is_input) graph.tensors[version].name = source.tensor(tensor).name;
   if (!source.is_input[tensor])
     graph.tensors[tensor].name = format("{}_{}", source.tensor(tensor).name, graph.tensors[tensor].type);
-  for (size_t s = 0; s < draft_.model.signatures.size(); ++s) {
+  for (size_t s = 0; s < builder_.model.signatures.size(); ++s) {
     const Signature& before = job.source.model.signatures[s];
     for (size_t port = 0; port < before.outputs.size() && before.graph == source.index; ++port) {
-      if (before.outputs[port].tensor == tensor) draft_.model.signatures[s].outputs[port].tensor = version;
+      if (before.outputs[port].tensor == tensor) builder_.model.signatures[s].outputs[port].tensor = version;
     }
   }
 }

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "deputy/quantize/choose/job.h"
-#include "deputy/quantize/write/draft.h"
+#include "deputy/quantize/write/model_builder.h"
 
 namespace deputy::quantize {
 
 // Writes one subgraph anew, node by node. A tensor of the float graph may come to exist in several encodings.
 class Rewrite {
  public:
-  Rewrite(const Job& for_job, const FloatGraph& of_source, Draft& draft, Findings& to_findings);
+  Rewrite(const Job& for_job, const FloatGraph& of_source, ModelBuilder& builder, Findings& to_findings);
 
   // The tensor in that encoding. A constant is rounded, and anything else converted by a node, once.
   Result<int> read(int tensor, const Encoding& encoding);
@@ -35,7 +35,7 @@ class Rewrite {
   Findings& findings;
 
  private:
-  Draft& draft_;
+  ModelBuilder& builder_;
   std::vector<std::vector<int>> versions_;
 };
 

@@ -31,9 +31,9 @@ Result<Histograms> run_on_reference(const Sample& sample) {
   const Graph& graph = sample.model->graphs[0];
   const auto interpreter = DEPUTY_TRY(create_interpreter(sample.model, {.backends = "reference"}));
   Histograms histograms(graph.outputs.size());
-  for (const std::vector<data::Array>& turn : sample.turns) {
+  for (const std::vector<data::Array>& invoke : sample.invokes) {
     Arrays inputs;
-    for (const data::Array& input : turn) {
+    for (const data::Array& input : invoke) {
       DEPUTY_TRY(interpreter->resize_input(static_cast<int>(inputs.size()), input.shape));
       inputs.push_back({input.type, input.shape, input.bytes});
     }
@@ -84,8 +84,8 @@ std::string digest_of(const Sample& sample) {
     text += format("{};{};{};{}", node.op_name(), node.version, join(node.inputs), join(node.outputs));
     for (const Attribute& field : node.attributes.fields) text += field.name + text_of(field.value);
   }
-  for (const std::vector<data::Array>& turn : sample.turns) {
-    for (const data::Array& input : turn) text += to_string(input.shape) + text_of(Bytes(input.bytes));
+  for (const std::vector<data::Array>& invoke : sample.invokes) {
+    for (const data::Array& input : invoke) text += to_string(input.shape) + text_of(Bytes(input.bytes));
   }
   return format("{:016x}", cases::Random::seed_of(text));
 }
@@ -107,7 +107,7 @@ TEST(Cases, RunOnTheReferenceAndTellSomething) {
     EXPECT_FALSE(outputs->empty() || std::ranges::any_of(*outputs, is_flat)) << c.name();
     if (c.subject.starts_with("pattern/") || c.subject.starts_with("life/")) continue;
     EXPECT_EQ(sample.model->graphs[0].nodes.back().op_name(), c.subject) << c.name();
-    EXPECT_GE(sample.turns.size(), 2u) << c.name();
+    EXPECT_GE(sample.invokes.size(), 2u) << c.name();
   }
 }
 
@@ -156,13 +156,13 @@ TEST(Cases, LeaveOpenJustTheDimensionsThatTheyResize) {
   const Graph& graph = sample.model->graphs[0];
   EXPECT_THAT(graph.tensors[graph.inputs[0]].signature, testing::ElementsAre(1, -1, -1, 8));
   EXPECT_THAT(graph.tensors[graph.outputs[0]].signature, testing::ElementsAre(1, -1, -1, 9));
-  EXPECT_EQ(sample.turns.back()[0].shape, Shape({1, 16, 13, 8}));
+  EXPECT_EQ(sample.invokes.back()[0].shape, Shape({1, 16, 13, 8}));
 }
 
 TEST(Cases, DrawRunTimeWeightsAnewForEachTurn) {
   const Sample sample = sample_named("CONV_2D/int8/run_time/both");
-  ASSERT_EQ(sample.turns[0].size(), 3u);
-  for (size_t i = 0; i < 3; ++i) EXPECT_NE(sample.turns[0][i].bytes, sample.turns[1][i].bytes);
+  ASSERT_EQ(sample.invokes[0].size(), 3u);
+  for (size_t i = 0; i < 3; ++i) EXPECT_NE(sample.invokes[0][i].bytes, sample.invokes[1][i].bytes);
 }
 
 TEST(RandomGraphs, RunOnTheReferenceAndMostlyTellSomething) {

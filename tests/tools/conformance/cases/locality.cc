@@ -82,7 +82,7 @@ std::vector<Probe> float_cases(std::string_view prefix) {
     if ((c.types != "float32" && c.types != "fp16_weights") || !c.name().starts_with(prefix)) continue;
     const cases::Sample sample = c.make();
     Probe probe{c.name(), sample.model};
-    for (const data::Array& input : sample.turns[0]) probe.inputs.push_back({input.type, input.shape, input.bytes});
+    for (const data::Array& input : sample.invokes[0]) probe.inputs.push_back({input.type, input.shape, input.bytes});
     // MediaPipe's unpooling takes indices as floats, and refuses a wild one.
     const auto unpools = [](const Node& node) { return node.op_name() == "MaxUnpooling2D"; };
     if (std::ranges::any_of(probe.inputs, holds_floats) && std::ranges::none_of(sample.model->graphs[0].nodes, unpools))
@@ -151,15 +151,15 @@ int64_t expect_local(const Probe& probe, std::span<const std::string> backends, 
       std::erase_if(untouched, [&](size_t i) { return changed[i] != wanted[i]; });
     }
     for (size_t b = 0; b < backends.size(); ++b) {
-      for (size_t trial = 0; trial < trials.size(); ++trial) {
-        const std::vector<float> got = floats_from(*interpreters[b], trials[trial]);
+      for (size_t settings = 0; settings < trials.size(); ++settings) {
+        const std::vector<float> got = floats_from(*interpreters[b], trials[settings]);
         const auto spoilt = std::ranges::find_if_not(untouched, [&](size_t i) {
           return std::abs(got[i] - wanted[i]) <= std::abs(usual[b][i] - wanted[i]) + leak;
         });
         compared += std::ssize(untouched);
         if (spoilt == untouched.end()) continue;
         ADD_FAILURE() << format("{} on {}: with {} planted, output {} is {}, not {}", probe.name, backends[b],
-                                kPlanted[trial], *spoilt, got[*spoilt], wanted[*spoilt]);
+                                kPlanted[settings], *spoilt, got[*spoilt], wanted[*spoilt]);
         return compared;
       }
     }

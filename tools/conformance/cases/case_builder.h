@@ -30,11 +30,11 @@ inline constexpr Scheme kInt32{"int32", ElementType::int32};  // holds ten times
 inline constexpr Scheme kInt64{"int64", ElementType::int64};
 inline constexpr Scheme kBool{"bool", ElementType::boolean};
 
-// A sample in the making: a graph that knows what its tensors hold, so that it can choose their scales and draw their
-// values. Every method that adds to it draws; see Random for what that asks of the caller.
-class Sketch {
+// Builds a case's graph. It knows what each tensor holds, so that it can choose the tensor's scale and draw its
+// values. Every method that adds to the graph draws random numbers, so the order of calls matters: see Random.
+class CaseBuilder {
  public:
-  Sketch(const Scheme& scheme, uint64_t seed) : scheme_(scheme), random_(seed) {}
+  CaseBuilder(const Scheme& scheme, uint64_t seed) : scheme_(scheme), random_(seed) {}
 
   const Scheme& scheme() const { return scheme_; }
   Random& random() { return random_; }
@@ -52,20 +52,20 @@ class Sketch {
   int integers(const List& list) { return integers(list, {static_cast<int32_t>(list.size())}); }
   int integers(const List& list, const Shape& shape);
 
-  // Turns a constant into an input, once it has served to infer shapes. A drawn one is drawn anew for each turn.
+  // Turns a constant into an input, once it has served to infer shapes. Random values are drawn anew for each invoke.
   int at_run_time(int constant);
 
   List add_node(Node node, List inputs, const std::vector<Values>& results);
   int add(Node node, List inputs, const Values& result);
   int move(Node node, const List& inputs) { return add(std::move(node), inputs, like(inputs[0])); }
 
-  // Results that no node reads are outputs without this.
+  // Makes a tensor an output. A result that no node reads becomes one anyway.
   int output(int index);
 
-  Sample finish(int turns) &&;
+  Sample finish(int invokes) &&;
 
-  // A turn for each of `sizes`, which are this sketch with inputs of other shapes.
-  Sample finish(const std::vector<Sketch>& sizes) &&;
+  // Makes one invoke for each of `sizes`, which are this same graph with inputs of other shapes.
+  Sample finish(const std::vector<CaseBuilder>& sizes) &&;
 
  private:
   struct Note {

@@ -1,4 +1,4 @@
-#include "deputy/conformance/harness/judge.h"
+#include "deputy/conformance/harness/check_model.h"
 
 #include <array>
 #include <cstring>
@@ -27,10 +27,10 @@ std::vector<int64_t> terms_of_outputs(const Interpreter& interpreter) {
 }
 
 // Notes who ran the nodes, or else why not.
-void note_plan(const Subject& subject, const Interpreter& interpreter, Verdict& verdict) {
+void note_plan(const TestedBackends& tested, const Interpreter& interpreter, Verdict& verdict) {
   const std::vector<NodePlacement>& nodes = interpreter.plan().nodes;
   for (int node = 0; node < std::ssize(nodes); ++node) {
-    if (subject.includes(nodes[node].backend)) {
+    if (tested.includes(nodes[node].backend)) {
       verdict.backend = nodes[node].backend;
     } else if (!nodes[node].declined.empty() && verdict.outcome == Outcome::passed) {
       verdict.outcome = Outcome::declined;
@@ -40,7 +40,7 @@ void note_plan(const Subject& subject, const Interpreter& interpreter, Verdict& 
   }
 }
 
-// A fallback has given the right answer, which must not hide the failure.
+// After a fallback the outputs are right, so only the events show that the backend failed.
 std::optional<Event> first_failure(const Interpreter& interpreter) {
   const auto found = std::ranges::find_if(interpreter.events(),
                                           [](const Event& event) { return event.kind != EventKind::claimed_nothing; });
@@ -50,42 +50,43 @@ std::optional<Event> first_failure(const Interpreter& interpreter) {
 struct Comparison {
   const Graph& graph;
   const Accuracy& accuracy;
-  const Turns &expected, &actual;
-  std::vector<std::vector<int64_t>> terms;  // these two by turn and output
+  const Invokes &expected, &actual;
+  std::vector<std::vector<int64_t>> terms;  // these two are indexed by invoke and then by output
   std::vector<std::vector<double>> slack;
 
   // Fills in the verdict's figures, and on a difference its message.
   bool agrees(Verdict& verdict, std::string& message) const {
     verdict.error = verdict.ratio = 0;
     message.clear();
-    for (int turn = 0; turn < std::ssize(expected); ++turn) {
+    for (int invoke = 0; invoke < std::ssize(expected); ++invoke) {
       for (size_t i = 0; i < graph.outputs.size(); ++i) {
-        const referee::Difference difference = compare(graph.tensors[graph.outputs[i]], expected[turn][i],
-                                                       actual[turn][i], accuracy, terms[turn][i], slack[turn][i]);
+        const referee::Difference difference = compare(graph.tensors[graph.outputs[i]], expected[invoke][i],
+                                                       actual[invoke][i], accuracy, terms[invoke][i], slack[invoke][i]);
         verdict.error = std::max(verdict.error, difference.largest);
         verdict.ratio = std::max(verdict.ratio, difference.ratio);
         if (difference.ok() || !message.empty()) continue;
-        verdict.turn = turn;
-        message = format("{}output {} {}", turn > 0 ? format("on invoke {}, ", turn + 1) : "", i, difference.message);
+        verdict.invoke = invoke;
+        message =
+            format("{}output {} {}", invoke > 0 ? format("on invoke {}, ", invoke + 1) : "", i, difference.message);
       }
     }
     return message.empty();
   }
 
-  void widen(const Turns& moved) {
-    for (size_t turn = 0; turn < moved.size(); ++turn) {
+  void widen(const Invokes& moved) {
+    for (size_t invoke = 0; invoke < moved.size(); ++invoke) {
       for (size_t i = 0; i < graph.outputs.size(); ++i)
-        slack[turn][i] =
-            std::max(slack[turn][i], Noise::kSafetyFactor * referee::distance(expected[turn][i], moved[turn][i]));
+        slack[invoke][i] =
+            std::max(slack[invoke][i], Noise::kSafetyFactor * referee::distance(expected[invoke][i], moved[invoke][i]));
     }
   }
 };
 
-bool is_the_same_apart(const Subject& subject, const std::shared_ptr<const Model>& model, const Turns& turns,
+bool is_the_same_apart(const TestedBackends& tested, const std::shared_ptr<const Model>& model, const Invokes& invokes,
                        int threads, const Comparison& together) {
-  const Result<std::unique_ptr<Interpreter>> interpreter = subject.start_apart(model, threads);
-  Turns apart;
-  for (const Arrays& inputs : turns) {
+  const Result<std::unique_ptr<Interpreter>> interpreter = tested.start_apart(model, threads);
+  Invokes apart;
+  for (const Arrays& inputs : invokes) {
     Result<Arrays> outputs = interpreter.ok() ? invoke_on(**interpreter, inputs) : interpreter.error();
     if (!outputs.ok()) return false;
     apart.push_back(std::move(*outputs));
@@ -113,9 +114,9 @@ std::string_view to_string(Outcome outcome) {
   return kNames[static_cast<size_t>(outcome)];
 }
 
-Result<Verdict> judge(const Subject& subject, const std::shared_ptr<const Model>& model, const Turns& turns,
-                      int threads, Known known) {
-  const Trial& trial = subject.trial();
+Result<Verdict> check_model(const TestedBackends& tested, const std::shared_ptr<const Model>& model,
+                            const Invokes& invokes, int threads, KnownResults known) {
+  const CheckSettings& settings = tested.settings();
   Verdict verdict;
   const auto fail = [&](std::string message) {
     verdict.outcome = Outcome::failed;
@@ -123,16 +124,17 @@ Result<Verdict> judge(const Subject& subject, const std::shared_ptr<const Model>
     return verdict;
   };
 
-  const auto interpreter = DEPUTY_TRY(subject.start(model, threads));
-  Turns actual, computed;
-  Comparison comparison{model->graphs[0], trial.accuracy, known.outputs != nullptr ? *known.outputs : computed, actual};
-  for (const Arrays& inputs : turns) {
+  const auto interpreter = DEPUTY_TRY(tested.start(model, threads));
+  Invokes actual, computed;
+  Comparison comparison{model->graphs[0], settings.accuracy, known.outputs != nullptr ? *known.outputs : computed,
+                        actual};
+  for (const Arrays& inputs : invokes) {
     Result<Arrays> outputs = invoke_on(*interpreter, inputs);
-    note_plan(subject, *interpreter, verdict);
+    note_plan(tested, *interpreter, verdict);
     const std::optional<Event> failure = first_failure(*interpreter);
     if (failure || !outputs.ok()) {
-      DEPUTY_TRY(run_oracle(trial.registry, model, turns).within("the reference backend"));
-      verdict.turn = static_cast<int>(actual.size());
+      DEPUTY_TRY(run_oracle(settings.registry, model, invokes).within("the reference backend"));
+      verdict.invoke = static_cast<int>(actual.size());
       verdict.ratio = verdict.error = std::numeric_limits<double>::infinity();
       if (failure) verdict.backend = failure->backend;
       return fail(failure ? failure->message : outputs.error().message());
@@ -147,29 +149,29 @@ Result<Verdict> judge(const Subject& subject, const std::shared_ptr<const Model>
   }
 
   if (known.outputs == nullptr)
-    computed = DEPUTY_TRY(run_oracle(trial.registry, model, turns).within("the reference backend"));
+    computed = DEPUTY_TRY(run_oracle(settings.registry, model, invokes).within("the reference backend"));
   std::string message;
   for (int pattern = 0; !comparison.agrees(verdict, message); ++pattern) {
-    if (pattern == 0 && known.nodes_are_right && is_the_same_apart(subject, model, turns, threads, comparison)) break;
+    if (pattern == 0 && known.nodes_are_right && is_the_same_apart(tested, model, invokes, threads, comparison)) break;
     if (pattern == Noise::kPatterns) return fail(message);
-    const sdk::BackendTable noisy(noisy_oracle(trial.accuracy, pattern));
+    const sdk::BackendTable noisy(noisy_oracle(settings.accuracy, pattern));
     // Noise can make an index or a shape invalid, and then tells nothing.
-    if (const Result<Turns> moved = run_oracle(trial.registry, model, turns, &noisy); moved.ok())
+    if (const Result<Invokes> moved = run_oracle(settings.registry, model, invokes, &noisy); moved.ok())
       comparison.widen(*moved);
   }
   return verdict;
 }
 
-Status judge_in_children(const Trial& trial, int count,
-                         const std::function<Result<Verdict>(const Subject&, int)>& judge_one,
-                         const std::function<void(int, const Verdict&)>& hear) {
-  std::unique_ptr<Subject> subject;  // stays null in this process
+Status check_in_children(const CheckSettings& settings, int count,
+                         const std::function<Result<Verdict>(const TestedBackends&, int)>& check_one,
+                         const std::function<void(int, const Verdict&)>& on_result) {
+  std::unique_ptr<TestedBackends> tested;  // stays null in this process
   const auto work = [&](int index) -> Result<Message> {
-    if (!subject) subject = DEPUTY_TRY(Subject::load(trial));
-    const Verdict v = DEPUTY_TRY(judge_one(*subject, index));
-    return Message{pack(v.outcome), v.message, v.backend, pack(v.error), pack(v.ratio), pack(v.turn)};
+    if (!tested) tested = DEPUTY_TRY(TestedBackends::load(settings));
+    const Verdict v = DEPUTY_TRY(check_one(*tested, index));
+    return Message{pack(v.outcome), v.message, v.backend, pack(v.error), pack(v.ratio), pack(v.invoke)};
   };
-  return run_in_children(count, trial.jobs, trial.timeout_seconds, work, [&](int index, const Reply& reply) {
+  return run_in_children(count, settings.jobs, settings.timeout_seconds, work, [&](int index, const Reply& reply) {
     constexpr double kUnknown = std::numeric_limits<double>::infinity();
     Verdict verdict{Outcome::crashed, reply.death, "", kUnknown, kUnknown, 0, reply.seconds};
     if (const Message& fields = reply.message; reply.death.empty()) {
@@ -178,9 +180,9 @@ Status judge_in_children(const Trial& trial, int count,
       verdict.backend = fields.at(2);
       unpack(fields.at(3), verdict.error);
       unpack(fields.at(4), verdict.ratio);
-      unpack(fields.at(5), verdict.turn);
+      unpack(fields.at(5), verdict.invoke);
     }
-    hear(index, verdict);
+    on_result(index, verdict);
   });
 }
 

@@ -1,4 +1,4 @@
-#include "deputy/quantize/instance.h"
+#include "deputy/quantize/sample_runner.h"
 
 #include <utility>
 
@@ -48,8 +48,8 @@ Status write_input(Runner& runner, int index, const data::Array& value) {
 
 }  // namespace
 
-Result<std::unique_ptr<Instance>> Instance::open(Model model, const Environment& environment, Watcher watcher) {
-  std::unique_ptr<Instance> self(new Instance);
+Result<std::unique_ptr<SampleRunner>> SampleRunner::open(Model model, const Environment& environment, Watcher watcher) {
+  std::unique_ptr<SampleRunner> self(new SampleRunner);
   Environment own = environment;
   if (watcher) {
     add_probes(model);
@@ -62,7 +62,7 @@ Result<std::unique_ptr<Instance>> Instance::open(Model model, const Environment&
   if (own.open) {
     self->interpreter_ = DEPUTY_TRY(own.open(shared, own));
   } else {
-    // Not every backend that has nothing to do in a lone node is worth a line.
+    // It is normal for `cpu` to claim nothing of a model with one node, so that event is not logged.
     const auto on_event = [](const Event& event) {
       if (event.kind != EventKind::claimed_nothing || event.backend != "cpu") log_line(to_string(event));
     };
@@ -72,16 +72,17 @@ Result<std::unique_ptr<Instance>> Instance::open(Model model, const Environment&
   return self;
 }
 
-Result<sdk::Kernel> Instance::probe_kernel(const sdk::NodeView& node) {
+Result<sdk::Kernel> SampleRunner::probe_kernel(const sdk::NodeView& node) {
   const std::vector<uint8_t>& index = node.node().custom_options;
   const int graph = DEPUTY_TRY(parse_number<int>(std::string(index.begin(), index.end())));
   return sdk::Kernel{[this, graph](const sdk::Call&) {
-    if (watched_.ok()) watched_ = watcher_(runner(graph));  // a kernel's error would be told as the probe's
+    if (watched_.ok())
+      watched_ = watcher_(runner(graph));  // an error that this kernel returned would be blamed on the probe
     return Status();
   }};
 }
 
-Status Instance::prepare(int graph, std::span<const Shape> shapes) const {
+Status SampleRunner::prepare(int graph, std::span<const Shape> shapes) const {
   Runner entrance = runner(graph);
   DEPUTY_REQUIRE(std::ssize(shapes) == entrance.input_count(), "the model has {}, not {}",
                  count_of(entrance.input_count(), "input"), shapes.size());
@@ -89,7 +90,7 @@ Status Instance::prepare(int graph, std::span<const Shape> shapes) const {
   return entrance.allocate_tensors();
 }
 
-Status Instance::run(const Sample& sample) {
+Status SampleRunner::run(const Sample& sample) {
   std::vector<Shape> shapes;
   for (const data::Array& input : sample.inputs) shapes.push_back(input.shape);
   DEPUTY_TRY(prepare(sample.graph, shapes));

@@ -1,4 +1,4 @@
-#include "deputy/cases/sketch.h"
+#include "deputy/cases/case_builder.h"
 
 #include <algorithm>
 #include <cmath>
@@ -34,7 +34,7 @@ bool contains(const List& list, int index) { return std::ranges::find(list, inde
 
 }  // namespace
 
-Values Sketch::settle(Values values) {
+Values CaseBuilder::settle(Values values) {
   if (values.type) return values;
   values.type = scheme_.data;
   if (scheme_.data == boolean) return values.between(0, 1);
@@ -50,7 +50,7 @@ Values Sketch::settle(Values values) {
   return values;
 }
 
-Values Sketch::spanning(double low, double high) const {
+Values CaseBuilder::spanning(double low, double high) const {
   Values values = Values::plain(scheme_.data, low, high);
   if (!scheme_.is_quantized()) return values;
   const bool is_wide = scheme_.data == int16;
@@ -60,41 +60,41 @@ Values Sketch::spanning(double low, double high) const {
   return values;
 }
 
-int Sketch::note(int index, const Values& real, std::optional<Values> stored) {
+int CaseBuilder::note(int index, const Values& real, std::optional<Values> stored) {
   notes_.resize(index + 1);
   notes_[index] = {real, std::move(stored)};
   return index;
 }
 
-int Sketch::input(const Shape& shape, const Values& values) {
+int CaseBuilder::input(const Shape& shape, const Values& values) {
   const Values real = settle(values);
   return note(builder_.input(*real.type, shape, real.quantization), real, as_stored(real));
 }
 
-int Sketch::constant(const Shape& shape, const Values& values) {
+int CaseBuilder::constant(const Shape& shape, const Values& values) {
   const Values real = settle(values);
   const int index = stored_constant(shape, as_stored(real));
   notes_[index].real = real;
   return index;
 }
 
-int Sketch::stored_constant(const Shape& shape, const Values& stored) {
+int CaseBuilder::stored_constant(const Shape& shape, const Values& stored) {
   const data::Array array = draw_array(shape, stored, random_);
   return note(builder_.constant(array.type, shape, array.bytes, stored.quantization), stored, stored);
 }
 
-int Sketch::variable(const Shape& shape, const Values& values) {
+int CaseBuilder::variable(const Shape& shape, const Values& values) {
   const Values real = settle(values);
   return note(builder_.variable(*real.type, shape, real.quantization), real);
 }
 
-int Sketch::integers(const List& list, const Shape& shape) {
+int CaseBuilder::integers(const List& list, const Shape& shape) {
   return note(builder_.constant(shape, list), Values::plain(int32));
 }
 
-int Sketch::at_run_time(int constant) { return run_time_.emplace_back(constant); }
+int CaseBuilder::at_run_time(int constant) { return run_time_.emplace_back(constant); }
 
-List Sketch::add_node(Node node, List inputs, const std::vector<Values>& results) {
+List CaseBuilder::add_node(Node node, List inputs, const std::vector<Values>& results) {
   std::vector<Values> settled;
   std::vector<ops::OutputType> types;
   for (const Values& result : results) {
@@ -106,16 +106,16 @@ List Sketch::add_node(Node node, List inputs, const std::vector<Values>& results
   return outputs;
 }
 
-int Sketch::add(Node node, List inputs, const Values& result) {
+int CaseBuilder::add(Node node, List inputs, const Values& result) {
   return add_node(std::move(node), std::move(inputs), {result})[0];
 }
 
-int Sketch::output(int index) {
+int CaseBuilder::output(int index) {
   builder_.output(index);
   return index;
 }
 
-Model Sketch::finish_model() {
+Model CaseBuilder::finish_model() {
   Model model = std::move(builder_).finish();
   Graph& graph = model.graphs[0];
   std::vector<bool> is_read(graph.tensors.size());
@@ -140,26 +140,26 @@ Model Sketch::finish_model() {
   return model;
 }
 
-data::Array Sketch::draw_input(int index, const Shape& shape) {
+data::Array CaseBuilder::draw_input(int index, const Shape& shape) {
   const Note& known = notes_[index];
   return known.stored ? draw_array(shape, *known.stored, random_) : data::Array{int32, shape, known.listed};
 }
 
-Sample Sketch::finish(int turns) && {
+Sample CaseBuilder::finish(int invokes) && {
   Sample sample{std::make_shared<Model>(finish_model())};
   const Graph& graph = sample.model->graphs[0];
-  sample.turns.resize(turns);
-  for (std::vector<data::Array>& turn : sample.turns) {
-    for (const int index : graph.inputs) turn.push_back(draw_input(index, graph.tensors[index].shape));
+  sample.invokes.resize(invokes);
+  for (std::vector<data::Array>& invoke : sample.invokes) {
+    for (const int index : graph.inputs) invoke.push_back(draw_input(index, graph.tensors[index].shape));
   }
   return sample;
 }
 
-Sample Sketch::finish(const std::vector<Sketch>& sizes) && {
+Sample CaseBuilder::finish(const std::vector<CaseBuilder>& sizes) && {
   const auto model = std::make_shared<Model>(finish_model());
   Graph& graph = model->graphs[0];
   Sample sample{model};
-  for (const Sketch& size : sizes) {
+  for (const CaseBuilder& size : sizes) {
     for (int index = 0; index < std::ssize(graph.tensors); ++index) {
       Tensor& open = graph.tensors[index];
       for (int axis = 0; axis < open.shape.rank(); ++axis) {
@@ -168,8 +168,8 @@ Sample Sketch::finish(const std::vector<Sketch>& sizes) && {
         open.signature[axis] = -1;
       }
     }
-    std::vector<data::Array>& turn = sample.turns.emplace_back();
-    for (const int index : graph.inputs) turn.push_back(draw_input(index, size.shape(index)));
+    std::vector<data::Array>& invoke = sample.invokes.emplace_back();
+    for (const int index : graph.inputs) invoke.push_back(draw_input(index, size.shape(index)));
   }
   return sample;
 }

@@ -7,12 +7,12 @@
 namespace deputy::quantize {
 
 // A model that takes samples, on any backend.
-class Instance {
+class SampleRunner {
  public:
   // Called after each run of each subgraph, while all of its tensors have their values.
   using Watcher = std::function<Status(const Runner&)>;
 
-  static Result<std::unique_ptr<Instance>> open(Model model, const Environment& environment, Watcher watcher = {});
+  static Result<std::unique_ptr<SampleRunner>> open(Model model, const Environment& environment, Watcher watcher = {});
 
   Runner runner(int graph) const { return interpreter_->subgraph_runner(graph); }
   Status reset() { return interpreter_->reset_variables(); }
@@ -23,7 +23,7 @@ class Instance {
   Status run(const Sample& sample);
 
  private:
-  Instance() = default;
+  SampleRunner() = default;
   Result<sdk::Kernel> probe_kernel(const sdk::NodeView& node);
 
   Watcher watcher_;

@@ -7,9 +7,9 @@
 namespace deputy::quantize {
 
 // A model while it is being rewritten. The float model's tensors keep their indices until finish().
-class Draft {
+class ModelBuilder {
  public:
-  explicit Draft(Model start) : model(std::move(start)) {}
+  explicit ModelBuilder(Model start) : model(std::move(start)) {}
 
   // Equal constants share one buffer, as the weights of several signatures did.
   Result<Bytes> keep(Bytes bytes);

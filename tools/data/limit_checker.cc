@@ -1,4 +1,4 @@
-#include "deputy/data/allowance.h"
+#include "deputy/data/limit_checker.h"
 
 #include <utility>
 
@@ -6,7 +6,7 @@
 
 namespace deputy::data {
 
-Status Allowance::take(ElementType type, const Shape& shape) {
+Status LimitChecker::take(ElementType type, const Shape& shape) {
   const Tensor tensor{.type = type, .shape = shape};
   DEPUTY_TRY(Budget(limits_).check_tensor(tensor));
   DEPUTY_REQUIRE(std::cmp_less_equal(taken_ + tensor.byte_size(), limits_.memory_bytes),

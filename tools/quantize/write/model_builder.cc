@@ -1,4 +1,4 @@
-#include "deputy/quantize/write/draft.h"
+#include "deputy/quantize/write/model_builder.h"
 
 #include <algorithm>
 
@@ -6,14 +6,14 @@
 
 namespace deputy::quantize {
 
-Result<Bytes> Draft::keep(Bytes bytes) {
+Result<Bytes> ModelBuilder::keep(Bytes bytes) {
   if (const auto found = kept_.find(data::as_text(bytes)); found != kept_.end()) return data::as_bytes(*found);
   const Bytes kept = DEPUTY_TRY(model.keep(bytes));
   kept_.insert(data::as_text(kept));
   return kept;
 }
 
-Model Draft::finish() && {
+Model ModelBuilder::finish() && {
   for (int g = 0; g < std::ssize(model.graphs); ++g) drop_unused_tensors(model, g);
   return std::move(model);
 }

@@ -1,4 +1,4 @@
-#include "deputy/conformance/harness/subject.h"
+#include "deputy/conformance/harness/tested_backends.h"
 
 #include <algorithm>
 
@@ -34,23 +34,23 @@ Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs) {
   return outputs;
 }
 
-Result<Turns> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Turns& turns,
-                         const DeputyBackend* first) {
+Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes,
+                           const DeputyBackend* first) {
   Registry extended = registry;
   if (first != nullptr) DEPUTY_TRY(extended.add_backend(first));
   const BackendList list{{first != nullptr ? first->name : std::string(kOracle)}};
   const auto interpreter = DEPUTY_TRY(create_interpreter(model, {.backends = list, .on_event = ignore}, extended));
-  Turns outputs;
-  for (const Arrays& inputs : turns) outputs.push_back(DEPUTY_TRY(invoke_on(*interpreter, inputs)));
+  Invokes outputs;
+  for (const Arrays& inputs : invokes) outputs.push_back(DEPUTY_TRY(invoke_on(*interpreter, inputs)));
   return outputs;
 }
 
-// One in another process stays there, and takes its own options with it.
-Result<const DeputyBackend*> Subject::table_for(BackendChoice& choice) {
+// A backend that runs in another process stays there, and is given its own options there.
+Result<const DeputyBackend*> TestedBackends::table_for(BackendChoice& choice) {
   const SplitOptions split = DEPUTY_TRY(split_options(choice.options).within("backend '{}'", choice.name));
   if (!split.isolation) {
-    DEPUTY_TRY(create_delegate(empty_model(), choice, trial_.threads, trial_.registry));
-    return trial_.registry.find_backend(choice.name);
+    DEPUTY_TRY(create_delegate(empty_model(), choice, settings_.threads, settings_.registry));
+    return settings_.registry.find_backend(choice.name);
   }
   RemoteTable remote = DEPUTY_TRY(load_remotely(choice.name, split, Purpose::trial));
   DEPUTY_TRY(std::move(remote.loaded).within("backend '{}' did not load", choice.name));
@@ -60,41 +60,41 @@ Result<const DeputyBackend*> Subject::table_for(BackendChoice& choice) {
   return remote_tables_.emplace_back(remote.table).get();
 }
 
-Result<std::unique_ptr<Subject>> Subject::load(const Trial& trial) {
-  std::unique_ptr<Subject> subject(new Subject(trial));
-  subject->list_ = DEPUTY_TRY(parse_backend_list(trial.backends));
-  DEPUTY_REQUIRE(!subject->list_.empty(), "no backend is named");
-  if (subject->list_.size() > 1 && subject->list_.back().name == kOracle) subject->list_.pop_back();
+Result<std::unique_ptr<TestedBackends>> TestedBackends::load(const CheckSettings& settings) {
+  std::unique_ptr<TestedBackends> tested(new TestedBackends(settings));
+  tested->list_ = DEPUTY_TRY(parse_backend_list(settings.backends));
+  DEPUTY_REQUIRE(!tested->list_.empty(), "no backend is named");
+  if (tested->list_.size() > 1 && tested->list_.back().name == kOracle) tested->list_.pop_back();
 
-  for (BackendChoice& choice : subject->list_) {
-    const DeputyBackend& table = *DEPUTY_TRY(subject->table_for(choice));
-    // A registered name is no path, and is not the oracle's.
+  for (BackendChoice& choice : tested->list_) {
+    const DeputyBackend& table = *DEPUTY_TRY(tested->table_for(choice));
+    // The name under which it is registered must not look like a path, nor be that of the reference.
     std::string name = table.name == kOracle ? "fenced reference" : table.name;
     if (name.ends_with(".so")) name.resize(name.size() - 3);
     std::ranges::replace(name, '/', '_');
-    while (subject->includes(name)) name += '\'';
-    DEPUTY_TRY(subject->registry_.add_backend(&subject->fenced_.emplace_back(table, name)));
-    DEPUTY_TRY(
-        subject->registry_apart_.add_backend(&subject->fenced_.emplace_back(table, name, Fencing{.apart = true})));
+    while (tested->includes(name)) name += '\'';
+    DEPUTY_TRY(tested->registry_.add_backend(&tested->fenced_.emplace_back(table, name)));
+    DEPUTY_TRY(tested->registry_apart_.add_backend(&tested->fenced_.emplace_back(table, name, Fencing{.apart = true})));
     choice.name = name;
     std::erase_if(choice.options,
                   [](const BackendOption& option) { return option.name == "required" || option.name == "verify"; });
-    if (!subject->remote_tables_.empty())
-      DEPUTY_TRY(create_delegate(empty_model(), choice, trial.threads, subject->registry_));
+    if (!tested->remote_tables_.empty())
+      DEPUTY_TRY(create_delegate(empty_model(), choice, settings.threads, tested->registry_));
   }
-  return subject;
+  return tested;
 }
 
-Result<std::unique_ptr<Interpreter>> Subject::start(std::shared_ptr<const Model> model, int threads) const {
+Result<std::unique_ptr<Interpreter>> TestedBackends::start(std::shared_ptr<const Model> model, int threads) const {
   return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore}, registry_);
 }
 
-Result<std::unique_ptr<Interpreter>> Subject::start_apart(std::shared_ptr<const Model> model, int threads) const {
+Result<std::unique_ptr<Interpreter>> TestedBackends::start_apart(std::shared_ptr<const Model> model,
+                                                                 int threads) const {
   return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore},
                             registry_apart_);
 }
 
-bool Subject::includes(const std::string& name) const {
+bool TestedBackends::includes(const std::string& name) const {
   return std::ranges::any_of(fenced_, [&](const FencedBackend& backend) { return backend.name == name; });
 }
 

@@ -12,10 +12,10 @@ namespace deputy::conformance {
 
 using referee::Accuracy;
 using Arrays = std::vector<data::Array>;
-using Turns = std::vector<Arrays>;  // the inputs or outputs of one invoke after another
+using Invokes = std::vector<Arrays>;  // the inputs or outputs of one invoke after another
 
 // What to check. It loads nothing, so it is safe to hold in a process that must outlive the backends.
-struct Trial {
+struct CheckSettings {
   Registry registry;
   std::string backends;
   int threads = 1;
@@ -28,16 +28,16 @@ struct Trial {
 Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs);
 
 // On the reference backend, after `first` if that is not null.
-Result<Turns> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Turns& turns,
-                         const DeputyBackend* first = nullptr);
+Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes,
+                           const DeputyBackend* first = nullptr);
 
-// A trial's backends, loaded and fenced.
-class Subject {
+// The backends that the settings name, loaded and wrapped so that they work on fenced memory.
+class TestedBackends {
  public:
   // Fails if one of them does not start.
-  static Result<std::unique_ptr<Subject>> load(const Trial& trial);
+  static Result<std::unique_ptr<TestedBackends>> load(const CheckSettings& settings);
 
-  const Trial& trial() const { return trial_; }
+  const CheckSettings& settings() const { return settings_; }
 
   // Its events are kept and not logged.
   Result<std::unique_ptr<Interpreter>> start(std::shared_ptr<const Model> model, int threads) const;
@@ -49,11 +49,12 @@ class Subject {
   bool includes(const std::string& name) const;
 
  private:
-  explicit Subject(const Trial& trial) : trial_(trial), registry_(trial.registry), registry_apart_(trial.registry) {}
+  explicit TestedBackends(const CheckSettings& settings)
+      : settings_(settings), registry_(settings.registry), registry_apart_(settings.registry) {}
 
   Result<const DeputyBackend*> table_for(BackendChoice& choice);
 
-  const Trial& trial_;
+  const CheckSettings& settings_;
   std::vector<std::shared_ptr<const DeputyBackend>> remote_tables_;
   std::list<FencedBackend> fenced_;
   Registry registry_, registry_apart_;

@@ -5,10 +5,10 @@
 
 namespace deputy::data {
 
-// Holds the values that a tool is about to make to an interpreter's limits, by their types and shapes alone.
-class Allowance {
+// Checks the values that a tool is about to make against an interpreter's limits, by their types and shapes alone.
+class LimitChecker {
  public:
-  explicit Allowance(const Limits& limits) : limits_(limits) {}
+  explicit LimitChecker(const Limits& limits) : limits_(limits) {}
 
   Status take(ElementType type, const Shape& shape);
   size_t taken() const { return taken_; }  // in bytes
