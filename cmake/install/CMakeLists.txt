@@ -62,5 +62,5 @@ set(CPACK_PACKAGE_DESCRIPTION "The deputy command, TFLite's C API, the backends,
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfarmhash-dev, libfmt-dev, libminizip-dev, libstb-dev, zlib1g-dev")  # for the SDK
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfarmhash-dev, libfmt-dev, libstb-dev, libzip-dev, zlib1g-dev")  # for the SDK
 include(CPack)

@@ -1,11 +1,11 @@
 find_package(FlatBuffers REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
-find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
+find_path(LIBZIP_INCLUDE_DIR zipconf.h REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED)
-# The static libraries come first, so that the wheel needs neither on the user's system.
 find_library(STB_LIBRARY NAMES libstb.a stb REQUIRED)
-find_library(MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
+# Debian 12's minizip would be smaller, but it cannot read the zip64 fields of an archive over 2 GiB.
+find_library(LIBZIP_LIBRARY zip REQUIRED)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_custom_command(OUTPUT ${generated}/metadata_generated.h
@@ -20,9 +20,9 @@ deputy_add_library(data
     limit_checker.cc feed.cc inputs.cc metadata.cc picture.cc pixel_range.cc seeded.cc signature.cc slot.cc
     ${generated}/metadata_generated.h
   PUBLIC Deputy::runtime
-  PRIVATE ${MINIZIP_LIBRARY} ZLIB::ZLIB ${STB_LIBRARY})
+  PRIVATE ${LIBZIP_LIBRARY} ZLIB::ZLIB ${STB_LIBRARY})
 
 get_target_property(flatbuffers_headers flatbuffers::flatbuffers INTERFACE_INCLUDE_DIRECTORIES)
 target_include_directories(deputy_data SYSTEM PRIVATE ${generated} ${flatbuffers_headers}
-                           ${MINIZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR} ${STB_INCLUDE_DIR})
+                           ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR} ${STB_INCLUDE_DIR})
 target_compile_definitions(deputy_data PRIVATE ZLIB_CONST)

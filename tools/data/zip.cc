@@ -1,10 +1,8 @@
 #include "deputy/data/zip.h"
 
-#include <minizip/unzip.h>
-#include <minizip/zip.h>
+#include <zip.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "deputy/data/bytes.h"
 
@@ -13,104 +11,86 @@ namespace {
 
 constexpr std::string_view kLocalHeader = "PK\3\4";
 constexpr std::string_view kEnd = "PK\5\6";
+constexpr std::string_view kEnd64Locator = "PK\6\7";
 constexpr size_t kEndSize = 22;  // without the archive's comment
+constexpr size_t kEnd64LocatorSize = 20;
 
-constexpr int kStored = 0;
-constexpr uLong kEncryptedFlag = 1;
-constexpr uLong kUtf8Flag = 1 << 11;
-constexpr uLong kFirstOf1980 = (1 << 5 | 1) << 16;  // the format's earliest date
+constexpr uint16_t kFirstOf1980 = 1 << 5 | 1;  // the format's earliest date
 constexpr uint64_t kMaxDeflateRatio = 1032;
 
+// An archive that was simply appended to a file counts its offsets from its own start, which libzip must be given.
+Bytes from_origin(Bytes file) {
+  const size_t end = as_text(file).rfind(kEnd);
+  if (end == std::string_view::npos || end < kEnd64LocatorSize ||
+      as_text(file).substr(end - kEnd64LocatorSize).starts_with(kEnd64Locator))
+    return file;
+  const uint64_t claimed_end = integer_at(file, end + 16, 4) + integer_at(file, end + 12, 4);
+  return file.subspan(end - std::min<uint64_t>(claimed_end, end));
+}
+
 }  // namespace
 
-// Stands in for the file that minizip would open. It is either read from `source`, or written to `written`.
-struct MemoryFile {
-  Bytes source;
-  std::string written;
-  uint64_t start = 0;  // the position of the first written byte
+// An open archive, and the memory that libzip reads or writes in place of a file. libzip's own buffer source would not
+// tell which bytes it has read, nor let the written ones start at an offset.
+struct ZipArchive {
+  ZipArchive() { zip_error_init(&error); }
+  ZipArchive(const ZipArchive&) = delete;
+  ZipArchive& operator=(const ZipArchive&) = delete;
+  ~ZipArchive() {
+    zip_discard(handle);
+    zip_error_fini(&error);
+  }
+
+  Status open(int flags) {
+    zip_source_t* source = zip_source_function_create(serve, this, &error);
+    if (source != nullptr) handle = zip_open_from_source(source, flags, &error);
+    if (handle != nullptr) return {};
+    zip_source_free(source);
+    DEPUTY_REQUIRE(zip_error_code_zip(&error) != ZIP_ER_NOZIP,
+                   "the archive is cut short or damaged: it has no table of contents");
+    return Error("the archive is damaged: {}", zip_error_strerror(&error));
+  }
+
+  static zip_int64_t serve(void* state, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+    ZipArchive& self = *static_cast<ZipArchive*>(state);
+    const auto seek = [&](uint64_t end) {
+      const zip_int64_t target = zip_source_seek_compute_offset(self.position, end, data, size, &self.error);
+      if (target >= 0) self.position = target;
+      return std::min<zip_int64_t>(target, 0);
+    };
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+      case ZIP_SOURCE_ERROR: return zip_error_to_data(&self.error, data, size);
+      case ZIP_SOURCE_STAT:
+        static_cast<zip_stat_t*>(data)->size = self.input.size();
+        static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
+        return sizeof(zip_stat_t);
+      case ZIP_SOURCE_READ:
+        self.last_read = self.input.subspan(self.position, std::min<uint64_t>(size, self.input.size() - self.position));
+        std::ranges::copy(self.last_read, static_cast<std::byte*>(data));
+        self.position += self.last_read.size();
+        return std::ssize(self.last_read);
+      case ZIP_SOURCE_BEGIN_WRITE: self.position = self.output_start; return 0;
+      case ZIP_SOURCE_WRITE:
+        self.output.replace(self.position - self.output_start, size, static_cast<const char*>(data), size);
+        self.position += size;
+        return static_cast<zip_int64_t>(size);
+      case ZIP_SOURCE_SEEK: return seek(self.input.size());
+      case ZIP_SOURCE_SEEK_WRITE: return seek(self.output_start + self.output.size());
+      case ZIP_SOURCE_TELL:
+      case ZIP_SOURCE_TELL_WRITE: return static_cast<zip_int64_t>(self.position);
+      default: return 0;  // opening, closing, committing and freeing need no work
+    }
+  }
+
+  Bytes input;
+  Bytes last_read;
+  std::string output;
+  uint64_t output_start = 0;
   uint64_t position = 0;
-
-  static MemoryFile& of(void* stream) { return *static_cast<MemoryFile*>(stream); }
-
-  static uLong read(void*, void* stream, void* target, uLong size) {
-    MemoryFile& file = of(stream);
-    const Bytes part = file.source.subspan(file.position, std::min<uint64_t>(size, file.source.size() - file.position));
-    std::ranges::copy(part, static_cast<std::byte*>(target));
-    file.position += part.size();
-    return part.size();
-  }
-
-  static uLong write(void*, void* stream, const void* bytes, uLong size) {
-    MemoryFile& file = of(stream);
-    file.written.replace(file.position - file.start, size, static_cast<const char*>(bytes), size);
-    file.position += size;
-    return size;
-  }
-
-  static long seek(void*, void* stream, ZPOS64_T offset, int origin) {
-    MemoryFile& file = of(stream);
-    const uint64_t end = file.source.size() + file.start + file.written.size();
-    if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += file.position;
-    if (origin == ZLIB_FILEFUNC_SEEK_END) offset += end;
-    if (offset > end) return -1;
-    file.position = offset;
-    return 0;
-  }
-
-  zlib_filefunc64_def callbacks() {
-    return {.zopen64_file = [](void* self, const void*, int) { return self; },
-            .zread_file = read,
-            .zwrite_file = write,
-            .ztell64_file = [](void*, void* stream) -> ZPOS64_T { return of(stream).position; },
-            .zseek64_file = seek,
-            .zclose_file = [](void*, void*) { return 0; },
-            .zerror_file = [](void*, void*) { return 1; },  // asked only after a short read, which is an error
-            .opaque = this};
-  }
+  zip_error_t error;
+  zip_t* handle = nullptr;
 };
-
-namespace {
-
-using Unzipper = std::unique_ptr<void, decltype(&unzClose)>;
-
-Result<Unzipper> open_archive(MemoryFile& file) {
-  zlib_filefunc64_def callbacks = file.callbacks();
-  Unzipper archive(unzOpen2_64("", &callbacks), unzClose);
-  DEPUTY_REQUIRE(archive, "the archive is cut short or damaged: its table of contents cannot be found");
-  return archive;
-}
-
-Result<ZipMember> current_member(unzFile archive, Bytes file) {
-  unz_file_info64 info;
-  unz64_file_pos position;
-  DEPUTY_REQUIRE(unzGetCurrentFileInfo64(archive, &info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK &&
-                     unzGetFilePos64(archive, &position) == UNZ_OK,
-                 "the archive is damaged: its table of contents cannot be read");
-  std::string name(info.size_filename, '\0');
-  DEPUTY_REQUIRE(unzGetCurrentFileInfo64(archive, nullptr, name.data(), name.size(), nullptr, 0, nullptr, 0) == UNZ_OK,
-                 "the archive is damaged: a member's name runs past its end");
-  DEPUTY_REQUIRE(!(info.flag & kEncryptedFlag), "'{}' is encrypted", name);
-  const bool is_deflated = info.compression_method == Z_DEFLATED;
-  DEPUTY_REQUIRE(is_deflated || info.compression_method == kStored,
-                 "'{}' is compressed by method {}; only stored and deflated members can be read", name,
-                 info.compression_method);
-  // Callers allocate by the claimed size, so it must be one that the stored bytes could have.
-  const uint64_t size = info.uncompressed_size, stored = info.compressed_size;
-  DEPUTY_REQUIRE(stored <= file.size(), "the archive is damaged: it refers to bytes past its end");
-  DEPUTY_REQUIRE(is_deflated ? size / kMaxDeflateRatio <= stored : size == stored,
-                 "the archive is damaged: '{}' claims to hold {} bytes in {}", name, size, stored);
-  return ZipMember{std::move(name), size, file, position.pos_in_zip_directory};
-}
-
-bool add_entry(zipFile archive, const ZipEntry& entry) {
-  const zip_fileinfo info{.dosDate = kFirstOf1980};
-  return zipOpenNewFileInZip4(archive, entry.name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr, kStored, /*level=*/0,
-                              /*raw=*/0, 0, 0, 0, /*password=*/nullptr, 0, /*versionMadeBy=*/0, kUtf8Flag) == ZIP_OK &&
-         zipWriteInFileInZip(archive, entry.contents.data(), entry.contents.size()) == ZIP_OK &&
-         zipCloseFileInZip(archive) == ZIP_OK;
-}
-
-}  // namespace
 
 bool is_zip(Bytes file) { return as_text(file).starts_with(kLocalHeader) || as_text(file).starts_with(kEnd); }
 
@@ -122,63 +102,63 @@ bool ends_with_zip(Bytes file) {
 }
 
 Result<std::vector<ZipMember>> list_zip(Bytes file) {
+  const auto archive = std::make_shared<ZipArchive>();
+  archive->input = from_origin(file);
+  DEPUTY_TRY(archive->open(ZIP_RDONLY));
   std::vector<ZipMember> members;
-  if (as_text(file).starts_with(kEnd)) return members;  // minizip does not open an empty archive
-  MemoryFile memory{file};
-  const Unzipper archive = DEPUTY_TRY(open_archive(memory));
-  unz_global_info64 directory{};
-  unzGetGlobalInfo64(archive.get(), &directory);
-  for (uint64_t i = 0; i < directory.number_entry; ++i) {
-    DEPUTY_REQUIRE(i == 0 || unzGoToNextFile(archive.get()) == UNZ_OK,
-                   "the archive is damaged: its table of contents ends after {} of {} members", i,
-                   directory.number_entry);
-    ZipMember member = DEPUTY_TRY(current_member(archive.get(), file));
-    if (!member.name.ends_with('/')) members.push_back(std::move(member));
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive->handle, 0); ++index) {
+    zip_stat_t stat;
+    DEPUTY_REQUIRE(zip_stat_index(archive->handle, index, 0, &stat) == 0, "the archive is damaged: {}",
+                   zip_strerror(archive->handle));
+    const std::string name = zip_get_name(archive->handle, index, ZIP_FL_ENC_RAW);
+    DEPUTY_REQUIRE(stat.encryption_method == ZIP_EM_NONE, "'{}' is encrypted", name);
+    const bool is_deflated = stat.comp_method == ZIP_CM_DEFLATE;
+    DEPUTY_REQUIRE(is_deflated || stat.comp_method == ZIP_CM_STORE,
+                   "'{}' is compressed by method {}; only stored and deflated members can be read", name,
+                   stat.comp_method);
+    // Callers allocate by the claimed size, so it must be one that the stored bytes could have.
+    DEPUTY_REQUIRE(stat.comp_size <= file.size(), "the archive is damaged: it refers to bytes past its end");
+    DEPUTY_REQUIRE(is_deflated ? stat.size / kMaxDeflateRatio <= stat.comp_size : stat.size == stat.comp_size,
+                   "the archive is damaged: '{}' claims to hold {} bytes in {}", name, stat.size, stat.comp_size);
+    if (!name.ends_with('/')) members.push_back({name, stat.size, archive, stat.index});
   }
   return members;
 }
 
 struct ZipReader::State {
-  MemoryFile file;
-  Unzipper archive{nullptr, unzClose};
+  std::shared_ptr<ZipArchive> archive;
   uint64_t unread = 0;
-  uint64_t first_byte = 0;  // of the member's data, in the file
+  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file{nullptr, zip_fclose};
+  Bytes consumed;
 };
 
 ZipReader::ZipReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
 ZipReader::~ZipReader() = default;
 
 Result<std::unique_ptr<ZipReader>> ZipReader::open(const ZipMember& member) {
-  auto state = std::make_unique<State>();
-  state->file.source = member.archive;
-  state->archive = DEPUTY_TRY(open_archive(state->file));
-  state->unread = member.size;
-  const unz64_file_pos position{member.directory_offset, 0};
-  unzFile archive = state->archive.get();
-  DEPUTY_REQUIRE(unzGoToFilePos64(archive, &position) == UNZ_OK && unzOpenCurrentFile(archive) == UNZ_OK,
-                 "the archive is damaged: the member's header does not match the table of contents");
-  state->first_byte = unzGetCurrentFileZStreamPos64(archive);
+  std::unique_ptr<State> state(new State{member.archive, member.size});
+  state->file.reset(zip_fopen_index(member.archive->handle, member.index, 0));
+  DEPUTY_REQUIRE(state->file, "the archive is damaged: {}", zip_strerror(member.archive->handle));
   return std::unique_ptr<ZipReader>(new ZipReader(std::move(state)));
 }
 
 Status ZipReader::read(std::span<std::byte> target) {
-  DEPUTY_REQUIRE(target.size() <= state_->unread, "the data is cut short");
-  while (!target.empty()) {
-    const int count =
-        unzReadCurrentFile(state_->archive.get(), target.data(), std::min<size_t>(target.size(), INT_MAX));
-    DEPUTY_REQUIRE(count > 0, "the compressed data is damaged");
-    target = target.subspan(count);
-    state_->unread -= count;
-    DEPUTY_REQUIRE(state_->unread > 0 || unzCloseCurrentFile(state_->archive.get()) == UNZ_OK,
-                   "the data is damaged: it does not match its checksum");
-  }
+  auto& [archive, unread, file, consumed] = *state_;
+  DEPUTY_REQUIRE(target.size() <= unread, "the data is cut short");
+  archive->last_read = {};
+  DEPUTY_REQUIRE(zip_fread(file.get(), target.data(), target.size()) == std::ssize(target),
+                 "the compressed data is damaged");
+  if (const Bytes last = archive->last_read; !last.empty())
+    consumed = consumed.empty() ? last : Bytes(consumed.data(), last.data() + last.size());
+  unread -= target.size();
+  // libzip compares the checksum when a read meets the member's end.
+  std::byte beyond{};
+  DEPUTY_REQUIRE(unread > 0 || zip_fread(file.get(), &beyond, 1) == 0,
+                 "the data is damaged: it does not match its checksum");
   return {};
 }
 
-Bytes ZipReader::consumed() const {
-  const MemoryFile& file = state_->file;
-  return file.source.first(file.position).subspan(std::min(state_->first_byte, file.position));
-}
+Bytes ZipReader::consumed() const { return state_->consumed; }
 
 Result<std::vector<std::byte>> extract(const ZipMember& member, uint64_t limit) {
   const std::unique_ptr<ZipReader> reader = DEPUTY_TRY(ZipReader::open(member));
@@ -188,20 +168,24 @@ Result<std::vector<std::byte>> extract(const ZipMember& member, uint64_t limit) 
 }
 
 Result<std::string> encode_zip(const std::vector<ZipEntry>& entries, size_t start) {
-  constexpr size_t kLocalHeaderSize = 30;  // without the name
-  size_t end = start;
+  // libzip writes nothing for an empty archive, which NumPy could then not open.
+  if (entries.empty()) return std::string(kEnd) + std::string(kEndSize - kEnd.size(), '\0');
+  ZipArchive archive;
+  archive.output_start = start;
+  DEPUTY_TRY(archive.open(ZIP_TRUNCATE));
+  zip_t* handle = archive.handle;
   for (const ZipEntry& entry : entries) {
     DEPUTY_REQUIRE(entry.name.size() < UINT16_MAX, "the name '{:.40}...' is too long for an archive", entry.name);
-    end += kLocalHeaderSize + entry.name.size() + entry.contents.size();
+    zip_source_t* contents = zip_source_buffer(handle, entry.contents.data(), entry.contents.size(), /*freep=*/0);
+    const zip_int64_t index = zip_file_add(handle, entry.name.c_str(), contents, ZIP_FL_ENC_GUESS);
+    if (index < 0) zip_source_free(contents);
+    DEPUTY_REQUIRE(index >= 0 && zip_set_file_compression(handle, index, ZIP_CM_STORE, 0) == 0 &&
+                       zip_file_set_dostime(handle, index, 0, kFirstOf1980, 0) == 0,
+                   "'{}' cannot be added to an archive: {}", entry.name, zip_strerror(handle));
   }
-  DEPUTY_REQUIRE(end < UINT32_MAX && entries.size() < UINT16_MAX,
-                 "an archive of more than 4 GiB or 65534 members cannot be written");
-  MemoryFile file{.start = start, .position = start};
-  zlib_filefunc64_def callbacks = file.callbacks();
-  zipFile archive = zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &callbacks);
-  const bool added = std::ranges::all_of(entries, [&](const ZipEntry& entry) { return add_entry(archive, entry); });
-  DEPUTY_REQUIRE(zipClose(archive, nullptr) == ZIP_OK && added, "out of memory");
-  return std::move(file.written);
+  DEPUTY_REQUIRE(zip_close(handle) == 0, "the archive cannot be written: {}", zip_strerror(handle));
+  archive.handle = nullptr;
+  return std::move(archive.output);
 }
 
 }  // namespace deputy::data

@@ -1,4 +1,4 @@
-// Zip archives in memory, through minizip: .npz files, and the files that are attached to a model.
+// Zip archives in memory, through libzip: .npz files, and the files that are attached to a model.
 #pragma once
 
 #include <cstdint>
@@ -10,11 +10,14 @@
 
 namespace deputy::data {
 
+struct ZipArchive;
+
+// The members of one archive share its state, so only one thread at a time may read them.
 struct ZipMember {
   std::string name;
   uint64_t size = 0;  // once inflated, as the archive claims
-  Bytes archive;
-  uint64_t directory_offset = 0;  // of its record in the archive's table of contents
+  std::shared_ptr<ZipArchive> archive;
+  uint64_t index = 0;
 };
 
 bool is_zip(Bytes file);

@@ -200,6 +200,10 @@ def test_unknown_compression_and_empty_archives_are_named():
     assert "no arrays" in refusal("run", identity(Tensor([2])), "--input", "empty.npz")
 
 
+def test_a_model_without_outputs_gives_an_empty_archive():
+    assert outputs(identity()) == []
+
+
 def test_outputs_keep_their_order_whatever_their_names():
     names = [b"z", b"z", b"", "größe".encode(), b"\xff\0"]
     actual = outputs(identity(*(Tensor([i + 1], name=name) for i, name in enumerate(names))))

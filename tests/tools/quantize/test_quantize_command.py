@@ -163,6 +163,9 @@ def test_attached_files_survive(appended_blindly):
             "labels.txt": b"zero\none\n" * 50,
             "étiquettes.txt": b"",
         }
+    # The offsets count from the model's start, for readers that do not correct for what precedes an archive.
+    written = Path("q.tflite").read_bytes()
+    assert written.startswith(b"PK\1\2", int.from_bytes(written[-6:-2], "little"))
 
 
 def test_attached_files_that_inflate_hugely_are_refused():
