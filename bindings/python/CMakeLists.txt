@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(deputy_python NB_DOMAIN deputy NB_SUPPRESS_WARNINGS
                     descriptions.cc engine.cc module.cc quantizer.cc registerers.cc saving.cc waiting.cc)
-target_link_libraries(deputy_python PRIVATE deputy_c_api Deputy::page Deputy::report Deputy::tflite_api)
+target_link_libraries(deputy_python PRIVATE deputy_c_api Deputy::report Deputy::tflite_api)
 # As the C library does, it exports what opaque delegates import, and keeps its own calls to itself.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(deputy_python PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
@@ -19,6 +19,17 @@ target_compile_options(${targets} PRIVATE -w)
 set(package COMPONENT python EXCLUDE_FROM_ALL)
 get_property(plugins GLOBAL PROPERTY DEPUTY_PRODUCT_PLUGINS)
 install(DIRECTORY deputy DESTINATION . ${package} PATTERN __pycache__ EXCLUDE)
+# Few systems have libzip, so the package has a copy, with its licence.
+file(REAL_PATH ${LIBZIP_LIBRARY} libzip)
+string(REGEX MATCH "libzip\\.so\\.[0-9]+" libzip_soname ${libzip})
+if(libzip_soname)
+  string(REPLACE ".so." "" libzip_package ${libzip_soname})
+  install(FILES ${libzip} DESTINATION deputy/lib RENAME ${libzip_soname} ${package})
+  install(FILES /usr/share/doc/${libzip_package}/copyright DESTINATION deputy/lib RENAME libzip.copyright
+          OPTIONAL ${package})
+endif()
+set_target_properties(deputy PROPERTIES INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(deputy_python PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS deputy DESTINATION deputy/bin ${package})
 install(TARGETS deputy_python DESTINATION deputy/lib ${package})
 install(TARGETS ${plugins} DESTINATION deputy/lib/deputy ${package})

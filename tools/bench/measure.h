@@ -6,12 +6,12 @@
 
 #include "deputy/bench/kernels.h"
 #include "deputy/bench/statistics.h"
-#include "deputy/inputs/inputs.h"
+#include "deputy/data/inputs.h"
 #include "deputy/registry/deputy.h"
 
 namespace deputy::bench {
 
-struct Effort {
+struct Repetitions {
   int warmup = 3;  // invokes after the first that are not timed
   int runs = 0;    // timed invokes; 0 for as many as take `seconds`, and at least kLeastRuns
   double seconds = 1;
@@ -22,9 +22,10 @@ struct Effort {
 
 struct Job {
   std::string model_path;
+  std::string signature;  // empty for the main graph
   InterpreterOptions options;
-  std::vector<inputs::Input> inputs;
-  Effort effort;
+  std::vector<data::Input> inputs;
+  Repetitions repetitions;
 };
 
 // Intervals count from the start of loading.

@@ -10,7 +10,7 @@ namespace {
 // The length of each list of scores in [classes], [batch, classes], [batch, 1, 1, classes] and the like; else 0.
 size_t class_count(const Output& output) {
   const Shape& shape = output.array.shape;
-  if (!io::is_numeric(output.array.type) || shape.rank() == 0 || shape.elements() == 0) return 0;
+  if (!data::is_numeric(output.array.type) || shape.rank() == 0 || shape.elements() == 0) return 0;
   const int64_t per_item = shape.elements(shape.rank() > 1 ? 1 : 0, shape.rank());
   return std::ranges::find(shape, per_item) != shape.end() ? per_item : 0;
 }
@@ -27,13 +27,13 @@ std::vector<Score> best_of(const Output& output, size_t first, const std::vector
   return scores;
 }
 
-Error explain_mismatch(const std::vector<Output>& outputs, const std::optional<io::Labels>& labels) {
+Error explain_mismatch(const std::vector<Output>& outputs, const std::optional<data::Labels>& labels) {
   std::vector<std::string> found;
   std::string_view advice;
   for (const Output& output : outputs) {
     const size_t classes = class_count(output);
-    found.push_back(classes > 1 ? format("'{}' has {} classes", output.tensor->name, classes)
-                                : format("'{}' is {}{}", output.tensor->name, output.array.type, output.array.shape));
+    found.push_back(classes > 1 ? format("'{}' has {} classes", output.name, classes)
+                                : format("'{}' is {}{}", output.name, output.array.type, output.array.shape));
     if (!labels || classes <= 1) continue;
     if (classes == labels->count() + 1) advice = "; if class 0 is the background, add a first line for it";
     if (classes == labels->count() - 1) advice = "; if the first line is a heading or the background, remove it";
@@ -44,12 +44,12 @@ Error explain_mismatch(const std::vector<Output>& outputs, const std::optional<i
 
 }  // namespace
 
-bool Output::is_integral() const { return !io::is_floating(array.type) && tensor->quantization.empty(); }
+bool Output::is_integral() const { return !data::is_floating(array.type) && tensor->quantization.empty(); }
 
-io::Number Output::real(size_t index) const {
+data::Number Output::real(size_t index) const {
   const Quantization& quantization = tensor->quantization;
-  const io::Number stored = io::get(array, index);
-  if (quantization.empty() || io::is_floating(array.type)) return stored;
+  const data::Number stored = data::get(array, index);
+  if (quantization.empty() || data::is_floating(array.type)) return stored;
   size_t channel = 0;
   if (quantization.per_channel()) {
     channel = index / array.shape.elements(quantization.axis + 1, array.shape.rank()) % quantization.scales.size();
@@ -57,8 +57,8 @@ io::Number Output::real(size_t index) const {
   return (stored - quantization.zero_points[channel]) * quantization.scales[channel];
 }
 
-std::vector<io::Number> Output::first_values(size_t most) const {
-  std::vector<io::Number> values;
+std::vector<data::Number> Output::first_values(size_t most) const {
+  std::vector<data::Number> values;
   while (values.size() < std::min<size_t>(most, array.shape.elements())) values.push_back(real(values.size()));
   return values;
 }
@@ -77,16 +77,17 @@ Range Output::range() const {
   return range;
 }
 
-std::vector<Output> copy_outputs(const Interpreter& interpreter) {
+std::vector<Output> copy_outputs(const Runner& runner) {
   std::vector<Output> outputs;
-  for (int i = 0; i < interpreter.output_count(); ++i) {
-    const TensorView view = interpreter.output(i);
-    outputs.push_back({view.info, {view.info->type, view.shape, {view.bytes.begin(), view.bytes.end()}}});
+  for (int i = 0; i < runner.output_count(); ++i) {
+    const TensorView view = runner.output(i);
+    outputs.push_back(
+        {runner.output_name(i), view.info, {view.info->type, view.shape, {view.bytes.begin(), view.bytes.end()}}});
   }
   return outputs;
 }
 
-Status rank_classes(std::vector<Output>& outputs, size_t count, const std::optional<io::Labels>& labels) {
+Status rank_classes(std::vector<Output>& outputs, size_t count, const std::optional<data::Labels>& labels) {
   bool ranked = false;
   for (Output& output : outputs) {
     const size_t classes = class_count(output);

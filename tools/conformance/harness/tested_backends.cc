@@ -1,0 +1,101 @@
+#include "deputy/conformance/harness/tested_backends.h"
+
+#include <algorithm>
+
+#include "deputy/registry/remote.h"
+
+namespace deputy::conformance {
+namespace {
+
+constexpr std::string_view kOracle = "reference";
+
+void ignore(const Event&) {}
+
+std::shared_ptr<const Model> empty_model() { return std::make_shared<Model>(Model{.graphs = {{}}}); }
+
+}  // namespace
+
+Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs) {
+  if (!runner.is_allocated()) static_cast<void>(runner.allocate_tensors());  // they may be mere placeholders
+  for (int i = 0; i < runner.input_count(); ++i) DEPUTY_TRY(runner.resize_input(i, inputs.at(i).shape));
+  DEPUTY_TRY(runner.allocate_tensors());
+  for (int i = 0; i < runner.input_count(); ++i) {
+    const std::span<std::byte> memory = runner.input(i).bytes;
+    DEPUTY_REQUIRE(memory.size() == inputs[i].bytes.size(), "input {} has {} bytes, but its value has {}", i,
+                   memory.size(), inputs[i].bytes.size());
+    std::ranges::copy(inputs[i].bytes, memory.begin());
+  }
+  DEPUTY_TRY(runner.invoke());
+  Arrays outputs;
+  for (int i = 0; i < runner.output_count(); ++i) {
+    const TensorView output = runner.output(i);
+    outputs.push_back({output.info->type, output.shape, {output.bytes.begin(), output.bytes.end()}});
+  }
+  return outputs;
+}
+
+Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes,
+                           const DeputyBackend* first) {
+  Registry extended = registry;
+  if (first != nullptr) DEPUTY_TRY(extended.add_backend(first));
+  const BackendList list{{first != nullptr ? first->name : std::string(kOracle)}};
+  const auto interpreter = DEPUTY_TRY(create_interpreter(model, {.backends = list, .on_event = ignore}, extended));
+  Invokes outputs;
+  for (const Arrays& inputs : invokes) outputs.push_back(DEPUTY_TRY(invoke_on(*interpreter, inputs)));
+  return outputs;
+}
+
+// A backend that runs in another process stays there, and is given its own options there.
+Result<const DeputyBackend*> TestedBackends::table_for(BackendChoice& choice) {
+  const SplitOptions split = DEPUTY_TRY(split_options(choice.options).within("backend '{}'", choice.name));
+  if (!split.isolation) {
+    DEPUTY_TRY(create_delegate(empty_model(), choice, settings_.threads, settings_.registry));
+    return settings_.registry.find_backend(choice.name);
+  }
+  RemoteTable remote = DEPUTY_TRY(load_remotely(choice.name, split, Purpose::trial));
+  DEPUTY_TRY(std::move(remote.loaded).within("backend '{}' did not load", choice.name));
+  std::erase_if(choice.options, [](const BackendOption& option) {
+    return option.name != "max_partitions" && option.name != "min_nodes";
+  });
+  return remote_tables_.emplace_back(remote.table).get();
+}
+
+Result<std::unique_ptr<TestedBackends>> TestedBackends::load(const CheckSettings& settings) {
+  std::unique_ptr<TestedBackends> tested(new TestedBackends(settings));
+  tested->list_ = DEPUTY_TRY(parse_backend_list(settings.backends));
+  DEPUTY_REQUIRE(!tested->list_.empty(), "no backend is named");
+  if (tested->list_.size() > 1 && tested->list_.back().name == kOracle) tested->list_.pop_back();
+
+  for (BackendChoice& choice : tested->list_) {
+    const DeputyBackend& table = *DEPUTY_TRY(tested->table_for(choice));
+    // The name under which it is registered must not look like a path, nor be that of the reference.
+    std::string name = table.name == kOracle ? "fenced reference" : table.name;
+    if (name.ends_with(".so")) name.resize(name.size() - 3);
+    std::ranges::replace(name, '/', '_');
+    while (tested->includes(name)) name += '\'';
+    DEPUTY_TRY(tested->registry_.add_backend(&tested->fenced_.emplace_back(table, name)));
+    DEPUTY_TRY(tested->registry_apart_.add_backend(&tested->fenced_.emplace_back(table, name, Fencing{.apart = true})));
+    choice.name = name;
+    std::erase_if(choice.options,
+                  [](const BackendOption& option) { return option.name == "required" || option.name == "verify"; });
+    if (!tested->remote_tables_.empty())
+      DEPUTY_TRY(create_delegate(empty_model(), choice, settings.threads, tested->registry_));
+  }
+  return tested;
+}
+
+Result<std::unique_ptr<Interpreter>> TestedBackends::start(std::shared_ptr<const Model> model, int threads) const {
+  return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore}, registry_);
+}
+
+Result<std::unique_ptr<Interpreter>> TestedBackends::start_apart(std::shared_ptr<const Model> model,
+                                                                 int threads) const {
+  return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore},
+                            registry_apart_);
+}
+
+bool TestedBackends::includes(const std::string& name) const {
+  return std::ranges::any_of(fenced_, [&](const FencedBackend& backend) { return backend.name == name; });
+}
+
+}  // namespace deputy::conformance
