@@ -1,7 +1,7 @@
 deputy_add_library(registry
   SOURCES automatic.cc deputy.cc launcher.cc loader.cc model_extension.cc registry.cc
   PUBLIC Deputy::format Deputy::runtime
-  PRIVATE deputy_options Deputy::cpu Deputy::referee Deputy::reference Deputy::tflite)
+  PRIVATE deputy_options Deputy::autotune Deputy::cpu Deputy::reference Deputy::tflite)
 
 if(DEPUTY_REMOTE)
   target_sources(deputy_registry PRIVATE remote.cc)

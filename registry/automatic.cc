@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "deputy/autotune/autotuner.h"
 #include "deputy/platform/processor.h"
 #include "deputy/platform/thread_pool.h"
-#include "deputy/referee/selector.h"
 #include "deputy/registry/remote.h"
 
 namespace deputy {
@@ -77,7 +77,7 @@ class Candidates {
       setup_.backends.push_back(Backend::absent(why, options.policy));
       return {};
     }
-    DEPUTY_TRY(add(choice, options, identity, field_.contestants));
+    DEPUTY_TRY(add(choice, options, identity, space_.candidates));
     // Nobody asked for it by name, so it is no news if it has no device.
     if (const std::optional<Event> failure = setup_.backends.back()->failure(); failure && !settings.are_named)
       setup_.backends.back() = Backend::absent(*failure, options.policy);
@@ -86,24 +86,24 @@ class Candidates {
 
   Status add_to_baseline(const BackendChoice& choice, bool is_oracle) {
     const SplitOptions options = DEPUTY_TRY(options_of(choice));
-    DEPUTY_TRY(add(choice, options, DEPUTY_TRY(identify(launcher_.registry, choice.name, options)), field_.baseline));
-    if (is_oracle && !field_.baseline.empty()) field_.baseline.pop_back();
+    DEPUTY_TRY(add(choice, options, DEPUTY_TRY(identify(launcher_.registry, choice.name, options)), space_.baseline));
+    if (is_oracle && !space_.baseline.empty()) space_.baseline.pop_back();
     return {};
   }
 
   void finish(const std::string& cache) && {
-    if (field_.contestants.empty()) return;
-    cache_key_ += format("{} {} {} {}", DEPUTY_VERSION, field_.contestants.size(),
+    if (space_.candidates.empty()) return;
+    cache_key_ += format("{} {} {} {}", DEPUTY_VERSION, space_.candidates.size(),
                          ThreadPool::fitting_size(launcher_.threads), processor_description());
-    setup_.autotuner = referee::make_selector(std::move(field_), std::move(cache_key_), cache);
+    setup_.autotuner = autotune::make_autotuner(std::move(space_), std::move(cache_key_), cache);
   }
 
  private:
   Status add(const BackendChoice& choice, const SplitOptions& options, const Identity& identity,
-             std::vector<referee::Entrant>& entrants) {
+             std::vector<autotune::Candidate>& list) {
     const auto& backend = setup_.backends.emplace_back(DEPUTY_TRY(launcher_.start(choice.name, options)));
     if (backend->failure()) return {};
-    entrants.push_back({backend.get(), launcher_.twins_of(choice.name, options), {.half = options.is_fp16}});
+    list.push_back({backend.get(), launcher_.instances_of(choice.name, options), {.half = options.is_fp16}});
     cache_key_ += format("{}\n{}\n", choice.name, identity.text);
     for (const BackendOption& option : choice.options) cache_key_ += format("{}={}\n", option.name, option.value);
     return {};
@@ -111,7 +111,7 @@ class Candidates {
 
   const Launcher& launcher_;
   InterpreterSetup& setup_;
-  referee::Field field_;
+  autotune::SearchSpace space_;
   std::string cache_key_;
 };
 

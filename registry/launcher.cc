@@ -37,8 +37,8 @@ void isolate_after_fork(const Registry& registry, std::string& name, SplitOption
 Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitOptions options) const {
   DEPUTY_REQUIRE(name != kAuto, "auto chooses among backends for a model, and cannot stand for one here");
   if (options.policy.verify_every > 0) {
-    options.policy.verifier =
-        std::make_shared<referee::OracleVerifier>(twins_of(name, options), referee::Accuracy{.half = options.is_fp16});
+    options.policy.verifier = std::make_shared<accuracy::OracleVerifier>(instances_of(name, options),
+                                                                         accuracy::Accuracy{.half = options.is_fp16});
   }
   const auto pass_over = [&](const std::string& shown, const Error& cause) -> Result<std::shared_ptr<Backend>> {
     const Event event = event_for(shown, cause);
@@ -61,10 +61,10 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
   const bool is_fork_safe = (table.flags & DEPUTY_BACKEND_FORK_SAFE) != 0;
   options.policy.ends_at_exit = file != nullptr || !is_fork_safe;
   if (!is_fork_safe) {
-    const referee::MakeTwin refuse = [] { return Error("it was given handles of the parent's"); };
-    options.policy.after_fork = file == nullptr        ? twins_of(name, options)
+    const accuracy::MakeInstance refuse = [] { return Error("it was given handles of the parent's"); };
+    options.policy.after_fork = file == nullptr        ? instances_of(name, options)
                                 : has_handles(options) ? refuse
-                                                       : twins_of(file->path, options);
+                                                       : instances_of(file->path, options);
   }
 
   // These two kinds of table are made for the one instance.
@@ -78,7 +78,7 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
   return keep_alive_for(*backend, own_table);
 }
 
-referee::MakeTwin Launcher::twins_of(const std::string& name, const SplitOptions& options) const {
+accuracy::MakeInstance Launcher::instances_of(const std::string& name, const SplitOptions& options) const {
   Launcher apart = *this;
   apart.host = nullptr;
   SplitOptions plain = options;
@@ -86,9 +86,9 @@ referee::MakeTwin Launcher::twins_of(const std::string& name, const SplitOptions
   return [apart, name, plain]() -> Result<std::shared_ptr<Backend>> {
     Launcher own = apart;
     own.host = std::make_shared<tflite::Host>(own.model, own.threads, [](const std::string&) {});
-    std::shared_ptr<Backend> twin = DEPUTY_TRY(own.start(name, plain));
-    DEPUTY_REQUIRE(!twin->failure(), "a second instance {}", twin->failure()->message);
-    return twin;
+    std::shared_ptr<Backend> instance = DEPUTY_TRY(own.start(name, plain));
+    DEPUTY_REQUIRE(!instance->failure(), "a second instance {}", instance->failure()->message);
+    return instance;
   };
 }
 

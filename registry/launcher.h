@@ -1,7 +1,7 @@
 // Starts the backends of one interpreter.
 #pragma once
 
-#include "deputy/referee/contest.h"
+#include "deputy/accuracy/verifier.h"
 #include "deputy/registry/deputy.h"
 #include "deputy/registry/options.h"
 
@@ -15,7 +15,7 @@ struct Launcher {
   Result<std::shared_ptr<Backend>> start(const std::string& name, SplitOptions options) const;
 
   // Makes further instances, which share nothing with the interpreter and have none of its limits.
-  referee::MakeTwin twins_of(const std::string& name, const SplitOptions& options) const;
+  accuracy::MakeInstance instances_of(const std::string& name, const SplitOptions& options) const;
 
   std::shared_ptr<const Model> model;
   Registry registry;

@@ -288,7 +288,8 @@ enum {
   DEPUTY_BACKEND_FORK_SAFE = 16,
   /* It takes graphs in which composites are inlined, which they are only if every backend does. The nodes and tensors
    * of their subgraphs then come after the file's own, so a node may run before one with a lower index. Before that,
-   * it is asked which composites it wants whole, in a claim of their own. */
+   * it is asked which composites it wants whole, in a claim of their own. An input of a subgraph may also be a
+   * constant, where its caller passes one. */
   DEPUTY_BACKEND_INLINED_COMPOSITES = 32
 };
 

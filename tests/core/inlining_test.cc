@@ -80,8 +80,7 @@ TEST_F(Inlining, AFailureInsideIsToldOfTheComposite) {
   EXPECT_EQ(event.message, "failed to run node 0 (STABLEHLO_COMPOSITE): subgraph 1: node 1 (ADD): it broke down");
   EXPECT_THAT(event.nodes, ElementsAre(0));
   EXPECT_THAT(event.successors, ElementsAre("cpu"));
-  EXPECT_THAT(interpreter->plan().nodes[0].declined,
-              testing::Contains(Refusal{"a", "its ADD: failed to run: it broke down"}));
+  EXPECT_THAT(interpreter->plan().nodes[0].declined.at(0).reason, HasSubstr("; its ADD: failed to run: it broke down"));
 }
 
 TEST_F(Inlining, APluginThatDoesNotAskForItSeesOnlyTheFilesGraphs) {

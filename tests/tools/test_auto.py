@@ -1,4 +1,4 @@
-"""`auto` from the command line. No test here depends on who wins: tests/referee has those, with a clock of its own."""
+"""`auto` from the command line. No test here depends on who wins: tests/autotune has those, with a clock of its own."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from command import DEPUTY, DIGITS, ROOT, TROUBLESOME, deputy, outputs, refusal, report
 
-UNEVEN = ROOT / "build/tests/referee/plugins/libdeputy_uneven.so"
+UNEVEN = ROOT / "build/tests/autotune/plugins/libdeputy_uneven.so"
 
 
 @pytest.fixture(autouse=True)

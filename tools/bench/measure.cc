@@ -61,7 +61,7 @@ Result<Measurement> measure(const Job& job, const Registry& registry) {
   result.latency = DEPUTY_TRY(time_invokes(runner, job.repetitions));
   DEPUTY_TRY(profile_invokes(runner, clock, result));
 
-  result.arena_size = static_cast<int64_t>(runner.plan().arena_size);
+  result.arena_size = static_cast<int64_t>(interpreter->arena_size());
   for (const NodePlacement& node : runner.plan().nodes) result.node_backends.push_back(node.backend);
   result.events = interpreter->events();
   return result;

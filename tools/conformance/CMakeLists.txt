@@ -7,5 +7,5 @@ deputy_add_library(conformance
     diff/diff.cc diff/recording.cc
     fuzz/fuzz.cc
     conformance.cc failure_list.cc json.cc junit.cc known_failures.cc results.cc
-  PUBLIC Deputy::cases Deputy::data Deputy::referee Deputy::registry
+  PUBLIC Deputy::cases Deputy::data Deputy::accuracy Deputy::registry
   PRIVATE deputy_options Deputy::reference nlohmann_json::nlohmann_json)

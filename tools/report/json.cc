@@ -48,16 +48,26 @@ Json event_json(const Event& event) {
           {"subgraph", event.graph},  {"nodes", event.nodes},          {"successors", event.successors}};
 }
 
+Json refusals_json(const std::vector<Refusal>& refusals) {
+  Json reasons = Json::object();
+  for (const Refusal& refusal : refusals) reasons[refusal.backend] = refusal.reason;
+  return reasons;
+}
+
+Json copy_json(const BufferCopy& copy) {
+  return {{"tensor", copy.tensor}, {"bytes", copy.size}, {"reason", copy.reason}};
+}
+
 Json node_json(const Graph& graph, const NodePlacement& placement, size_t index) {
-  Json declined = Json::object();
-  for (const Refusal& refusal : placement.declined) declined[refusal.backend] = refusal.reason;
-  return {{"index", index},
-          {"op", graph.nodes[index].op_name()},
-          {"backend", placement.backend},
-          {"partition", placement.partition < 0 ? Json() : Json(placement.partition)},
-          {"declined", declined},
-          {"inputs", graph.nodes[index].inputs},
-          {"outputs", graph.nodes[index].outputs}};
+  Json node{{"index", index},
+            {"op", graph.nodes[index].op_name()},
+            {"backend", placement.backend},
+            {"partition", placement.partition < 0 ? Json() : Json(placement.partition)},
+            {"declined", refusals_json(placement.declined)},
+            {"inputs", graph.nodes[index].inputs},
+            {"outputs", graph.nodes[index].outputs}};
+  if (placement.is_inlined) node["inlined"] = {{"declined_whole", refusals_json(placement.declined_whole)}};
+  return node;
 }
 
 Json partition_json(const PartitionSummary& partition) {
@@ -103,6 +113,7 @@ Json plan_json(const Graph& graph, const Plan& plan) {
           {"inputs", graph.inputs},
           {"outputs", graph.outputs},
           {"arena_bytes", plan.arena_size},
+          {"copies", list(plan.copies, copy_json)},
           {"measurements", list(plan.measurements.all, measurement_json)},
           {"measurements_are_cached", plan.measurements.are_cached}};
 }
@@ -246,6 +257,7 @@ std::string to_json(const PlanReport& report) {
     json["subgraphs"].push_back({{"index", index}, {"name", graph.name}});
     json["subgraphs"].back().update(plan_json(graph, *plan));
   }
+  json["total_arena_bytes"] = interpreter.arena_size();
   json["events"] = list(interpreter.events(), event_json);
   return dump(json);
 }

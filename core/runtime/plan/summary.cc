@@ -16,8 +16,13 @@ void summarize_composite(const Graph& graph, std::span<const std::pair<int, Node
       composite.backend = part.backend;
     }
     for (const Refusal& refusal : part.declined) {
-      Refusal told{refusal.backend, format("its {}: {}", graph.nodes[node].op_name(), refusal.reason)};
-      if (std::ranges::count(composite.declined, told) == 0) composite.declined.push_back(std::move(told));
+      const std::string reason = format("its {}: {}", graph.nodes[node].op_name(), refusal.reason);
+      const auto told = std::ranges::find(composite.declined, refusal.backend, &Refusal::backend);
+      if (told == composite.declined.end()) {
+        composite.declined.push_back({refusal.backend, reason});
+      } else if (told->reason.find(reason) == std::string::npos) {
+        told->reason += "; " + reason;
+      }
     }
   }
   const auto is_there = [&](const auto& part) { return part.second.backend == composite.backend; };

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <sstream>
 
+#include "deputy/accuracy/groups.h"
 #include "deputy/conformance/harness/reproducer.h"
 #include "deputy/data/signature.h"
-#include "deputy/referee/groups.h"
 
 namespace deputy::conformance {
 namespace {
@@ -147,7 +147,7 @@ bool FaultSearch::is_explained(const Group& group) const {
 Status FaultSearch::shrink(Group group, Verdict verdict) {
   for (size_t run = group.nodes.size() / 2; run > 0;) {
     std::vector<Group> smaller;
-    for (referee::Nodes& nodes : referee::without_runs(group.nodes, run))
+    for (accuracy::Nodes& nodes : accuracy::without_runs(group.nodes, run))
       smaller.push_back({group.graph, std::move(nodes)});
     const std::vector<Verdict> verdicts = DEPUTY_TRY(check_each(smaller));
     const auto faulty = std::ranges::find_if(verdicts, &Verdict::is_fault);
@@ -164,7 +164,7 @@ Status FaultSearch::check_groups() {
   std::vector<Group> groups, wholes;
   for (Group partition : partitions_) {
     std::erase_if(partition.nodes, [&](int node) { return is_explained({partition.graph, {node}}); });
-    for (referee::Nodes& nodes : referee::neighbourhoods(model_->graphs[partition.graph], partition.nodes))
+    for (accuracy::Nodes& nodes : accuracy::neighbourhoods(model_->graphs[partition.graph], partition.nodes))
       groups.push_back({partition.graph, std::move(nodes)});
     if (partition.nodes.size() > 1) wholes.push_back(std::move(partition));
   }

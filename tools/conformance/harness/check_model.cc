@@ -9,7 +9,7 @@
 namespace deputy::conformance {
 namespace {
 
-using referee::Noise;
+using accuracy::Noise;
 
 // For each output of the graph, as its shapes are now.
 std::vector<int64_t> terms_of_outputs(const Interpreter& interpreter) {
@@ -60,8 +60,9 @@ struct Comparison {
     message.clear();
     for (int invoke = 0; invoke < std::ssize(expected); ++invoke) {
       for (size_t i = 0; i < graph.outputs.size(); ++i) {
-        const referee::Difference difference = compare(graph.tensors[graph.outputs[i]], expected[invoke][i],
-                                                       actual[invoke][i], accuracy, terms[invoke][i], slack[invoke][i]);
+        const accuracy::Difference difference =
+            compare(graph.tensors[graph.outputs[i]], expected[invoke][i], actual[invoke][i], accuracy, terms[invoke][i],
+                    slack[invoke][i]);
         verdict.error = std::max(verdict.error, difference.largest);
         verdict.ratio = std::max(verdict.ratio, difference.ratio);
         if (difference.ok() || !message.empty()) continue;
@@ -76,8 +77,8 @@ struct Comparison {
   void widen(const Invokes& moved) {
     for (size_t invoke = 0; invoke < moved.size(); ++invoke) {
       for (size_t i = 0; i < graph.outputs.size(); ++i)
-        slack[invoke][i] =
-            std::max(slack[invoke][i], Noise::kSafetyFactor * referee::distance(expected[invoke][i], moved[invoke][i]));
+        slack[invoke][i] = std::max(slack[invoke][i],
+                                    Noise::kSafetyFactor * accuracy::distance(expected[invoke][i], moved[invoke][i]));
     }
   }
 };

@@ -6,7 +6,7 @@
 namespace deputy::conformance {
 namespace {
 
-using referee::Noise;
+using accuracy::Noise;
 using Amounts = std::vector<std::pair<int, Noise::Amount>>;  // with their inputs
 
 class NoisyOracle final : public sdk::Backend {
@@ -62,7 +62,7 @@ class NoisyOracle final : public sdk::Backend {
 
 }  // namespace
 
-sdk::BackendDescription noisy_oracle(const referee::Accuracy& accuracy, int pattern) {
+sdk::BackendDescription noisy_oracle(const accuracy::Accuracy& accuracy, int pattern) {
   return {.name = "noisy reference",
           .flags = DEPUTY_BACKEND_DYNAMIC_SHAPES,
           .create = [=](const sdk::Config&) -> sdk::Created {

@@ -3,14 +3,14 @@
 
 #include <list>
 
+#include "deputy/accuracy/bounds.h"
 #include "deputy/conformance/harness/fence.h"
 #include "deputy/data/array.h"
-#include "deputy/referee/bounds.h"
 #include "deputy/registry/deputy.h"
 
 namespace deputy::conformance {
 
-using referee::Accuracy;
+using accuracy::Accuracy;
 using Arrays = std::vector<data::Array>;
 using Invokes = std::vector<Arrays>;  // the inputs or outputs of one invoke after another
 

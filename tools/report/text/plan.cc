@@ -42,8 +42,9 @@ std::string node_table(const Graph& graph, const Plan& plan) {
     const Node& node = graph.nodes[index];
     const NodePlacement& placement = plan.nodes[index];
     const bool folded = placement.partition < 0;
-    std::vector<std::string> cells = {format("{}", index), std::string(node.op_name()), "", placement.backend,
-                                      folded ? "" : format("{}", placement.partition)};
+    std::vector<std::string> cells = {format("{}", index),
+                                      format("{}{}", node.op_name(), placement.is_inlined ? " (inlined)" : ""), "",
+                                      placement.backend, folded ? "" : format("{}", placement.partition)};
     if (!node.outputs.empty()) {
       const bool dynamic = !folded && plan.partitions[placement.partition].dynamic;
       cells[2] = format("{}{}", graph.tensors[node.outputs[0]].type,
@@ -121,13 +122,24 @@ std::string measurement_table(const Measurements& measurements, bool in_full) {
          (measurements.are_cached ? line("  These times are from the cache; auto:cache=off takes them anew.") : "");
 }
 
+std::string copy_table(const Graph& graph, const Plan& plan, bool in_full) {
+  if (plan.copies.empty()) return {};
+  Table table({"copied", ">size", "because"});
+  for (const BufferCopy& copy :
+       std::span(plan.copies).first(in_full ? plan.copies.size() : std::min(plan.copies.size(), kMostRows)))
+    table.add({graph.tensor_label(copy.tensor), copy.size > 0 ? memory(static_cast<int64_t>(copy.size)) : "",
+               std::string(copy.reason)});
+  return '\n' + table.render() + (in_full ? "" : left_out(plan.copies.size()));
+}
+
 std::string plan_text(const std::string& title, const Graph& graph, const Plan& plan, bool in_full) {
   std::string text = line("{}: {} in {}, with an arena of {}", title, count_of(plan.nodes.size(), "node"),
                           count_of(plan.partitions.size(), "partition"), memory(static_cast<int64_t>(plan.arena_size)));
   if (plan.nodes.empty()) return text;
   const bool brief = !in_full && plan.nodes.size() > kMostNodes;
   text += '\n' + (brief ? partition_table(graph, plan) + refusal_table(graph, plan) : node_table(graph, plan));
-  return text + measurement_table(plan.measurements, in_full) + '\n' + backend_table(graph, plan);
+  return text + copy_table(graph, plan, in_full) + measurement_table(plan.measurements, in_full) + '\n' +
+         backend_table(graph, plan);
 }
 
 }  // namespace
@@ -143,7 +155,8 @@ std::string to_text(const PlanReport& report) {
       text += '\n' + plan_text(format("subgraph {} ('{}')", index, graph.name), graph, *plan, report.in_full);
     }
   }
-  return text;
+  if (interpreter.arena_size() == report.runner.plan().arena_size) return text;
+  return text + '\n' + line("All arenas together take {}.", memory(static_cast<int64_t>(interpreter.arena_size())));
 }
 
 }  // namespace deputy::report

@@ -1,46 +1,46 @@
-// Rounding grows through a graph, so a difference at a partition's end proves nothing. It starts an inquiry, in which
+// Rounding grows through a graph, so a difference at a partition's end proves nothing. It starts a bisection, in which
 // small groups of nodes get the oracle's own operands.
-#include "deputy/referee/verifier.h"
+#include "deputy/accuracy/verifier.h"
 #include "deputy/ops/definition.h"
 
 #include <algorithm>
 
+#include "deputy/accuracy/groups.h"
+#include "deputy/accuracy/noise.h"
 #include "deputy/ops/work.h"
-#include "deputy/referee/groups.h"
-#include "deputy/referee/noise.h"
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 namespace {
 
 // Some faults spare the first invoke.
 constexpr int kRunsOfATrial = 2;
 
-using Complaint = std::optional<std::string>;
+using Mismatch = std::optional<std::string>;
 
 void update(Values& values, Values newer) {
   newer.merge(values);
   values = std::move(newer);
 }
 
-class Inquiry {
+class Bisection {
  public:
-  Inquiry(Trial& trial, const Accuracy& accuracy, Nodes nodes)
+  Bisection(Trial& trial, const Accuracy& accuracy, Nodes nodes)
       : trial_(trial), accuracy_(accuracy), shapes_(trial.overlay().tensors()), nodes_(std::move(nodes)) {}
 
-  Status consult_oracle(const Values& operands);
+  Status run_oracle(const Values& operands);
   const Values& right() const { return right_; }
 
   // Within the bounds of one node.
-  Complaint compare_with(const Values& expected, const Values& results, const std::map<int, double>& slack = {}) const;
-  std::vector<Fault> find_faults(const Values& results, Backend* twin);
+  Mismatch compare_with(const Values& expected, const Values& results, const std::map<int, double>& slack = {}) const;
+  std::vector<Fault> find_faults(const Values& results, Backend* instance);
 
  private:
   int64_t terms(int node) const;
   Result<Values> play(std::span<Step* const> steps, const Values& operands, Noise* noise = nullptr);
   Result<Values> on_oracle(const Nodes& group, Noise* noise = nullptr);
-  Complaint judge(const Nodes& group, const Values& results);
-  Complaint try_on(Backend& twin, const Nodes& group, Values* chain = nullptr);
-  Fault shrink(Backend& twin, Fault fault);
+  Mismatch judge(const Nodes& group, const Values& results);
+  Mismatch try_on(Backend& instance, const Nodes& group, Values* chain = nullptr);
+  Fault shrink(Backend& instance, Fault fault);
 
   Trial& trial_;
   const Accuracy& accuracy_;
@@ -51,12 +51,12 @@ class Inquiry {
   Values right_;                    // what it wrote, variables included
 };
 
-int64_t Inquiry::terms(int node) const {
+int64_t Bisection::terms(int node) const {
   const bool is_static = node >= 0 && trial_.overlay().has_shapes(trial_.graph().nodes[node]);
   return is_static ? ops::terms_of({trial_.graph().nodes[node], shapes_}) : 1;
 }
 
-Status Inquiry::consult_oracle(const Values& operands) {
+Status Bisection::run_oracle(const Values& operands) {
   for (const int node : nodes_) DEPUTY_TRY(check_comparable(trial_, node));
   Backend* oracle = &trial_.oracle();
   Placed placed = DEPUTY_TRY(trial_.compile({&oracle, 1}, nodes_));
@@ -72,7 +72,7 @@ Status Inquiry::consult_oracle(const Values& operands) {
 }
 
 // Gives all that the steps write. Only with one node to a step can there be noise.
-Result<Values> Inquiry::play(std::span<Step* const> steps, const Values& operands, Noise* noise) {
+Result<Values> Bisection::play(std::span<Step* const> steps, const Values& operands, Noise* noise) {
   const Overlay& overlay = trial_.overlay();
   Values written;
   for (Step* step : steps) {
@@ -92,14 +92,14 @@ Result<Values> Inquiry::play(std::span<Step* const> steps, const Values& operand
   return written;
 }
 
-Result<Values> Inquiry::on_oracle(const Nodes& group, Noise* noise) {
+Result<Values> Bisection::on_oracle(const Nodes& group, Noise* noise) {
   std::vector<Step*> steps;
   for (const int node : trial_.overlay().in_order(group)) steps.push_back(&oracle_.at(node));
   return play(steps, recorded_, noise);
 }
 
-Complaint Inquiry::compare_with(const Values& expected, const Values& results,
-                                const std::map<int, double>& slack) const {
+Mismatch Bisection::compare_with(const Values& expected, const Values& results,
+                                 const std::map<int, double>& slack) const {
   const Overlay& overlay = trial_.overlay();
   for (const auto& [tensor, value] : results) {
     const auto label = [&, index = tensor] { return trial_.graph().tensor_label(index); };
@@ -116,7 +116,7 @@ Complaint Inquiry::compare_with(const Values& expected, const Values& results,
 }
 
 // Of a group's results on the recorded operands, allowing for as much growth as noise shows.
-Complaint Inquiry::judge(const Nodes& group, const Values& results) {
+Mismatch Bisection::judge(const Nodes& group, const Values& results) {
   Values expected;
   const Overlay& overlay = trial_.overlay();
   for (const auto& [tensor, value] : results) {
@@ -130,22 +130,22 @@ Complaint Inquiry::judge(const Nodes& group, const Values& results) {
   }
 
   std::map<int, double> slack;
-  Complaint complaint = compare_with(expected, results);
-  for (int pattern = 0; complaint && pattern < Noise::kPatterns; ++pattern) {
+  Mismatch mismatch = compare_with(expected, results);
+  for (int pattern = 0; mismatch && pattern < Noise::kPatterns; ++pattern) {
     Noise noise(accuracy_, pattern);
     const Result<Values> moved = on_oracle(group, &noise);
     if (!moved.ok()) continue;  // noise can make an index invalid, and then tells nothing
     for (const auto& [tensor, value] : expected)
       slack[tensor] = std::max(slack[tensor], Noise::kSafetyFactor * distance(value, moved->at(tensor)));
-    complaint = compare_with(expected, results, slack);
+    mismatch = compare_with(expected, results, slack);
   }
-  return complaint;
+  return mismatch;
 }
 
 // A group that the backend does not run by itself tells nothing. `chain` gets what the group makes of its values.
-Complaint Inquiry::try_on(Backend& twin, const Nodes& group, Values* chain) {
+Mismatch Bisection::try_on(Backend& instance, const Nodes& group, Values* chain) {
   if (trial_.is_cancelled()) return std::nullopt;
-  Backend* backend = &twin;
+  Backend* backend = &instance;
   Result<Placed> placed = trial_.compile({&backend, 1}, group);
   std::vector<Step*> steps;
   if (placed.ok() && placed->left.empty()) {
@@ -157,7 +157,7 @@ Complaint Inquiry::try_on(Backend& twin, const Nodes& group, Values* chain) {
     if (!results.ok()) {
       steps.clear();
     } else if (*results != previous) {
-      if (Complaint complaint = judge(group, *results)) return complaint;
+      if (Mismatch mismatch = judge(group, *results)) return mismatch;
       previous = std::move(*results);
     }
   }
@@ -169,27 +169,27 @@ Complaint Inquiry::try_on(Backend& twin, const Nodes& group, Values* chain) {
 }
 
 // Takes out ever shorter runs of nodes, for as long as the rest is wrong.
-Fault Inquiry::shrink(Backend& twin, Fault fault) {
+Fault Bisection::shrink(Backend& instance, Fault fault) {
   for (size_t run = fault.nodes.size() / 2; run > 0;) {
-    Complaint complaint;
+    Mismatch mismatch;
     for (Nodes& smaller : without_runs(fault.nodes, run)) {
-      complaint = try_on(twin, smaller);
-      if (!complaint) continue;
-      fault = {std::move(smaller), *complaint};
+      mismatch = try_on(instance, smaller);
+      if (!mismatch) continue;
+      fault = {std::move(smaller), *mismatch};
       break;
     }
-    run = complaint ? std::min(run, fault.nodes.size() / 2) : run / 2;
+    run = mismatch ? std::min(run, fault.nodes.size() / 2) : run / 2;
   }
   return fault;
 }
 
-std::vector<Fault> Inquiry::find_faults(const Values& results, Backend* twin) {
+std::vector<Fault> Bisection::find_faults(const Values& results, Backend* instance) {
   std::vector<Fault> faults;
-  if (twin != nullptr) {
+  if (instance != nullptr) {
     Values apart = recorded_;
     const Nodes order = trial_.overlay().in_order(nodes_);
     for (const int node : order) {
-      if (const Complaint complaint = try_on(*twin, {node}, &apart)) faults.push_back({{node}, *complaint});
+      if (const Mismatch mismatch = try_on(*instance, {node}, &apart)) faults.push_back({{node}, *mismatch});
     }
     // Right nodes that give the same together as apart are right together.
     std::erase_if(apart, [&](const auto& value) { return !right_.contains(value.first); });
@@ -198,15 +198,15 @@ std::vector<Fault> Inquiry::find_faults(const Values& results, Backend* twin) {
     for (const Nodes& group : neighbourhoods(trial_.graph(), order)) {
       const auto explains = [&](const Fault& fault) { return std::ranges::includes(group, fault.nodes); };
       if (std::ranges::any_of(faults, explains)) continue;
-      if (const Complaint complaint = try_on(*twin, group)) faults.push_back(shrink(*twin, {group, *complaint}));
+      if (const Mismatch mismatch = try_on(*instance, group)) faults.push_back(shrink(*instance, {group, *mismatch}));
     }
     if (!faults.empty()) return faults;
   }
-  const Complaint complaint = judge(nodes_, results);
-  if (!complaint) return {};
+  const Mismatch mismatch = judge(nodes_, results);
+  if (!mismatch) return {};
   // One that a fresh instance does not show comes from this one's past, and no node can be cleared.
-  const Fault whole{nodes_, *complaint};
-  return {twin != nullptr && try_on(*twin, nodes_) ? shrink(*twin, whole) : whole};
+  const Fault whole{nodes_, *mismatch};
+  return {instance != nullptr && try_on(*instance, nodes_) ? shrink(*instance, whole) : whole};
 }
 
 }  // namespace
@@ -221,17 +221,17 @@ Result<Verification> OracleVerifier::check(Trial& trial, const Partition& partit
                                            const Values& results) const {
   Nodes nodes = partition.nodes;
   std::ranges::sort(nodes);
-  std::shared_ptr<Backend> twin;
-  Inquiry inquiry(trial, accuracy_, nodes);
-  DEPUTY_TRY(inquiry.consult_oracle(operands));
-  if (!inquiry.compare_with(inquiry.right(), results)) return Verification();
+  std::shared_ptr<Backend> instance;
+  Bisection bisection(trial, accuracy_, nodes);
+  DEPUTY_TRY(bisection.run_oracle(operands));
+  if (!bisection.compare_with(bisection.right(), results)) return Verification();
 
-  if (const auto made = nodes.size() > 1 ? make_twin_() : twin; made.ok()) twin = *made;
-  Verification verification{inquiry.find_faults(results, twin.get())};
+  if (const auto made = nodes.size() > 1 ? make_instance_() : instance; made.ok()) instance = *made;
+  Verification verification{bisection.find_faults(results, instance.get())};
   for (const auto& [tensor, value] : results) {
-    if (inquiry.right().contains(tensor)) verification.right[tensor] = inquiry.right().at(tensor);
+    if (bisection.right().contains(tensor)) verification.right[tensor] = bisection.right().at(tensor);
   }
   return verification;
 }
 
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

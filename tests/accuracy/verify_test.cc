@@ -3,7 +3,7 @@
 #include "deputy/ops/random.h"
 #include "deputy/ops/rnn.h"
 #include "deputy/ops/unary.h"
-#include "puppet.h"
+#include "deputy/testing/puppet.h"
 
 namespace deputy::test {
 namespace {

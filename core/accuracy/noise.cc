@@ -1,8 +1,8 @@
-#include "deputy/referee/noise.h"
+#include "deputy/accuracy/noise.h"
 
 #include <cmath>
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 namespace {
 
 // Such a node rounds its float input to 8 bits, in a way of its backend's choosing, or not at all.
@@ -42,4 +42,4 @@ void Noise::disturb(const Tensor& tensor, arrays::Array& array, const Amount& am
   }
 }
 
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

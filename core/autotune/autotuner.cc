@@ -1,10 +1,10 @@
-#include "deputy/referee/selector.h"
+#include "deputy/autotune/autotuner.h"
 
 #include <algorithm>
 
 #include "deputy/platform/disk_cache.h"
 
-namespace deputy::referee {
+namespace deputy::autotune {
 namespace {
 
 DiskCache::Kind choices{"deputy choice 1", ".choice", "the choices of auto", 16 << 20};
@@ -47,30 +47,30 @@ void describe(wire::Buffer& out, const Tensor& tensor, bool has_shape) {
   }
 }
 
-class CachingSelector final : public Autotuner {
+class CachingAutotuner final : public Autotuner {
  public:
-  CachingSelector(Field field, std::string circumstances, const std::string& cache)
-      : field_(std::move(field)), circumstances_(std::move(circumstances)), cache_(choices, cache) {}
+  CachingAutotuner(SearchSpace space, std::string conditions, const std::string& cache)
+      : space_(std::move(space)), conditions_(std::move(conditions)), cache_(choices, cache) {}
 
   Denylist choose(Trial& trial, std::span<const int32_t> nodes, Measurements& evidence) const override {
     const std::string key = cache_.is_on() ? key_for(trial.overlay(), nodes) : "";
     std::optional<Outcome> outcome = recall(key, nodes);
-    evidence = {.baseline = (field_.baseline.empty() ? &trial.oracle() : field_.baseline[0].backend)->name(),
+    evidence = {.baseline = (space_.baseline.empty() ? &trial.oracle() : space_.baseline[0].backend)->name(),
                 .are_cached = outcome.has_value()};
     if (!outcome) {
-      outcome = hold_contest(trial, field_, nodes);
+      outcome = search(trial, space_, nodes);
       wire::Buffer entry;
       wire::put(entry, *outcome);
-      if (outcome->is_lasting && !outcome->heats.empty()) cache_.store(key, entry);
+      if (outcome->is_lasting && !outcome->timings.empty()) cache_.store(key, entry);
     }
-    for (const Outcome::Heat& heat : outcome->heats) {
+    for (const Outcome::Timing& timing : outcome->timings) {
       const std::string name =
-          heat.contestant == Outcome::kTogether ? "auto" : field_.contestants[heat.contestant].backend->name();
-      evidence.all.push_back({name, heat.nodes, heat.ns, heat.baseline_ns, heat.is_kept != 0});
+          timing.candidate == Outcome::kTogether ? "auto" : space_.candidates[timing.candidate].backend->name();
+      evidence.all.push_back({name, timing.nodes, timing.ns, timing.baseline_ns, timing.is_kept != 0});
     }
     Denylist denied;
-    for (const Outcome::Loss& loss : outcome->losses) {
-      for (const int node : loss.nodes) denied[field_.contestants[loss.contestant].backend][node] = loss.reason;
+    for (const Outcome::Denial& denial : outcome->denials) {
+      for (const int node : denial.nodes) denied[space_.candidates[denial.candidate].backend][node] = denial.reason;
     }
     return denied;
   }
@@ -78,7 +78,7 @@ class CachingSelector final : public Autotuner {
  private:
   std::string key_for(const Overlay& overlay, std::span<const int32_t> nodes) const {
     wire::Buffer facts;
-    wire::put(facts, circumstances_);
+    wire::put(facts, conditions_);
     put_bytes(facts, nodes);
     put_bytes(facts, overlay.graph().outputs);
     for (const Node& node : overlay.graph().nodes) describe(facts, node);
@@ -94,25 +94,25 @@ class CachingSelector final : public Autotuner {
     Bytes rest = *entry;
     const auto fits = [&](int32_t lowest) {
       return [&, lowest](const auto& item) {
-        return item.contestant >= lowest && item.contestant < std::ssize(field_.contestants) &&
+        return item.candidate >= lowest && item.candidate < std::ssize(space_.candidates) &&
                std::ranges::includes(nodes, item.nodes);
       };
     };
     const bool is_valid = wire::take(rest, outcome) && rest.empty() &&
-                          std::ranges::all_of(outcome.heats, fits(Outcome::kTogether)) &&
-                          std::ranges::all_of(outcome.losses, fits(0));
+                          std::ranges::all_of(outcome.timings, fits(Outcome::kTogether)) &&
+                          std::ranges::all_of(outcome.denials, fits(0));
     return is_valid ? std::optional(outcome) : std::nullopt;
   }
 
-  Field field_;
-  std::string circumstances_;
+  SearchSpace space_;
+  std::string conditions_;
   DiskCache cache_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Autotuner> make_selector(Field field, std::string circumstances, const std::string& cache) {
-  return std::make_shared<CachingSelector>(std::move(field), std::move(circumstances), cache);
+std::shared_ptr<const Autotuner> make_autotuner(SearchSpace space, std::string conditions, const std::string& cache) {
+  return std::make_shared<CachingAutotuner>(std::move(space), std::move(conditions), cache);
 }
 
-}  // namespace deputy::referee
+}  // namespace deputy::autotune

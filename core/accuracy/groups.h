@@ -3,7 +3,7 @@
 
 #include "deputy/graph/graph.h"
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 
 using Nodes = std::vector<int32_t>;  // ascending
 
@@ -13,4 +13,4 @@ std::vector<Nodes> neighbourhoods(const Graph& graph, const Nodes& partition);
 // The group without each run of `length` nodes in turn.
 std::vector<Nodes> without_runs(const Nodes& group, size_t length);
 
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

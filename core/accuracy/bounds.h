@@ -4,7 +4,7 @@
 #include "deputy/graph/array.h"
 #include "deputy/graph/tensor.h"
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 
 struct Accuracy {
   bool exact = false;  // quantized results may not be a step away
@@ -34,4 +34,4 @@ Difference compare(const Tensor& tensor, const arrays::Array& expected, const ar
 // The largest distance between elements that are finite in both.
 double distance(const arrays::Array& a, const arrays::Array& b);
 
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

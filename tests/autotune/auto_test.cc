@@ -4,9 +4,9 @@
 #include <random>
 
 #include "../core/graphs.h"
+#include "deputy/autotune/autotuner.h"
 #include "deputy/platform/disk_cache.h"
-#include "deputy/referee/selector.h"
-#include "puppet.h"
+#include "deputy/testing/puppet.h"
 
 namespace deputy::test {
 namespace {
@@ -36,17 +36,17 @@ class Auto : public testing::Test {
   }
 
   // The first letter of each node's backend.
-  std::string choose(int nodes, const std::vector<Puppet*>& contestants) {
+  std::string choose(int nodes, const std::vector<Puppet*>& candidates) {
     InterpreterSetup setup;
-    referee::Field field{.clock = [this] { return now_; }};
-    const auto add = [&](std::vector<referee::Entrant>& entrants, const Puppet* puppet, const BackendPolicy& policy) {
-      entrants.push_back({setup.backends.emplace_back(must(instance(puppet->table, policy))).get(),
-                          [=] { return instance(puppet->table); }});
+    autotune::SearchSpace space{.clock = [this] { return now_; }};
+    const auto add = [&](std::vector<autotune::Candidate>& list, const Puppet* puppet, const BackendPolicy& policy) {
+      list.push_back({setup.backends.emplace_back(must(instance(puppet->table, policy))).get(),
+                      [=] { return instance(puppet->table); }});
     };
-    for (const Puppet* puppet : contestants) add(field.contestants, puppet, policy_);
-    add(field.baseline, &cpu_, {});
+    for (const Puppet* puppet : candidates) add(space.candidates, puppet, policy_);
+    add(space.baseline, &cpu_, {});
     setup.backends.push_back(must(instance(*reference::backend())));
-    setup.autotuner = referee::make_selector(field, circumstances_, cache_);
+    setup.autotuner = autotune::make_autotuner(space, conditions_, cache_);
     interpreter_ = must(Interpreter::create(chain_of(nodes), setup));
     must(interpreter_->allocate_tensors());
     const int64_t before = now_;
@@ -66,7 +66,7 @@ class Auto : public testing::Test {
   Puppet npu_{"npu"}, gpu_{"gpu"}, cpu_{"cpu"};
   BackendPolicy policy_{.is_autotuned = true};
   const fs::path folder_ = fs::temp_directory_path() / format("deputy-choices-{}", getpid());
-  std::string cache_ = "off", circumstances_ = "driver 1";
+  std::string cache_ = "off", conditions_ = "driver 1";
   int64_t now_ = 0, invoke_us_ = 0;
   std::unique_ptr<Interpreter> interpreter_;
 };
@@ -147,7 +147,7 @@ TEST_F(Auto, RemembersItsChoiceUntilSomethingChanges) {
   EXPECT_EQ(choose(2, {&npu_}), "nn");
   EXPECT_TRUE(measurements().are_cached);
   EXPECT_EQ(choose(3, {&npu_}), "ccc");
-  circumstances_ = "driver 2";
+  conditions_ = "driver 2";
   EXPECT_EQ(choose(2, {&npu_}), "cc");
 }
 

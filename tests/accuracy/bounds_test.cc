@@ -1,8 +1,8 @@
-#include "deputy/referee/bounds.h"
+#include "deputy/accuracy/bounds.h"
 
 #include "deputy/testing/support.h"
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 namespace {
 
 template <class T>
@@ -52,4 +52,4 @@ TEST(Bounds, TheMessageSaysWhereTheWorstElementIs) {
 }
 
 }  // namespace
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

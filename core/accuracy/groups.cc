@@ -1,9 +1,9 @@
-#include "deputy/referee/groups.h"
+#include "deputy/accuracy/groups.h"
 
 #include <algorithm>
 #include <map>
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 namespace {
 
 // Fusions seldom span more, and errors grow so little over so few that a fault stands out.
@@ -39,4 +39,4 @@ std::vector<Nodes> without_runs(const Nodes& group, size_t length) {
   return smaller;
 }
 
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

@@ -1,9 +1,9 @@
-#include "deputy/referee/bounds.h"
+#include "deputy/accuracy/bounds.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -84,4 +84,4 @@ double distance(const arrays::Array& a, const arrays::Array& b) {
   return largest;
 }
 
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

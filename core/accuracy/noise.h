@@ -4,10 +4,10 @@
 
 #include <random>
 
+#include "deputy/accuracy/bounds.h"
 #include "deputy/ops/operands.h"
-#include "deputy/referee/bounds.h"
 
-namespace deputy::referee {
+namespace deputy::accuracy {
 
 class Noise {
  public:
@@ -38,4 +38,4 @@ class Noise {
   std::minstd_rand random_;
 };
 
-}  // namespace deputy::referee
+}  // namespace deputy::accuracy

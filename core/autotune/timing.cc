@@ -1,10 +1,10 @@
-#include "deputy/referee/stopwatch.h"
+#include "deputy/autotune/timing.h"
 
 #include <chrono>
 
 #include "deputy/platform/denormals.h"
 
-namespace deputy::referee {
+namespace deputy::autotune {
 namespace {
 
 constexpr int kFewestRounds = 3, kMostRounds = 30;
@@ -41,10 +41,10 @@ Result<Times> take_turns(Trial& trial, const Clock& clock, std::span<Step> steps
 
 int64_t steady_time() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-Result<Times> race(Trial& trial, const Clock& clock, std::span<Step> steps, std::span<Step> baseline) {
+Result<Times> time_both(Trial& trial, const Clock& clock, std::span<Step> steps, std::span<Step> baseline) {
   Result<Times> times = take_turns(trial, clock, steps, baseline);
   trial.clear();
   return times;
 }
 
-}  // namespace deputy::referee
+}  // namespace deputy::autotune

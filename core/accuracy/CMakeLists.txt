@@ -1,0 +1,1 @@
+deputy_add_library(accuracy SOURCES bounds.cc groups.cc noise.cc verifier.cc PUBLIC Deputy::ops Deputy::runtime)

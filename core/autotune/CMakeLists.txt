@@ -1,0 +1,1 @@
+deputy_add_library(autotune SOURCES autotuner.cc search.cc timing.cc PUBLIC Deputy::accuracy)

@@ -1,0 +1,1 @@
+deputy_add_test(accuracy SOURCES bounds_test.cc verify_test.cc LIBRARIES Deputy::accuracy Deputy::reference)
