@@ -22,7 +22,7 @@ struct SearchSpace {
   Clock clock = steady_time;
 };
 
-// Plain values, to be cached. Contestants are known by their index.
+// Plain values, to be cached. Candidates are known by their index.
 struct Outcome {
   static constexpr int32_t kTogether = -1;  // in place of a candidate: all that were kept
 

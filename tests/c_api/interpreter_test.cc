@@ -157,6 +157,27 @@ TEST_F(Interpreter, UsesTheApplicationsMemory) {
   EXPECT_EQ(invoke(), kTfLiteError);
 }
 
+// Only the runtime's own use of the memory can put the sum of the first two nodes there.
+TEST_F(Interpreter, UsesTheApplicationsMemoryForAnIntermediateTensorAndAsInputAndOutputAtOnce) {
+  alignas(64) std::array<float, 64> memory{};
+  const Model model = additions(3);
+  const Graph& graph = model.graphs[0];
+  open(model);
+  for (const auto& [tensor, first] :
+       {std::pair(graph.inputs[0], 0), {graph.outputs[0], 0}, {graph.nodes[1].outputs[0], 32}}) {
+    const TfLiteCustomAllocation allocation{&memory[first], 32 * sizeof(float)};
+    ASSERT_EQ(TfLiteInterpreterSetCustomAllocationForTensor(interpreter, tensor, &allocation, 0), kTfLiteOk);
+  }
+  ASSERT_EQ(allocate(), kTfLiteOk);
+  ASSERT_EQ(invoke(), kTfLiteOk);
+  const std::pair once(memory[0], memory[32]);
+  EXPECT_GT(once.first, once.second);
+  EXPECT_GT(once.second, 0);
+  ASSERT_EQ(invoke(), kTfLiteOk);
+  EXPECT_EQ(std::pair(memory[0], memory[32]), std::pair(2 * once.first, once.first + once.second));
+  EXPECT_EQ(output()->data.f, memory.data());
+}
+
 struct Listener : TfLiteTelemetryProfilerStruct {
   Listener() : TfLiteTelemetryProfilerStruct{} {
     ReportTelemetryEvent = [](auto* self, const char* name, uint64_t status) {

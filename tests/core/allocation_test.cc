@@ -1,7 +1,7 @@
 // An invoke allocates nothing when shapes are static, not even the first.
 #include <atomic>
 
-#include "deputy/testing/support.h"
+#include "stateful_graphs.h"
 
 namespace {
 
@@ -45,6 +45,27 @@ void expect_no_allocation(const std::string& path, const std::string& backends) 
 
 TEST(Allocation, NoneOnTheDemoModel) {
   for (const char* backends : {"example,cpu", "cpu", "reference"}) expect_no_allocation("demo/digits.tflite", backends);
+}
+
+// The first invoke gives the variables their memory, and finds where the subgraphs' operands lie.
+TEST(Allocation, NoneWithStateAndControlFlowAfterBothBranchesHaveRun) {
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    Dice dice(seed);
+    const auto interpreter = must(create_interpreter(StatefulGraphs(dice, {}).build(), {.backends = "reference"}));
+    const std::array buffers{must(TensorBuffer::allocate(StatefulGraphs::kBytes)),
+                             must(TensorBuffer::allocate(StatefulGraphs::kBytes))};
+    ASSERT_OK(interpreter->allocate_tensors());
+    int before = 0;
+    for (int turn = 0; turn < 6; ++turn) {
+      if (turn == 2) before = allocations;
+      const TensorBuffer& state = buffers[turn / 2 % 2];
+      const bool ran = interpreter->bind_input(1, state).ok() && interpreter->bind_output(0, state).ok() &&
+                       interpreter->set_input(0, std::array{turn % 2 * StatefulGraphs::kRows, 0}).ok() &&
+                       interpreter->invoke().ok();
+      ASSERT_TRUE(ran);
+    }
+    EXPECT_EQ(allocations - before, 0) << "seed " << seed;
+  }
 }
 
 TEST(Allocation, NoneOnRealModels) {

@@ -1,7 +1,7 @@
 """Pre-forking servers. Each runs in a process of its own, since pytest's has used every driver."""
 
 import pytest
-from command import DEPUTY, DIGITS, ROOT
+from command import DEPUTY, DIGITS, ROOT, shared
 from models import VENDOR, in_new_process, one_node
 
 DRIVEN = ROOT / "build/tests/process/libdeputy_driven.so"
@@ -87,6 +87,21 @@ def check_and_fork():
 for work in (lambda: None, check_and_fork):
     in_child(work)
     check()
+""")
+
+
+def test_a_child_plans_again_for_a_worker_that_takes_no_inlined_composites():
+    in_new_process(f"""{SERVER}
+server = deputy.Interpreter({str(shared("models/real/sdpa_composite.tflite"))!r}, backends="vulkan:required=true,cpu")
+server.allocate_tensors()
+expected = answer(1)
+assert expected != answer(2) and "runtime" not in facts()[0]
+
+def check():
+    assert answer(1) == expected
+    assert "runtime" in facts()[0] and facts()[1] == []
+
+in_child(check)
 """)
 
 

@@ -10,7 +10,7 @@
 
 namespace deputy {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, backend, kind, message, nodes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Event, backend, kind, message, nodes, graph, successors)
 
 namespace bench {
 

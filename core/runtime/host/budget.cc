@@ -20,6 +20,13 @@ Status Budget::check_tensor(const Tensor& tensor) const {
   return {};
 }
 
+Status Budget::check_room(size_t size, size_t in_use) const {
+  const auto limit = static_cast<size_t>(limits_.memory_bytes);
+  DEPUTY_REQUIRE(size <= limit - in_use, "{} bytes, beside the {} in use, are past the limit memory_bytes={}", size,
+                 in_use, limit);
+  return {};
+}
+
 Memory::Memory(Memory&& other) noexcept
     : budget_(other.budget_), buffer_(std::exchange(other.buffer_, {})), size_(std::exchange(other.size_, 0)) {}
 
@@ -33,9 +40,7 @@ Memory& Memory::operator=(Memory&& other) noexcept {
 Status Memory::resize(size_t size) {
   if (data() == nullptr || size > buffer_.size()) {
     const size_t others = budget_->used_ - buffer_.size();
-    const auto limit = static_cast<size_t>(budget_->limits_.memory_bytes);
-    DEPUTY_REQUIRE(size <= limit - others, "{} bytes, beside the {} in use, are past the limit memory_bytes={}", size,
-                   others, limit);
+    DEPUTY_TRY(budget_->check_room(size, others));
     buffer_ = DEPUTY_TRY(AlignedBuffer::allocate(size));
     budget_->used_ = others + size;
   }

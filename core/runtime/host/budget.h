@@ -18,6 +18,7 @@ class Budget {
  public:
   explicit Budget(const Limits& limits) : limits_(limits) {}
   Status check_tensor(const Tensor& tensor) const;
+  Status check_room(size_t size, size_t in_use) const;
 
  private:
   friend class Memory;
