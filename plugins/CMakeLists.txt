@@ -1,4 +1,4 @@
 add_subdirectory(sdk)
 add_subdirectory(tflite)
 add_subdirectory(worker)
-add_subdirectory(example)
+add_subdirectory(examples)

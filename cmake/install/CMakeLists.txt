@@ -52,7 +52,7 @@ set(made ${CMAKE_CURRENT_BINARY_DIR})
 install(FILES ${made}/DeputyConfig.cmake ${made}/DeputyConfigVersion.cmake ../Plugin.cmake ../plugin.map
         DESTINATION lib/cmake/Deputy)
 install(FILES ${made}/deputy.pc ${made}/deputy-c.pc DESTINATION lib/pkgconfig)
-install(FILES ${PROJECT_SOURCE_DIR}/plugins/example/example.cc DESTINATION share/deputy)
+install(FILES ${PROJECT_SOURCE_DIR}/plugins/examples/example.cc DESTINATION share/deputy)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/deputy RENAME copyright)
 
 set(CPACK_GENERATOR DEB)

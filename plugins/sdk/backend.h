@@ -1,5 +1,5 @@
 // The C++ way to write a backend: derive from Backend, describe it, and export the description with DEPUTY_PLUGIN.
-// Errors and exceptions reach the host as messages. plugins/example is a complete one.
+// Errors and exceptions reach the host as messages. plugins/examples has a complete one.
 #pragma once
 
 #include <functional>
