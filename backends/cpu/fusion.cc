@@ -143,10 +143,10 @@ class Fuser {
     return dynamic_cast<S*>(writer->second->get());
   }
 
-  // Removes the step that writes `value`, whose work `heir` now does.
-  void retire(const Value* value, Step& heir) {
+  // Removes the step that writes `value`, whose work `successor` now does.
+  void retire(const Value* value, Step& successor) {
     const std::unique_ptr<Step> old = std::move(*writer_[value]);
-    heir.nodes.insert(heir.nodes.begin(), old->nodes.begin(), old->nodes.end());
+    successor.nodes.insert(successor.nodes.begin(), old->nodes.begin(), old->nodes.end());
   }
 
   void replace_with_unary(std::unique_ptr<Step>& place, const Formula& formula, const Map& first) {

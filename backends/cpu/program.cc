@@ -27,7 +27,7 @@ size_t size_of_constants(const sdk::Partition& partition) {
 class Program final : public sdk::Program {
  public:
   Program(const Options& options, ThreadPool& pool)
-      : options_(options), pool_(pool), lowering_(options), leftovers_(pool.size()) {}
+      : options_(options), pool_(pool), lowering_(options), scratch_contents_(pool.size()) {}
 
   Status compile(const sdk::Partition& partition) {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
@@ -93,7 +93,8 @@ class Program final : public sdk::Program {
     return {};
   }
 
-  // Each thread has the same scratch memory in every step, which so stays in its cache. The values come after.
+  // Each thread uses the same scratch memory in every step, so that it stays in that thread's cache. The values are
+  // placed after it.
   void plan_memory() {
     const Steps& steps = lowering_.steps;
     size_t& per_thread = workspace_.scratch_per_thread;
@@ -127,8 +128,8 @@ class Program final : public sdk::Program {
   Options options_;
   ThreadPool& pool_;
   Lowering lowering_;
-  std::vector<Leftover> leftovers_;
-  Workspace workspace_{*options_.kernels, pool_, leftovers_.data()};
+  std::vector<ScratchContents> scratch_contents_;
+  Workspace workspace_{*options_.kernels, pool_, scratch_contents_.data()};
   std::vector<AlignedBuffer> constants_;
   std::vector<Value*> boundary_;
   std::vector<std::pair<Value*, size_t>> inner_;  // with their offsets in scratch memory

@@ -57,60 +57,60 @@ struct Setup {
   int threads_for(double cycles) const;
 };
 
-// [begin, end) of part `part`, when `count` items are dealt into `parts` as evenly as can be.
-struct Share {
+// The indices from `begin` up to `end`. The constructor splits `count` items evenly into `parts`, and gives one part.
+struct IndexRange {
   int begin;
   int end;
 
-  Share(int64_t count, int parts, int part)
+  IndexRange(int64_t count, int parts, int part)
       : begin(static_cast<int>(count * part / parts)), end(static_cast<int>(count * (part + 1) / parts)) {}
-  // At most `most` from `first` on, of `count` items.
-  static Share from(int first, int most, int count) {
-    Share share(0, 1, 0);
-    share.begin = first;
-    share.end = first + std::min(most, count - first);
-    return share;
+  // The range that starts at `first`, has at most `most` items, and does not pass `count`.
+  static IndexRange from(int first, int most, int count) {
+    IndexRange range(0, 1, 0);
+    range.begin = first;
+    range.end = first + std::min(most, count - first);
+    return range;
   }
 
-  // The same as the constructor gives, in whole units but for the last.
-  static Share in_units(int unit, int count, int parts, int part) {
-    const Share units(ceil_div(count, unit), parts, part);
+  // Splits as the constructor does, but every part except the last is a multiple of `unit`.
+  static IndexRange in_units(int unit, int count, int parts, int part) {
+    const IndexRange units(ceil_div(count, unit), parts, part);
     return from(units.begin * unit, static_cast<int>(std::min<int64_t>(int64_t{units.size()} * unit, count)), count);
   }
 
   int size() const { return end - begin; }
 };
 
-// What a thread's last task left in its scratch memory. Tasks can so be small, which evens out the threads' loads, and
-// still share what they stage.
-struct alignas(AlignedBuffer::kAlignment) Leftover {
+// Records what a thread's last task staged in its scratch memory, so that the next task can reuse it. Tasks can then be
+// small, which balances the threads' loads.
+struct alignas(AlignedBuffer::kAlignment) ScratchContents {
   const void* step = nullptr;
   uint64_t run = 0;
-  Share items{0, 1, 0};
+  IndexRange items{0, 1, 0};
 };
 
 struct Workspace {
   const Kernels& kernels;
   ThreadPool& pool;
-  Leftover* leftovers;  // by thread
+  ScratchContents* scratch_contents;  // by thread
   std::byte* scratch = nullptr;
   size_t scratch_per_thread = 0;
-  alignas(AlignedBuffer::kAlignment) uint64_t run = 0;  // counts them
+  alignas(AlignedBuffer::kAlignment) uint64_t run = 0;  // the number of the current run
 
   std::byte* scratch_of(int thread) const { return scratch + thread * scratch_per_thread; }
 
   // Notes that the thread's scratch memory is about to hold these items, and returns those that it holds now.
-  Share replace_leftover(int thread, const void* step, Share items) const {
-    const Leftover old = std::exchange(leftovers[thread], {step, run, items});
-    return old.step == step && old.run == run ? old.items : Share(0, 1, 0);
+  IndexRange exchange_contents(int thread, const void* step, IndexRange items) const {
+    const ScratchContents old = std::exchange(scratch_contents[thread], {step, run, items});
+    return old.step == step && old.run == run ? old.items : IndexRange(0, 1, 0);
   }
   bool already_holds(int thread, const void* step, int item) const {
-    const Share old = replace_leftover(thread, step, Share::from(item, 1, item + 1));
+    const IndexRange old = exchange_contents(thread, step, IndexRange::from(item, 1, item + 1));
     return old.size() > 0 && old.begin == item;
   }
 };
 
-// Deals out the parts of a step's scratch memory.
+// Assigns offsets to the parts of a step's scratch memory.
 class ScratchLayout {
  public:
   // Returns the part's offset.

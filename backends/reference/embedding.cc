@@ -55,17 +55,17 @@ Status dequantize_rows(const EmbeddingLookup&, const Call& call) {
 }
 
 // What an output row has gathered, besides its weighted sum.
-struct Tally {
+struct RowTotal {
   double weight = 0;
   bool has_entries = false;
 };
 
-size_t tally_count(const Operands& in) {
+size_t row_total_count(const Operands& in) {
   return in.output().shape.elements() == 0 ? 0 : in.output().shape.elements() / row_width(in[4]);
 }
 
-size_t tallies_size(const EmbeddingLookupSparse&, const Operands& in) {
-  return Workspace::size_of<Tally>(tally_count(in)) + Workspace::size_of<double>(in.output().shape.elements());
+size_t row_totals_size(const EmbeddingLookupSparse&, const Operands& in) {
+  return Workspace::size_of<RowTotal>(row_total_count(in)) + Workspace::size_of<double>(in.output().shape.elements());
 }
 
 Result<int64_t> output_row(const Call& call, size_t entry) {
@@ -88,18 +88,18 @@ Status combine_rows(const EmbeddingLookupSparse& op, const Call& call) {
   const std::span<float> output = call.write<float>();
   const int64_t width = row_width(call[4]);
   Workspace workspace(call);
-  const std::span<Tally> tallies = workspace.take<Tally>(tally_count(call));
-  std::ranges::fill(tallies, Tally{});
+  const std::span<RowTotal> row_totals = workspace.take<RowTotal>(row_total_count(call));
+  std::ranges::fill(row_totals, RowTotal{});
   const std::span<double> sums = workspace.take<double>(output.size());
   std::ranges::fill(sums, 0);
   for (size_t entry = 0; entry < ids.size(); ++entry) {
     const int64_t row = DEPUTY_TRY(output_row(call, entry));
     const double weight = weights[entry];
-    tallies[row] = {tallies[row].weight + (op.combiner == root ? weight * weight : weight), true};
+    row_totals[row] = {row_totals[row].weight + (op.combiner == root ? weight * weight : weight), true};
     for (int64_t i = 0; i < width; ++i) sums[row * width + i] += weight * table[ids[entry] * width + i];
   }
-  for (int64_t row = 0; row < std::ssize(tallies); ++row) {
-    const auto [weight, has_entries] = tallies[row];
+  for (int64_t row = 0; row < std::ssize(row_totals); ++row) {
+    const auto [weight, has_entries] = row_totals[row];
     const double divisor = op.combiner == sum || !has_entries ? 1 : op.combiner == root ? std::sqrt(weight) : weight;
     for (int64_t i = row * width; i < (row + 1) * width; ++i) output[i] = static_cast<float>(sums[i] / divisor);
   }
@@ -112,7 +112,7 @@ Entries embedding_kernels() {
   Entry lookup =
       entry<EmbeddingLookup>({{takes_plain_table, copy_rows}, {takes_quantized_table, dequantize_rows, real_row_size}});
   lookup.reads_blocks = true;
-  return {lookup, entry<EmbeddingLookupSparse>({{takes<float(int32_t)>, combine_rows, tallies_size}})};
+  return {lookup, entry<EmbeddingLookupSparse>({{takes<float(int32_t)>, combine_rows, row_totals_size}})};
 }
 
 }  // namespace deputy::reference

@@ -41,8 +41,8 @@ class RealCell {
     for (int gate = layer_.first_gate(); gate < ops::LstmLayer::kOutputGate; ++gate) evaluate(gate, row, h, c);
     for (int i = 0; i < layer_.cells; ++i) {
       const float forget = gates_[kForgetGate][i];
-      const float admit = layer_.is_coupled() ? 1 - forget : gates_[kInputGate][i];
-      c[i] = clip(forget * c[i] + admit * gates_[kCellGate][i], layer_.cell_clip);
+      const float input_gate = layer_.is_coupled() ? 1 - forget : gates_[kInputGate][i];
+      c[i] = clip(forget * c[i] + input_gate * gates_[kCellGate][i], layer_.cell_clip);
     }
     evaluate(kOutputGate, row, h, c);
     const auto hidden = gates_[kOutputGate];

@@ -17,8 +17,8 @@ struct FloatCell {
     return static_cast<float>(sum);
   }
 
-  static float cell(float admit, float candidate, float forget, float c) {
-    return sigmoid(admit) * std::tanh(candidate) + sigmoid(forget) * c;
+  static float cell(float input_gate, float candidate, float forget, float c) {
+    return sigmoid(input_gate) * std::tanh(candidate) + sigmoid(forget) * c;
   }
 
   static float output(float gate, float c) { return sigmoid(gate) * std::tanh(c); }
@@ -42,15 +42,15 @@ struct QuantizedCell {
     return saturate<int16_t>((rescale(sum) + (int64_t{1} << shift) / 2) >> shift);
   }
 
-  static int16_t cell(int16_t admit, int16_t candidate, int16_t forget, int16_t c) {
-    const int16_t added = fixed_product(fixed_sigmoid(admit), fixed_tanh(candidate, 3));
+  static int16_t cell(int16_t input_gate, int16_t candidate, int16_t forget, int16_t c) {
+    const int16_t added = fixed_product(fixed_sigmoid(input_gate), fixed_tanh(candidate, 3));
     return saturate<int16_t>(times_power_of_two(added, -Basic::kCellIntegerBits) +
                              fixed_product(fixed_sigmoid(forget), c));
   }
 
   static uint8_t output(int16_t gate, int16_t c) {
-    const int16_t squashed = fixed_tanh(times_power_of_two(c, Basic::kCellIntegerBits - 3), 3);
-    return saturate<uint8_t>(128 + times_power_of_two(fixed_product(fixed_sigmoid(gate), squashed), -8));
+    const int16_t cell_tanh = fixed_tanh(times_power_of_two(c, Basic::kCellIntegerBits - 3), 3);
+    return saturate<uint8_t>(128 + times_power_of_two(fixed_product(fixed_sigmoid(gate), cell_tanh), -8));
   }
 };
 

@@ -52,8 +52,8 @@ class ByteCell {
     update_cell_state(layer_, gates_, 0, cell_clip_, c);
     const auto hidden = gates_[kInputGate];  // which coupled gates leave unused
     for (int i = 0; i < layer_.cells; ++i) {
-      const int16_t squashed = to_fraction(std::tanh(static_cast<float>(c[i]) * kFractionScale));
-      hidden[i] = saturate<int16_t>(times_power_of_two(gates_[kOutputGate][i] * squashed, -15));
+      const int16_t cell_tanh = to_fraction(std::tanh(static_cast<float>(c[i]) * kFractionScale));
+      hidden[i] = saturate<int16_t>(times_power_of_two(gates_[kOutputGate][i] * cell_tanh, -15));
     }
     project(hidden, h);
     emit(call_, layer_.sweep, row, h);

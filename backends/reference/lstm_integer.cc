@@ -58,7 +58,7 @@ class IntegerCell {
     update_cell_state(layer_, gates_, cell_bits_, cell_clip_, c);
     evaluate(kOutputGate, x, h, c);
     if (layer_.projection == kAbsent) {
-      reveal(c, hidden_.zero, h);
+      write_hidden(c, hidden_.zero, h);
     } else {
       project(c, h);
     }
@@ -93,7 +93,7 @@ class IntegerCell {
   }
 
   // The output gate times tanh(c).
-  void reveal(std::span<const int16_t> c, int32_t zero, std::span<int8_t> hidden) const {
+  void write_hidden(std::span<const int16_t> c, int32_t zero, std::span<int8_t> hidden) const {
     const Multiplier rescale = Multiplier::of(0x1p-30f / hidden_.scale);
     for (int i = 0; i < layer_.cells; ++i) {
       hidden[i] = saturate<int8_t>(int64_t{rescale(gates_[kOutputGate][i] * fixed_tanh(c[i], cell_bits_))} + zero);
@@ -103,7 +103,7 @@ class IntegerCell {
   // With a projection, the format stores the hidden values' zero point negated.
   void project(std::span<const int16_t> c, std::span<int8_t> h) const {
     const int32_t zero = -hidden_.zero;
-    reveal(c, zero, hidden_values_);
+    write_hidden(c, zero, hidden_values_);
     const Multiplier rescale = Multiplier::of(scale_of(layer_.projection) * hidden_.scale / state_.scale);
     for (int i = 0; i < layer_.outputs; ++i) {
       int64_t sum = integer_dot(input_row<int8_t>(call_, layer_.projection, i), hidden_values_, zero);
@@ -131,9 +131,9 @@ void update_cell_state(const LstmLayer& layer, const Gates<int16_t>& gates, int 
                        std::span<int16_t> c) {
   for (int i = 0; i < layer.cells; ++i) {
     const int forget = gates[kForgetGate][i];
-    const int admit = layer.is_coupled() ? INT16_MAX - forget : gates[kInputGate][i];
+    const int input_gate = layer.is_coupled() ? INT16_MAX - forget : gates[kInputGate][i];
     const int kept = times_power_of_two(forget * c[i], -15);
-    const int added = times_power_of_two(admit * gates[kCellGate][i], -15 - cell_bits);
+    const int added = times_power_of_two(input_gate * gates[kCellGate][i], -15 - cell_bits);
     c[i] = clip(saturate<int16_t>(kept + added), limit);
   }
 }

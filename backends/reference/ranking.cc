@@ -112,7 +112,7 @@ Box box_at(std::span<const float> corners, size_t index) {
   return {std::min(c[0], c[2]), std::min(c[1], c[3]), std::max(c[0], c[2]), std::max(c[1], c[3])};
 }
 
-struct Contender {
+struct ScoredBox {
   float score;
   int index;
 };
@@ -129,9 +129,9 @@ Status suppress(const NonMaxSuppression<Soft>&, const Call& call) {
   DEPUTY_REQUIRE(sigma >= 0, "sigma is {}, but must not be negative", sigma);
 
   Workspace workspace(call);
-  std::span<Contender> left = workspace.take<Contender>(scores.size());
+  std::span<ScoredBox> left = workspace.take<ScoredBox>(scores.size());
   const auto drop = [&](auto unwanted) { left = {left.begin(), std::remove_if(left.begin(), left.end(), unwanted)}; };
-  const auto scores_too_low = [&](const Contender& c) { return !(c.score > least_score); };
+  const auto scores_too_low = [&](const ScoredBox& c) { return !(c.score > least_score); };
   for (int i = 0; i < std::ssize(left); ++i) left[i] = {scores[i], i};
   drop(scores_too_low);
 
@@ -140,10 +140,10 @@ Status suppress(const NonMaxSuppression<Soft>&, const Call& call) {
   if (Soft) std::ranges::fill(call.write<float>(1), 0);
   int count = 0;
   for (; count < std::ssize(picked) && !left.empty(); ++count) {
-    const Contender best = *std::ranges::max_element(left, {}, &Contender::score);
+    const ScoredBox best = *std::ranges::max_element(left, {}, &ScoredBox::score);
     picked[count] = best.index;
     if (Soft) call.write<float>(1)[count] = best.score;
-    for (Contender& other : left) {
+    for (ScoredBox& other : left) {
       const float overlap = intersection_over_union(box_at(corners, other.index), box_at(corners, best.index));
       if (sigma > 0) other.score *= std::exp(-0.5f / sigma * overlap * overlap);
       if (overlap >= most_overlap || other.index == best.index) other.score = -INFINITY;
@@ -157,7 +157,7 @@ Status suppress(const NonMaxSuppression<Soft>&, const Call& call) {
 template <bool Soft>
 Entry suppression_entry() {
   using Op = NonMaxSuppression<Soft>;
-  const auto size = [](const Op&, const Operands& in) { return Workspace::size_of<Contender>(in[1].shape[0]); };
+  const auto size = [](const Op&, const Operands& in) { return Workspace::size_of<ScoredBox>(in[1].shape[0]); };
   return entry<Op>({{takes<int32_t(float)>, suppress<Soft>, size}});
 }
 

@@ -27,7 +27,7 @@ class Cache : public testing::Test {
   const gpu::Variant variant_{gpu::Kernel::map, {64}};
 };
 
-TEST_F(Cache, IsKeyedByCodeKnobsAndDriver) {
+TEST_F(Cache, IsKeyedByCodeConstantsAndDriver) {
   EXPECT_TRUE(hits());
   EXPECT_FALSE(cache_.load(variant_, bytes_of("other code")));
   EXPECT_FALSE(cache_.load({gpu::Kernel::map, {128}}, bytes_of("code")));

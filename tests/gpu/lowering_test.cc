@@ -137,8 +137,8 @@ TEST_F(Lowering, HalfPrecisionSparesTheBoundaryAndWeightsThatWouldOverflow) {
   output(convolve(convolve(image()), 1e5f));
   plan("precision=fp16");
   const auto types_of = [&](int launch) {
-    const auto& knobs = notes_.schedule.launches[launch].variant.knobs;
-    return std::array{knobs[FIRST_TYPE], knobs[SECOND_TYPE], knobs[RESULT_TYPE]};
+    const auto& spec_constants = notes_.schedule.launches[launch].variant.spec_constants;
+    return std::array{spec_constants[FIRST_TYPE], spec_constants[SECOND_TYPE], spec_constants[RESULT_TYPE]};
   };
   EXPECT_THAT(types_of(0), ElementsAre(kFloat32, kFloat16, kFloat16));
   EXPECT_THAT(types_of(1), ElementsAre(kFloat16, kFloat32, kFloat32));
@@ -168,7 +168,7 @@ TEST_F(Lowering, AKernelThatCannotHaveAllThreadsIsCompiledAgainWithFewer) {
   output(convolve(image()));
   notes_.most_threads_that_compile = 48;
   EXPECT_EQ(plan().nodes[0].backend, "noting");
-  EXPECT_EQ(notes_.schedule.launches.at(0).variant.knobs[GROUP_SIZE], 32);
+  EXPECT_EQ(notes_.schedule.launches.at(0).variant.spec_constants[GROUP_SIZE], 32);
 }
 
 // `./dev conform` holds the real drivers to this, on the whole suite.

@@ -44,7 +44,7 @@ std::optional<Ceilings> measure_ceilings(int threads) {
   const cpu::Kernels& kernels = *set->kernels;
   ThreadPool pool(ThreadPool::fitting_size(threads));
   const auto products = [&](cpu::Format format) {
-    return best_rate(pool, 30, [&](int) { return kernels.multiply_in_vain(format, 500'000); });
+    return best_rate(pool, 30, [&](int) { return kernels.peak_benchmark(format, 500'000); });
   };
   const auto share = static_cast<ptrdiff_t>(kPastAnyCache / sizeof(float) / pool.size());
   const std::vector<float> memory(share * pool.size() + kernels.lanes, 1);

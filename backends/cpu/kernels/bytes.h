@@ -1,4 +1,4 @@
-// To the bytes of a quantized tensor: clamped, and from floats rounded to the nearest.
+// Converts results to the bytes of a quantized tensor. They are clamped, and floats are rounded to the nearest.
 #pragma once
 
 #include "deputy/cpu/kernels/simd.h"
@@ -64,7 +64,7 @@ class ByteWriter {
   HWY_INLINE __m256i capped(Ints value) const { return hn::Min(whole(max_), value).raw; }
   HWY_INLINE __m256i least_bytes() const { return _mm256_shuffle_epi8(whole(min_).raw, _mm256_setzero_si256()); }
 
-  // In 16 bits. Measured so, they are clamped from below by the saturation of the next pack.
+  // Narrows to 16 bits, with an offset such that the saturation of the next pack clamps them from below.
   template <class Vector>
   HWY_INLINE __m256i above_least(Vector first, Vector second) const {
     const __m256i least = _mm256_packs_epi32(whole(min_).raw, whole(min_).raw);

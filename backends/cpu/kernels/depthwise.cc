@@ -24,7 +24,7 @@ struct FloatSums {
   }
 };
 
-// The high half of each tap is 0, so a pair of products is one.
+// The high half of each tap is 0, so the instruction that adds two products gives just one.
 struct IntegerSums {
   using Sum = Sums;
 
@@ -208,7 +208,7 @@ HWY_INLINE void sum_taps(const DepthwiseArgs& args, int channel, Run run, Taps f
   }
 }
 
-// Any window at all, from a list of where each tap of some pixels is.
+// Handles any window, given the address of each tap for a few pixels.
 template <class In, class Out, int Pixels>
 void general_row(const DepthwiseArgs& given) {
   const DepthwiseArgs args = given;
@@ -230,7 +230,7 @@ void general_row(const DepthwiseArgs& given) {
   }
 }
 
-// Likewise, pixel by pixel. One sum could not hide the latency of an addition, so it takes several vectors at once.
+// Handles any window, one pixel at a time. It sums several vectors at once to hide the latency of an addition.
 template <class In, class Out>
 void short_row(const DepthwiseArgs& args) {
   for (int x = 0; x < args.out_width; ++x) {

@@ -1,4 +1,4 @@
-// From integer sums, with their bias, to the very bytes that the reference gives.
+// Requantizes integer sums, which include their bias, to exactly the bytes that the reference gives.
 #pragma once
 
 #include "deputy/cpu/kernels/bytes.h"
@@ -75,7 +75,7 @@ struct ExactBlock {
   ptrdiff_t out_stride;
 };
 
-// Out of line, for kernels that come in many shapes.
+// This is not inlined, so that the many variants of a kernel share one copy.
 void store_exactly(const ExactBlock& block);
 
 DEPUTY_KERNELS_END

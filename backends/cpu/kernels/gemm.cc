@@ -25,7 +25,7 @@ GemmKernel select_gemm(Packing weights, Format out) {
     case Packing::int16: return select_for_integers<16>(out);
     case Packing::int8: return select_for_integers<8>(out);
     case Packing::int4: return select_for_integers<4>(out);
-    case Packing::quads: return nullptr;
+    case Packing::byte_dot: return nullptr;
     case Packing::int8_blocks: return gemm<BlockProduct<8>, float>;
     case Packing::int4_blocks: return gemm<BlockProduct<4>, float>;
   }

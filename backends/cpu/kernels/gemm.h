@@ -12,7 +12,7 @@ inline constexpr bool kHasManyRegisters = HWY_TARGET == HWY_AVX3;
 template <int Vectors>
 inline constexpr int kPanels = std::max(Vectors / 2, 1);
 
-// Of a tile that is one vector wide. It takes eight sums of floats to hide the latency of an addition.
+// The height of a tile that is one vector wide. It takes eight sums of floats to hide the latency of an addition.
 template <class Product>
 inline constexpr int kSingleRows = std::is_same_v<Product, FloatProduct> ? 8 : kTileRows;
 
@@ -93,7 +93,7 @@ class Tile {
     }
   }
 
-  // Moves all but the low 16 bits of the sums out of their way.
+  // Moves all but the low 16 bits of the sums to the high words, so that the sums cannot overflow.
   HWY_INLINE void carry() {
     DEPUTY_UNROLL for (int r = 0; r < Rows; ++r) {
       DEPUTY_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -299,7 +299,7 @@ void gemm(const GemmArgs& args) {
       multiply_panel<Product, Out, kTileRows, 4>(args, column);
   }
   for (; column + kLanes < args.columns; column += 2 * kLanes) {
-    // Six sums could not either, so a last single vector joins the panel before it.
+    // Six sums cannot hide that latency either, so a last single vector joins the panel before it.
     if constexpr (std::is_same_v<Product, FloatProduct>) {
       const int left = args.columns - column;
       if (left > 2 * kLanes && left <= 3 * kLanes) return multiply_panel<Product, Out, 4, 3>(args, column);

@@ -181,7 +181,7 @@ void resize(const ResizeArgs& args) {
   for (int x = 0; x < args.width; ++x, out += channels) {
     const Blend across = args.x[x];
     const Floats weight = splat(across.weight);
-    const int room = (args.width - x) * channels;  // what spills into the next pixels, they overwrite
+    const int room = (args.width - x) * channels;  // lanes that spill into the next pixels are overwritten later
     for (int c = 0; c < channels; c += kLanes) {
       const Floats top = blend<T>(load(upper + across.first + c), load(upper + across.second + c), weight);
       const Floats bottom = blend<T>(load(lower + across.first + c), load(lower + across.second + c), weight);

@@ -17,21 +17,21 @@ namespace deputy::cpu {
 // pixel, and a segment is one line of its window.
 //
 // `b` comes in panels of two vectors' width. For integers, two consecutive depths lie side by side in each column,
-// which is what one 16-bit multiply-add consumes; so their segments have an even length. With Packing::quads it is
+// which is what one 16-bit multiply-add consumes; so their segments have an even length. With Packing::byte_dot it is
 // four depths of signed bytes, and `a` has unsigned ones.
 //
 // The result may be Format::int32, the plain sum. For Format::int16 the sum has 48 bits, and `a` may use all of its 16.
 
 // How the panels are stored. With four bits, the low halves of the bytes are a depth's first vector and the high halves
 // its second. The blocks go with a float `a`: a block is a segment, and starts with a float scale for each column.
-enum class Packing { f32, int16, int8, quads, int4, int8_blocks, int4_blocks };
+enum class Packing { f32, int16, int8, byte_dot, int4, int8_blocks, int4_blocks };
 
-// Of what the panels' strides count.
+// The size of the unit in which the panels' strides are counted.
 constexpr int size_of(Packing packing) { return packing == Packing::f32 ? 4 : packing == Packing::int16 ? 2 : 1; }
 
-inline constexpr int kTileRows = 6;  // 6 x 2 sums, 2 of b and 1 of a fill all but one of AVX2's registers
+inline constexpr int kTileRows = 6;  // 12 sums, 2 vectors of `b` and 1 of `a` fill 15 of AVX2's 16 registers
 
-// Of a run of floats that has been quantized to int16.
+// The scale and zero point of a run of floats that was quantized at run time.
 struct RunEncoding {
   float scale;
   int32_t zero_point;  // adding it gives unsigned bytes
@@ -56,7 +56,7 @@ struct GemmArgs {
   ExactFactors exact;
   const RunEncoding* runs;  // for integer sums with float results: how the rows were quantized
   int run_stride;
-  const int32_t* column_sums;  // of the weights, for Packing::quads with float results
+  const int32_t* column_sums;  // of the weights, for Packing::byte_dot with float results
   const float* residual;       // laid out like `out`, for float results; may be null
   const float* slopes;         // by column, for float results below zero; may be null
   float zero_point;
@@ -110,12 +110,12 @@ using DepthwiseKernel = void (*)(const DepthwiseArgs&);
 // ---- Elementwise functions over a block of rows ----
 
 enum class Function {
-  // Of one operand.
+  // These take one operand.
   identity,
   abs,
   ceil,
   cos,
-  count_steps,  // of MapParams::alpha, with ties away from zero; none in a NaN
+  count_steps,  // x / MapParams::alpha, rounded with ties away from zero; 0 for a NaN
   elu,
   exp,
   floor,
@@ -134,7 +134,7 @@ enum class Function {
   swish,
   tanh,
   lookup,
-  // Of two.
+  // These take two operands.
   add,
   sub,
   mul,
@@ -268,30 +268,31 @@ struct Kernels {
 
   // out = in - zero_point. An exception to the rule: it may write up to one vector past the end.
   void (*widen)(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_t count);
-  // out = in + offset, which may write as far. Null unless the product takes Packing::quads.
+  // out = in + offset, which may write as far. Null unless the product takes Packing::byte_dot.
   void (*to_unsigned)(Format format, const void* in, int offset, uint8_t* out, ptrdiff_t count) = nullptr;
-  // The least and the greatest value, and 0.
+  // Returns the smallest range that holds all values and 0.
   Clamp (*range)(const float* in, ptrdiff_t count);
   // out = clamp(round(in * scale + offset)) - offset, with ties away from zero.
   void (*quantize)(const float* in, Affine encode, Clamp clamp, int16_t* out, ptrdiff_t count);
   float (*sum)(const float* in, ptrdiff_t count);
-  // Of the first of the largest values, after a product with `sign`. A NaN wins only in the first place.
+  // Returns the first index at which value * sign is largest. A NaN is chosen only if it is the first value.
   int (*index_of_largest)(const float* in, float sign, int count);
   void (*softmax)(const SoftmaxArgs& args);
-  // Of complex numbers.
+  // Computes the absolute values of complex numbers.
   void (*magnitudes)(const float* in, float* out, int count);
-  // To int8 or int16.
+  // Rescales sums to int8 or int16.
   void (*requantize)(const int32_t* sums, Requantization to, Format format, void* out, int count);
   void (*unpool)(const UnpoolArgs& args);
 
-  // Of any elements of four bytes. The matrix has at least 4 rows and 4 columns, and here the strides count bytes.
+  // Transposes elements of four bytes. The matrix has at least 4 rows and 4 columns, and the strides count bytes.
   void (*transpose)(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
-  // Among any elements of one or four bytes.
+  // Selects between elements of one or four bytes, whatever their type.
   void (*select)(const uint8_t* condition, MapOperand if_true, MapOperand if_false, size_t element_size, void* out,
                  int count);
 
-  // Does nothing but multiply and add floats or the narrowest integers that it can, and says how many.
-  int64_t (*multiply_in_vain)(Format format, int64_t steps);
+  // Measures peak throughput: it only multiplies and adds, in floats or in the narrowest integers that it can. It
+  // returns the number of products.
+  int64_t (*peak_benchmark)(Format format, int64_t steps);
 };
 
 }  // namespace deputy::cpu

@@ -55,7 +55,7 @@ HWY_INLINE Ints on_common_scale(Ints steps, FixedFactor factor) {
   return rescale(hn::ShiftLeft<MapParams::kSpareBits>(steps), factor);
 }
 
-// From steps of the operands' scales, of nine bits, to steps of the result's.
+// Takes quantized operands without their zero points, which need nine bits, and gives the result in its own scale.
 template <Function F>
 HWY_INLINE Ints apply_fixed(Ints x, Ints y, const std::array<FixedFactor, 3>& factors) {
   if constexpr (F == Function::fixed_mul) return rescale(x * y, factors[2]);

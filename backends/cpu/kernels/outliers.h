@@ -12,15 +12,16 @@ HWY_INLINE bool is_comparable(float patch, float window) {
 
 HWY_INLINE float sum_of_lanes(Floats values) { return hn::GetLane(hn::SumOfLanes(kFloats, values)); }
 
-// A smaller energy may have lost squares that underflowed. Times kMagnifier, no normal float's square does.
-inline constexpr float kFaintEnergy = 0x1p-90f, kMagnifier = 0x1p80f;
+// An energy below kTinyEnergy may have lost squares that underflowed. After a product with kUnderflowScale, the square
+// of a normal float cannot underflow.
+inline constexpr float kTinyEnergy = 0x1p-90f, kUnderflowScale = 0x1p80f;
 
 struct Energies {
   float patch = 0;
-  float quietest_window = std::numeric_limits<float>::max();
+  float smallest_window = std::numeric_limits<float>::max();
 };
 
-// Of the values times `scale`.
+// Measures the energies of the values after multiplying them by `scale`.
 template <int Tile>
 HWY_NOINLINE Energies measure(const PatchArgs& args, const float* gains, float scale) {
   constexpr int kSize = patch_size(Tile);
@@ -44,23 +45,24 @@ HWY_NOINLINE Energies measure(const PatchArgs& args, const float* gains, float s
   Energies energies{.patch = sum_of_lanes(patch)};
   for (int y = 0; y < args.rows; ++y) {
     for (int x = 0; x < args.columns; ++x)
-      energies.quietest_window = std::min(energies.quietest_window, lines[y][x] + lines[y + 1][x] + lines[y + 2][x]);
+      energies.smallest_window = std::min(energies.smallest_window, lines[y][x] + lines[y + 1][x] + lines[y + 2][x]);
   }
   return energies;
 }
 
 // These two read the patch again, and compare it with each window of the tile.
 template <int Tile>
-HWY_NOINLINE bool exceeds_a_faint_window(const PatchArgs& args, const float* gains) {
-  const Energies energies = measure<Tile>(args, gains, kMagnifier);
-  return !is_comparable(energies.patch, energies.quietest_window + args.bias_energy * kMagnifier * kMagnifier);
+HWY_NOINLINE bool exceeds_a_tiny_window(const PatchArgs& args, const float* gains) {
+  const Energies energies = measure<Tile>(args, gains, kUnderflowScale);
+  return !is_comparable(energies.patch,
+                        energies.smallest_window + args.bias_energy * kUnderflowScale * kUnderflowScale);
 }
 
 template <int Tile>
 HWY_NOINLINE bool exceeds_a_window(const PatchArgs& args, const float* gains) {
   const Energies energies = measure<Tile>(args, gains, 1);
-  if (energies.patch + args.bias_energy < kFaintEnergy) return exceeds_a_faint_window<Tile>(args, gains);
-  return !is_comparable(energies.patch, energies.quietest_window + args.bias_energy);
+  if (energies.patch + args.bias_energy < kTinyEnergy) return exceeds_a_tiny_window<Tile>(args, gains);
+  return !is_comparable(energies.patch, energies.smallest_window + args.bias_energy);
 }
 
 // The energy of a patch and of the pixels in its middle, taken while the transform has them in registers. Every window
@@ -91,7 +93,7 @@ class PatchEnergy {
   HWY_INLINE bool has_outlier(const PatchArgs& args) const {
     const float whole = sum_of_lanes(whole_);
     if (HWY_UNLIKELY(args.common_gains != nullptr) && exceeds_a_window<Tile>(args, args.common_gains)) return true;
-    if (HWY_UNLIKELY(whole + args.bias_energy < kFaintEnergy)) return exceeds_a_faint_window<Tile>(args, args.gains);
+    if (HWY_UNLIKELY(whole + args.bias_energy < kTinyEnergy)) return exceeds_a_tiny_window<Tile>(args, args.gains);
     if (is_comparable(whole, args.bias_energy)) return false;
     float least = sum_of_lanes(middle_[0]);
     DEPUTY_UNROLL for (int i = 1; i < kSide * kSide; ++i) {

@@ -1,4 +1,4 @@
-// The loop that shows what a processor can do at best.
+// The loop that measures a processor's peak rate of multiply-adds.
 #pragma once
 
 #include "deputy/cpu/kernels/products.h"
@@ -6,7 +6,7 @@
 DEPUTY_KERNELS_BEGIN
 
 template <class Product>
-int64_t keep_busy(int64_t steps) {
+int64_t multiply_add_loop(int64_t steps) {
   constexpr int kChains = 12;  // as many as hide the latency of a product
   const typename Product::A zeros[Product::kDepthStep] = {};
   typename Product::Sum sums[kChains] = {};

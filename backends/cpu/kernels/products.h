@@ -12,7 +12,7 @@ HWY_INLINE Vector nibbles(Vector bytes, int half) {
   return half == 0 ? hn::ShiftRight<kAbove>(hn::ShiftLeft<kAbove>(bytes)) : hn::ShiftRight<4>(bytes);
 }
 
-// A pair or a quad of depths, in every lane.
+// Broadcasts two or four consecutive depths to every lane.
 HWY_INLINE Ints splat_four_bytes(const void* from) {
   int32_t bytes;
   std::memcpy(&bytes, from, sizeof bytes);
@@ -53,7 +53,7 @@ struct IntegerProduct {
   using Sum = Sums;
   static constexpr int kDepthStep = 2;
   static constexpr bool kHasBlocks = false;
-  static constexpr bool kLooksAhead = Bits == 8 && HWY_TARGET == HWY_AVX2;  // these are the weights that stream
+  static constexpr bool kLooksAhead = Bits == 8 && HWY_TARGET == HWY_AVX2;  // such layers wait for memory
 
   static HWY_INLINE Shorts load_a(const A* a) { return hn::BitCast(kShorts, splat_four_bytes(a)); }
 

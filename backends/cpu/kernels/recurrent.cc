@@ -73,8 +73,8 @@ void float_lstm(const LstmCell& cell, void* input_sums, const void* state_sums, 
   for (int gate = gates.first(); gate < kOutput; ++gate) complete(gates, gate);
   for (int i = 0; i < cells; i += kLanes) {
     const Floats forget = logistic(load(gates[kForget] + i));
-    const Floats admit = cell.is_coupled ? splat(1) - forget : logistic(load(gates[kInput] + i));
-    const Floats next = hn::MulAdd(forget, load(gates.c + i), admit * activate(cell, load(gates[kCell] + i)));
+    const Floats input_gate = cell.is_coupled ? splat(1) - forget : logistic(load(gates[kInput] + i));
+    const Floats next = hn::MulAdd(forget, load(gates.c + i), input_gate * activate(cell, load(gates[kCell] + i)));
     store(clamp(next, splat(cell.cell_clip.min), splat(cell.cell_clip.max)), gates.c + i, cells - i);
   }
   complete(gates, kOutput);
@@ -155,7 +155,7 @@ void complete(const Gates<int32_t, int16_t>& gates, int index) {
   if (gate.norm != nullptr) normalize(sums, cells, gate);
 }
 
-HWY_INLINE Ints opening(const int32_t* sums) { return widened(logistic(saturated(load_ints(sums)))); }
+HWY_INLINE Ints gate_value(const int32_t* sums) { return widened(logistic(saturated(load_ints(sums)))); }
 
 HWY_INLINE void store_saturated(Ints value, int8_t* to, int count) {
   store_lanes(kNarrow<int8_t>, hn::DemoteTo(kNarrow<int8_t>, value), to, count);
@@ -168,17 +168,17 @@ void integer_lstm(const LstmCell& cell, void* input_sums, const void* state_sums
   const int bits = cell.cell_integer_bits;
   for (int gate = gates.first(); gate < kOutput; ++gate) complete(gates, gate);
   for (int i = 0; i < cells; i += kLanes) {
-    const Ints forget = opening(gates[kForget] + i);
-    const Ints admit = cell.is_coupled ? ints(INT16_MAX) - forget : opening(gates[kInput] + i);
+    const Ints forget = gate_value(gates[kForget] + i);
+    const Ints input_gate = cell.is_coupled ? ints(INT16_MAX) - forget : gate_value(gates[kInput] + i);
     const Ints candidate = widened(tanh(saturated(load_ints(gates[kCell] + i)), 3));
     const Ints next =
-        rounding_shift(forget * load_ints(gates.c + i), 15) + rounding_shift(admit * candidate, 15 + bits);
+        rounding_shift(forget * load_ints(gates.c + i), 15) + rounding_shift(input_gate * candidate, 15 + bits);
     store_lanes(kFixed, saturated(clamp(next, cell.cell_clip)), gates.c + i, cells - i);
   }
   complete(gates, kOutput);
   for (int i = 0; i < cells; i += kLanes) {
-    const Ints shown = opening(gates[kOutput] + i) * widened(tanh(hn::LoadU(kFixed, gates.c + i), bits));
-    store_saturated(widened(saturating_add(fixed(cell.hidden_zero_point), rescale(shown, cell.to_hidden))),
+    const Ints product = gate_value(gates[kOutput] + i) * widened(tanh(hn::LoadU(kFixed, gates.c + i), bits));
+    store_saturated(widened(saturating_add(fixed(cell.hidden_zero_point), rescale(product, cell.to_hidden))),
                     static_cast<int8_t*>(hidden) + i, cells - i);
   }
 }

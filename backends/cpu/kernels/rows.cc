@@ -76,8 +76,8 @@ int index_of_largest(const float* in, float sign, int count) {
     largest = hn::IfThenElse(value > largest, value, largest);
     index += hn::Set(kInts, kLanes);
   });
-  const auto is_beaten = hn::RebindMask(kInts, largest < hn::MaxOfLanes(kFloats, largest));
-  return hn::GetLane(hn::MinOfLanes(kInts, hn::IfThenElse(is_beaten, hn::Set(kInts, INT32_MAX), found)));
+  const auto is_smaller = hn::RebindMask(kInts, largest < hn::MaxOfLanes(kFloats, largest));
+  return hn::GetLane(hn::MinOfLanes(kInts, hn::IfThenElse(is_smaller, hn::Set(kInts, INT32_MAX), found)));
 }
 
 // Each pass ends in a long wait for its last value, so it takes several rows, whose waits overlap.

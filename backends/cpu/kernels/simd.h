@@ -104,7 +104,7 @@ HWY_INLINE hn::Vec<D> load_lanes(D tag, const hn::TFromD<D>* from, int count) {
   return hn::LoadU(tag, from);
 }
 
-// Out of line, since every elementwise kernel has one or two of these.
+// This is not inlined, since every elementwise kernel would hold one or two copies.
 template <class T>
 HWY_NOINLINE Floats load_tail(const T* from, int count) {
   if constexpr (std::is_same_v<T, float>) {
@@ -134,7 +134,7 @@ HWY_INLINE void store(Floats value, T* to, int count = kLanes) {
   }
 }
 
-// To a whole number, with ties away from zero.
+// Rounds to a whole number, with ties away from zero.
 HWY_INLINE Floats round_away(Floats value) {
   constexpr float kJustUnderHalf = 0x1.fffffep-2f;
   return hn::Trunc(value + hn::CopySignToAbs(splat(kJustUnderHalf), value));
@@ -166,7 +166,7 @@ HWY_INLINE Sums pair_products(Shorts a, Shorts b) {
   return as_sums(hn::RearrangeToOddPlusEven(first, second));
 }
 
-// Each file's share of the table.
+// The entries of the kernel table, which the other files define.
 GemmKernel select_gemm(Packing weights, Format out);
 WinogradKernels select_winograd(Format format, int tile);
 DepthwiseKernel select_depthwise(Format in, Format out, DepthwiseWindow window);
@@ -187,6 +187,6 @@ void unpool(const UnpoolArgs& args);
 void transpose(const void* in, ptrdiff_t in_stride, void* out, ptrdiff_t out_stride, int rows, int columns);
 void select(const uint8_t* condition, MapOperand if_true, MapOperand if_false, size_t element_size, void* out,
             int count);
-int64_t multiply_in_vain(Format format, int64_t steps);
+int64_t peak_benchmark(Format format, int64_t steps);
 
 DEPUTY_KERNELS_END

@@ -29,7 +29,7 @@ inline constexpr Kernels kTable{
     .unpool = unpool,
     .transpose = transpose,
     .select = select,
-    .multiply_in_vain = multiply_in_vain,
+    .peak_benchmark = peak_benchmark,
 };
 
 }  // namespace deputy::cpu::DEPUTY_ISA

@@ -16,7 +16,7 @@ struct PairProduct : IntegerProduct<Bits> {
   }
 };
 
-struct QuadProduct {
+struct ByteDotProduct {
   using A = uint8_t;
   using B = int8_t;
   using Sum = Sums;
@@ -36,9 +36,9 @@ struct QuadProduct {
   }
 };
 
-// What is left out is rare, or goes by quads.
+// The combinations that are left out are rare, or use byte dot products.
 GemmKernel select_with_vnni(Packing weights, Format out) {
-  if (weights == Packing::quads) return is_byte(out) ? gemm<QuadProduct, uint8_t> : gemm<QuadProduct, float>;
+  if (weights == Packing::byte_dot) return is_byte(out) ? gemm<ByteDotProduct, uint8_t> : gemm<ByteDotProduct, float>;
   if (weights == Packing::int16 && is_byte(out)) return gemm<PairProduct<16>, uint8_t>;
   if (weights == Packing::int16 && out == Format::int32) return gemm<PairProduct<16>, int32_t>;
   if (weights == Packing::int8 && out == Format::int16) return gemm<PairProduct<8>, int16_t>;
@@ -59,8 +59,8 @@ void to_unsigned(Format format, const void* in, int offset, uint8_t* out, ptrdif
     hn::StoreU(hn::DemoteTo(kHalf, hn::LoadU(kShorts, static_cast<const int16_t*>(in) + i) + added), kHalf, out + i);
 }
 
-int64_t multiply_in_vain_with_vnni(Format format, int64_t steps) {
-  return format == Format::f32 ? multiply_in_vain(format, steps) : keep_busy<QuadProduct>(steps);
+int64_t peak_benchmark_with_vnni(Format format, int64_t steps) {
+  return format == Format::f32 ? peak_benchmark(format, steps) : multiply_add_loop<ByteDotProduct>(steps);
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ extern constexpr Kernels kVnniKernels = [] {
   kernels.name = "avx512vnni";
   kernels.gemm = select_with_vnni;
   kernels.to_unsigned = to_unsigned;
-  kernels.multiply_in_vain = multiply_in_vain_with_vnni;
+  kernels.peak_benchmark = peak_benchmark_with_vnni;
   return kernels;
 }();
 

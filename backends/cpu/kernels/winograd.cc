@@ -8,13 +8,13 @@ constexpr float kNear2 = kNearPoint * kNearPoint, kFar2 = kFarPoint * kFarPoint;
 
 // Each of these transforms one line of a patch or of a tile, in place.
 template <class V>
-HWY_INLINE void spread_line(V (&d)[4]) {
+HWY_INLINE void transform_input_line(V (&d)[4]) {
   const V first = d[0] - d[2], second = d[1] + d[2], third = d[2] - d[1];
   d[3] = d[3] - d[1];
   d[0] = first, d[1] = second, d[2] = third;
 }
 
-HWY_INLINE void spread_line(Floats (&d)[6]) {
+HWY_INLINE void transform_input_line(Floats (&d)[6]) {
   const Floats product = splat(kNear2 * kFar2), sum = splat(-kNear2 - kFar2);
   const Floats near_even = hn::MulAdd(d[2], splat(-kFar2), d[4]), near_odd = hn::MulAdd(d[1], splat(-kFar2), d[3]);
   const Floats far_even = hn::MulAdd(d[2], splat(-kNear2), d[4]), far_odd = hn::MulAdd(d[1], splat(-kNear2), d[3]);
@@ -27,12 +27,12 @@ HWY_INLINE void spread_line(Floats (&d)[6]) {
 }
 
 template <class V>
-HWY_INLINE void gather_line(V (&m)[4]) {
+HWY_INLINE void transform_output_line(V (&m)[4]) {
   m[0] = m[0] + m[1] + m[2];
   m[1] = m[1] - m[2] + m[3];
 }
 
-HWY_INLINE void gather_line(Floats (&m)[6]) {
+HWY_INLINE void transform_output_line(Floats (&m)[6]) {
   const Floats near_even = m[1] + m[2], near_odd = (m[1] - m[2]) * splat(kNearPoint);
   const Floats far_even = m[3] + m[4], far_odd = (m[3] - m[4]) * splat(kFarPoint);
   m[0] = m[0] + near_even + far_even;
@@ -42,7 +42,7 @@ HWY_INLINE void gather_line(Floats (&m)[6]) {
 }
 
 template <class In, int Tile>
-bool spread(const PatchArgs& given) {
+bool transform_input(const PatchArgs& given) {
   constexpr int kSize = patch_size(Tile);
   constexpr bool kFloat = std::is_same_v<In, float>;
   using T = std::conditional_t<kFloat, float, int16_t>;
@@ -65,14 +65,14 @@ bool spread(const PatchArgs& given) {
                        hn::Set(kTag, static_cast<T>(args.zero_point));
         }
       }
-      spread_line(rows[y]);
+      transform_input_line(rows[y]);
     }
     if constexpr (kFloat) energy.end_vector(args, channel);
     T* plane = static_cast<T*>(args.planes) + channel;
     DEPUTY_UNROLL for (int x = 0; x < kSize; ++x) {
       V column[kSize];
       DEPUTY_UNROLL for (int y = 0; y < kSize; ++y) column[y] = rows[y][x];
-      spread_line(column);
+      transform_input_line(column);
       DEPUTY_UNROLL for (int y = 0; y < kSize; ++y, plane += args.plane_stride) {
         asm("" : "+r"(plane));
         hn::StoreU(column[y], kTag, plane);
@@ -104,7 +104,7 @@ HWY_INLINE void finish(const TileArgs& args, V sum, int channel, ptrdiff_t at) {
 }
 
 template <class Out, int Tile>
-void gather(const TileArgs& given) {
+void transform_output(const TileArgs& given) {
   constexpr int kSize = patch_size(Tile);
   using T = std::conditional_t<std::is_same_v<Out, float>, float, int32_t>;
   constexpr hn::ScalableTag<T> kTag;
@@ -119,13 +119,13 @@ void gather(const TileArgs& given) {
         asm("" : "+r"(plane));
         column[y] = hn::LoadU(kTag, plane);
       }
-      gather_line(column);
+      transform_output_line(column);
       DEPUTY_UNROLL for (int y = 0; y < Tile; ++y) rows[y][x] = column[y];
     }
     for (int y = 0; y < args.rows; ++y) {
       V line[kSize];
       DEPUTY_UNROLL for (int x = 0; x < kSize; ++x) line[x] = rows[y][x];
-      gather_line(line);
+      transform_output_line(line);
       DEPUTY_UNROLL for (int x = 0; x < Tile; ++x) {
         if (x < args.columns)
           finish<Out>(args, line[x], channel, y * args.row_stride + x * args.pixel_stride + channel);
@@ -137,10 +137,10 @@ void gather(const TileArgs& given) {
 }  // namespace
 
 WinogradKernels select_winograd(Format format, int tile) {
-  if (format == Format::int8) return {spread<int8_t, 2>, gather<uint8_t, 2>};
-  if (format == Format::uint8) return {spread<uint8_t, 2>, gather<uint8_t, 2>};
-  if (tile == 2) return {spread<float, 2>, gather<float, 2>};
-  return {spread<float, 4>, gather<float, 4>};
+  if (format == Format::int8) return {transform_input<int8_t, 2>, transform_output<uint8_t, 2>};
+  if (format == Format::uint8) return {transform_input<uint8_t, 2>, transform_output<uint8_t, 2>};
+  if (tile == 2) return {transform_input<float, 2>, transform_output<float, 2>};
+  return {transform_input<float, 4>, transform_output<float, 4>};
 }
 
 DEPUTY_KERNELS_END

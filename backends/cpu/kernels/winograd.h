@@ -60,8 +60,8 @@ struct TileArgs {
 };
 
 struct WinogradKernels {
-  bool (*spread)(const PatchArgs&);  // returns whether the patch has an outlier
-  void (*gather)(const TileArgs&);
+  bool (*transform_input)(const PatchArgs&);  // returns whether the patch has an outlier
+  void (*transform_output)(const TileArgs&);
 };
 
 }  // namespace deputy::cpu

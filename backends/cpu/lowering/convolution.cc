@@ -12,7 +12,7 @@ namespace deputy::cpu {
 namespace {
 
 // Staging writes the padding out, which a huge dilation would make far larger than the image.
-Status expect_modest_padding(const ops::Window& window) {
+Status expect_bounded_padding(const ops::Window& window) {
   for (const ops::Slide& slide : {window.y, window.x}) {
     DEPUTY_REQUIRE(slide.span() <= 4 * int64_t{slide.input} + 64, "its window is far larger than its input");
   }
@@ -41,7 +41,7 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   layer.in_channels = node[0].shape[3];
   layer.groups = ops::Conv2D::groups(node);
   layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
-  DEPUTY_TRY(expect_modest_padding(layer.window));
+  DEPUTY_TRY(expect_bounded_padding(layer.window));
   if (lower_over_joined_parts(to, layer, node, ops::bounds_of(op.activation))) return {};
   const std::vector<float>& scales = node[1].quantization.scales;
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
@@ -54,9 +54,9 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
     return {};
   }
   // Weights of fewer bits are chosen to save memory, which their transforms would undo. Transformed bytes need 16
-  // bits, and so lose to quads what they gain in fewer products.
+  // bits, and so cannot use byte dot products, which gain more.
   const bool may_transform = to.options().winograd && bit_width(node[1].type) >= 8 && layer.weights.block_size == 0 &&
-                             !goes_by_quads(to.kernels(), layer, node[1]);
+                             !uses_byte_dot_products(to.kernels(), layer, node[1]);
   if (const int tile = may_transform ? Winograd::best_tile(layer) : 0; tile > 0) {
     const Value* filters = layer.in.format == Format::f32 ? to.borrowed(node, 1) : nullptr;
     to.add<Winograd>(layer, tile, input, filters, to.output(node)).image_shape = node[0].shape;
@@ -80,7 +80,7 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
     return {};
   }
   // Anything else is a grouped convolution, with one input channel to a group.
-  DEPUTY_TRY(expect_modest_padding(layer.window));
+  DEPUTY_TRY(expect_bounded_padding(layer.window));
   layer.groups = layer.in_channels;
   layer.weights.index = [channels](int column, int tap) { return int64_t{tap} * channels + column; };
   to.add<Convolution>(layer, input, to.output(node)).image_shape = node[0].shape;
@@ -93,13 +93,13 @@ Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) 
   const Shape in = node[0].shape, filter = node[1].shape;
   Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, filter[4]));
   const auto [z, plane] = DEPUTY_TRY(op.window(in, filter));
-  DEPUTY_TRY(expect_modest_padding(plane));
+  DEPUTY_TRY(expect_bounded_padding(plane));
   const Shape stacked = DEPUTY_TRY(Shape::checked(std::array{in[0], z.output, in[2], in[3], z.taps, in[4]}));
 
   Value* planes = to.temporary(stacked.elements() * sizeof(float));
   bool is_begun = false;
   for (int tap = 0; tap < z.taps; ++tap) {
-    const Share inside = outputs_inside(z, tap);
+    const IndexRange inside = outputs_inside(z, tap);
     if (inside.size() == 0) continue;
     const Axes axes{{in[0], {dense_stride(in, 0), dense_stride(stacked, 0)}},
                     {inside.size(), {dense_stride(in, 1) * z.stride, dense_stride(stacked, 1)}},

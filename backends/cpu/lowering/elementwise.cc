@@ -82,10 +82,10 @@ Status lower_complex_abs(Lowering& to, const ops::ComplexAbs&, const NodeView& n
 }
 
 Status lower_cast(Lowering& to, const ops::Cast&, const NodeView& node) {
-  const bool is_truth = node[0].type == ElementType::boolean;  // any byte but 0 is true
-  const Encoding in = is_truth ? Encoding{Format::uint8} : DEPUTY_TRY(stored_encoding_of(node[0]));
+  const bool is_boolean = node[0].type == ElementType::boolean;  // any byte but 0 is true
+  const Encoding in = is_boolean ? Encoding{Format::uint8} : DEPUTY_TRY(stored_encoding_of(node[0]));
   DEPUTY_REQUIRE(node.output().type == ElementType::float32, "it casts only to float32");
-  to.add<Map>(Formula(identity, in, in, {}, is_truth ? ops::Bounds{0, 1} : ops::Bounds{}), to.input(node, 0),
+  to.add<Map>(Formula(identity, in, in, {}, is_boolean ? ops::Bounds{0, 1} : ops::Bounds{}), to.input(node, 0),
               to.output(node));
   return {};
 }
@@ -101,7 +101,7 @@ Status lower_add_n(Lowering& to, const ops::AddN&, const NodeView& node) {
   return {};
 }
 
-// Such as the cube in a GELU that is written out.
+// Small constant powers become products. A GELU that is written as plain nodes has a cube, for example.
 Status lower_pow(Lowering& to, const ops::Pow&, const NodeView& node) {
   DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
   const bool is_known = node.has_value(1) && node[1].shape.elements() == 1;

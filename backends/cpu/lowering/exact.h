@@ -7,7 +7,7 @@
 
 namespace deputy::cpu {
 
-// Nothing, for what has none.
+// Both return nothing if the operator has no exact formula for these types.
 std::optional<Formula> exact_unary(const Kernels& kernels, OpCode code, Encoding in, Encoding out);
 std::optional<Formula> exact_binary(Function function, Encoding left, Encoding right, Encoding out, ops::Bounds bounds);
 

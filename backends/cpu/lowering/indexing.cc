@@ -71,10 +71,10 @@ Status lower_select(Lowering& to, const Op&, const NodeView& node) {
     if (node[input].shape.elements() == 1) return to.input(node, input);
     return filled(to, node, input, node[input].shape.extended_to(out.rank()));
   };
-  Value* truths = DEPUTY_TRY(filled(to, node, 0, condition.extended_to(out.rank())));
+  Value* booleans = DEPUTY_TRY(filled(to, node, 0, condition.extended_to(out.rank())));
   Value* if_true = DEPUTY_TRY(choice(1));
   Value* if_false = DEPUTY_TRY(choice(2));
-  to.add<Select>(truths, if_true, if_false, to.output(node));
+  to.add<Select>(booleans, if_true, if_false, to.output(node));
   return {};
 }
 

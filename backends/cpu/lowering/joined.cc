@@ -13,7 +13,7 @@ struct Part {
   bool is_one_pixel;
 };
 
-// None, unless all are at hand in this partition.
+// Returns the inputs of the concatenation that feeds the node, or none unless this partition has them all.
 std::vector<Part> parts_of_input(const Lowering& to, const NodeView& node) {
   const std::optional<NodeView> join = node.graph().producer(node.node().inputs[0]);
   if (!join || !join->is<ops::Concatenation>()) return {};

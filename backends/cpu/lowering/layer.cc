@@ -82,7 +82,7 @@ Status expect_narrow_sums(const NodeView& node, int weights, int bias, int chann
   const int64_t room = INT32_MAX - depth * 255 * reach;
   if (room > 0 && DEPUTY_TRY(is_bias_below(node, bias, room))) return {};
 
-  // Few layers come this far, and have their weights read.
+  // The quick bound holds for nearly all layers. For the rest, the actual weights give a tighter one.
   const Bytes bytes = DEPUTY_TRY(node.bytes(weights));
   const ops::Integers biases = bias != kAbsent && node.has(bias) ? DEPUTY_TRY(node.integers(bias)) : ops::Integers();
   const int zero_point = tensor.quantization.empty() ? 0 : tensor.quantization.zero_point();

@@ -23,7 +23,7 @@ int reach_of(Format format, int zero_point);
 // The bytes lie within `reach` of their zero point. The weights are [channel, depth] or [depth, channel].
 Status expect_narrow_sums(const NodeView& node, int weights, int bias, int channels, bool has_channels_last, int reach);
 
-// Of a constant integer bias, in magnitude. True if there is none.
+// Whether each element of a constant integer bias is below `limit` in magnitude. It is true if there is no bias.
 Result<bool> is_bias_below(const NodeView& node, int bias, int64_t limit);
 
 }  // namespace deputy::cpu

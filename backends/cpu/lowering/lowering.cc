@@ -91,12 +91,12 @@ Status Lowering::allow_rounding(Encoding out) const {
   return {};
 }
 
-Share outputs_inside(const ops::Slide& slide, int tap) {
+IndexRange outputs_inside(const ops::Slide& slide, int tap) {
   const auto outputs_before = [&](int64_t position) {
     const int64_t distance = std::max<int64_t>(position - slide.at(0, tap), 0);
     return static_cast<int>(std::min<int64_t>(ceil_div(distance, slide.stride), slide.output));
   };
-  return Share::from(outputs_before(0), slide.output, outputs_before(slide.input));
+  return IndexRange::from(outputs_before(0), slide.output, outputs_before(slide.input));
 }
 
 Result<size_t> element_size(const Tensor& tensor) {

@@ -83,7 +83,7 @@ Result<Encoding> stored_encoding_of(const Tensor& tensor);
 Result<size_t> element_size(const Tensor& tensor);
 
 // The outputs for which this tap meets no padding.
-Share outputs_inside(const ops::Slide& slide, int tap);
+IndexRange outputs_inside(const ops::Slide& slide, int tap);
 
 // Whether the node's run fails on an index that is out of range.
 bool follows_indices(const NodeView& node);

@@ -110,7 +110,7 @@ Status lower_batch_blocks(Lowering& to, const Op& op, const NodeView& node) {
     for (int b = 0, axis = 1; b < block.rank(); ++b, ++axis) {
       const ops::Slide slide{spatial[axis], block[b], block[b], 1, blocking.margins[b].before, batched[axis]};
       const int tap = static_cast<int>(position / dense_stride(block, b) % block[b]);
-      const Share inside = outputs_inside(slide, tap);
+      const IndexRange inside = outputs_inside(slide, tap);
       Axis& along =
           axes.emplace_back(Axis{inside.size(), {dense_stride(shapes[0], axis), dense_stride(shapes[1], axis)}});
       if (inside.size() == 0) break;

@@ -87,7 +87,7 @@ void Block::expand(const Kernels& kernels, int first, int end, std::byte* scratc
   }
 }
 
-void Block::run_group(const Workspace& workspace, int image, Share rows, int thread) const {
+void Block::run_group(const Workspace& workspace, int image, IndexRange rows, int thread) const {
   const ops::Slide &y = depthwise_->window.y, &x = depthwise_->window.x;
   std::byte* const scratch = workspace.scratch_of(thread);
   const int top = image * y.input;
@@ -95,14 +95,14 @@ void Block::run_group(const Workspace& workspace, int image, Share rows, int thr
   if (expansion_) {  // the ring has some of the rows if this thread has just made a neighbouring group
     const int first = top + std::clamp(y.at(rows.begin, 0), 0, y.input);
     const int end = top + std::clamp(y.at(rows.end - 1, y.taps - 1) + 1, 0, y.input);
-    const Share kept = workspace.replace_leftover(thread, this, Share::from(first, end - first, end));
+    const IndexRange kept = workspace.exchange_contents(thread, this, IndexRange::from(first, end - first, end));
     expand(workspace.kernels, first, std::min(end, kept.begin), scratch);
     expand(workspace.kernels, std::max(first, kept.end), end, scratch);
     source = {scratch + ring_at_, ring_};
   }
   const ptrdiff_t row = ptrdiff_t{image} * y.output + rows.begin, pixel = row * x.output;
   std::byte* filtered = projection_ ? scratch + filtered_at_ : output->data + row * depthwise_->output_row_size();
-  depthwise_->run_rows(source, image, rows, Share(x.output, 1, 0), filtered);
+  depthwise_->run_rows(source, image, rows, IndexRange(x.output, 1, 0), filtered);
   if (!projection_) return;
   projection_->run_pixels(workspace.kernels, filtered, pixel, rows.size() * x.output,
                           output->data + pixel * projection_->output_pixel_size(), scratch + staging_at_);
@@ -112,8 +112,8 @@ void Block::run(const Workspace& workspace) const {
   const int height = depthwise_->window.y.output, groups = ceil_div(ceil_div(height, bands_), group_);
   workspace.pool.parallel_for(depthwise_->layer().batch * bands_ * groups, [&, height, groups](int task, int thread) {
     const int band = task / groups;
-    const Share rows(height, bands_, band % bands_);
-    const Share group = Share::from(rows.begin + task % groups * group_, group_, rows.end);
+    const IndexRange rows(height, bands_, band % bands_);
+    const IndexRange group = IndexRange::from(rows.begin + task % groups * group_, group_, rows.end);
     if (group.size() > 0) run_group(workspace, band / bands_, group, thread);
   });
 }

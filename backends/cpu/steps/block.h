@@ -23,7 +23,7 @@ class Block final : public Step {
 
  private:
   void expand(const Kernels& kernels, int first, int end, std::byte* scratch) const;
-  void run_group(const Workspace& workspace, int image, Share rows, int thread) const;
+  void run_group(const Workspace& workspace, int image, IndexRange rows, int thread) const;
 
   std::unique_ptr<Convolution> expansion_;
   std::unique_ptr<Depthwise> depthwise_;

@@ -29,7 +29,7 @@ bool fits_a_byte(const Tensor& weights) {
   return weights.type == ElementType::int8 && weights.quantization.zero_point() == 0;
 }
 
-// Moves all that goes by column.
+// Advances every argument that is indexed by column.
 void skip_panels(GemmArgs& args, ptrdiff_t panels, int width, Packing packing) {
   const ptrdiff_t columns = panels * width;
   const auto skip = [=](const auto* values) { return values != nullptr ? values + columns : nullptr; };
@@ -43,7 +43,7 @@ void skip_panels(GemmArgs& args, ptrdiff_t panels, int width, Packing packing) {
 
 }  // namespace
 
-bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& weights) {
+bool uses_byte_dot_products(const Kernels& kernels, const Layer& layer, const Tensor& weights) {
   const bool has_bytes = is_byte(layer.in.format) ? is_byte(layer.out.format) : layer.input_scales != nullptr;
   return kernels.to_unsigned != nullptr && has_bytes && fits_a_byte(weights);
 }
@@ -58,7 +58,7 @@ Convolution::Convolution(Layer layer, Value* in, Value* out)
 }
 
 Status Convolution::prepare(const Setup& setup) {
-  if (goes_by_quads(setup.kernels, layer_, setup.partition.graph().tensor(layer_.weights.tensor)))
+  if (uses_byte_dot_products(setup.kernels, layer_, setup.partition.graph().tensor(layer_.weights.tensor)))
     format_ = Format::uint8;
   plan_staging();
   plan_tasks(setup);
@@ -106,7 +106,7 @@ void Convolution::plan_tasks(const Setup& setup) {
   rows = std::max({rows, double{kLeastBandPixels} / width, window.y.span() - 1.0, 1.0});
   int bands = ceil_div(height, static_cast<int>(std::min<double>(rows, height)));
 
-  // Threads take bands, unless the weights are the larger operand: then each reads only its share of those.
+  // Threads split the bands. If the weights are the larger operand they split the columns, so each reads fewer weights.
   panels_ = ceil_div(group_columns_, 2 * setup.kernels.lanes);
   const bool has_few_bands = layer_.batch * bands < kTasksPerThread * threads;
   const bool slices_pay = weight_bytes > height * row_bytes || height <= (threads - 1) * unit;
@@ -127,9 +127,9 @@ void Convolution::plan_tasks(const Setup& setup) {
   const int pieces = is_parallel_ ? std::max(most / slices, 1) : 1;
   for (int slice = 0; slice < slices; ++slice) {
     for (int band = 0; band < layer_.batch * bands; ++band) {
-      const Share its_rows = Share::in_units(unit, height, bands, band % bands);
+      const IndexRange its_rows = IndexRange::in_units(unit, height, bands, band % bands);
       for (int piece = slice * pieces; piece < (slice + 1) * pieces; ++piece)
-        tasks_.push_back({band / bands, its_rows, Share(panels_, slices * pieces, piece), band});
+        tasks_.push_back({band / bands, its_rows, IndexRange(panels_, slices * pieces, piece), band});
     }
   }
 }
@@ -138,7 +138,7 @@ Packing Convolution::choose_packing(const Tensor& weights) const {
   const bool has_few_bits = bit_width(weights.type) <= 4;
   if (layer_.weights.block_size > 0) return has_few_bits ? Packing::int4_blocks : Packing::int8_blocks;
   if (format_ == Format::f32) return Packing::f32;
-  if (format_ == Format::uint8) return Packing::quads;
+  if (format_ == Format::uint8) return Packing::byte_dot;
   if (has_few_bits) return Packing::int4;
   if (layer_.out.format == Format::int16) return Packing::int8;
   // With few pixels, fetching a weight costs more than widening it; the more so from beyond the cache.
@@ -260,11 +260,11 @@ void Convolution::run_pixels(const Kernels& kernels, const std::byte* in, ptrdif
     const int count = std::min(most, pixels - done);
     if (is_staged_) stage(kernels, in, nullptr, done, count, staging);
     const std::byte* from = is_staged_ ? staging : in + done * input_pixel_size();
-    multiply(kernels, {from, 0, first + done, count, out + done * output_pixel_size()}, Share(panels_, 1, 0));
+    multiply(kernels, {from, 0, first + done, count, out + done * output_pixel_size()}, IndexRange(panels_, 1, 0));
   }
 }
 
-void Convolution::multiply(const Kernels& kernels, const Band& band, Share panels) const {
+void Convolution::multiply(const Kernels& kernels, const Band& band, IndexRange panels) const {
   const int width = 2 * kernels.lanes;
   for (ptrdiff_t group = 0; group < layer_.groups; ++group) {
     const int column = static_cast<int>(group * group_columns_) + panels.begin * width;

@@ -23,7 +23,7 @@ struct Layer {
 };
 
 // Whether its input is multiplied as unsigned bytes, four at a time.
-bool goes_by_quads(const Kernels& kernels, const Layer& layer, const Tensor& weights);
+bool uses_byte_dot_products(const Kernels& kernels, const Layer& layer, const Tensor& weights);
 
 inline bool is_identity(const ops::Slide& slide) {
   return slide.taps == 1 && slide.stride == 1 && !meets_padding(slide);
@@ -63,9 +63,9 @@ class Convolution final : public WindowedStep {
 
   struct Task {
     int image;
-    Share rows;    // of the output
-    Share panels;  // of each group
-    int band;      // counted through the batch
+    IndexRange rows;    // of the output
+    IndexRange panels;  // of each group
+    int band;           // counted through the batch
   };
 
   void plan_staging();
@@ -76,7 +76,7 @@ class Convolution final : public WindowedStep {
   void stage(const Kernels& kernels, const std::byte* image, const RunEncoding* runs, int first_row, int rows,
              std::byte* to) const;
   const RunEncoding* runs_from(int image, ptrdiff_t pixel) const;
-  void multiply(const Kernels& kernels, const Band& band, Share panels) const;
+  void multiply(const Kernels& kernels, const Band& band, IndexRange panels) const;
   void run_task(const Workspace& workspace, const Task& task, int thread) const;
 
   Layer layer_;

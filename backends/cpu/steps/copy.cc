@@ -72,7 +72,7 @@ void Copy::run_strided(const Workspace& workspace) const {
     with_known_size(run_size_, [&](auto size) { copy_runs(from, to, block, {run_count, runs.strides}, size); });
   };
   workspace.pool.parallel_for(tasks_, [&](int task, int) {
-    const Share part(rows == 1 ? runs.count : rows, tasks_, task);
+    const IndexRange part(rows == 1 ? runs.count : rows, tasks_, task);
     if (rows == 1) return copy(offsets_at(axes_, part.begin), 1, part.size());
     for_each_block(axes_, part.begin, part.end,
                    [&](int, std::array<ptrdiff_t, 2> at, int count) { copy(at, count, runs.count); });

@@ -36,7 +36,7 @@ class Copy final : public Step {
 
  private:
   void look_for_transposition();
-  [[gnu::noinline]] void run_strided(const Workspace& workspace) const;  // or a plain copy pays for its frame
+  [[gnu::noinline]] void run_strided(const Workspace& workspace) const;  // inlined, it would slow down small copies
 
   Axes axes_;  // in bytes, over runs of `run_size_`
   size_t run_size_;

@@ -33,7 +33,7 @@ Status Depthwise::prepare(const Setup& setup) {
   return {};
 }
 
-void Depthwise::run_row(Rows in, int image, int row, bool with_pair, Share pixels, std::byte* out) const {
+void Depthwise::run_row(Rows in, int image, int row, bool with_pair, IndexRange pixels, std::byte* out) const {
   std::array<const void*, kMaxDepthwiseTaps> rows;
   for (int tap = 0; tap < window.y.taps + (with_pair ? window.y.stride : 0); ++tap) {
     const int y = window.y.at(row, tap);
@@ -66,7 +66,7 @@ void Depthwise::run_row(Rows in, int image, int row, bool with_pair, Share pixel
                     layer_.out_channels);
 }
 
-void Depthwise::run_rows(Rows in, int image, Share rows, Share pixels, std::byte* out) const {
+void Depthwise::run_rows(Rows in, int image, IndexRange rows, IndexRange pixels, std::byte* out) const {
   const int distance = pair_distance(window);
   const bool has_pairs = pair_kernel_ != nullptr;
   for (int r = 0; r < rows.size(); ++r) {
@@ -80,8 +80,8 @@ void Depthwise::run(const Workspace& workspace) const {
   const auto body = [&](int task, int) {
     const int band = task / pieces_, image = band / bands;
     const Rows in{inputs[0]->data + size_t{1} * image * window.y.input * input_row_size(), window.y.input};
-    const Share rows = Share::from(band % bands * band_rows_, band_rows_, window.y.output);
-    run_rows(in, image, rows, Share(window.x.output, pieces_, task % pieces_),
+    const IndexRange rows = IndexRange::from(band % bands * band_rows_, band_rows_, window.y.output);
+    run_rows(in, image, rows, IndexRange(window.x.output, pieces_, task % pieces_),
              output->data + (size_t{1} * image * window.y.output + rows.begin) * output_row_size());
   };
   workspace.pool.parallel_for(layer_.batch * bands * pieces_, body, is_parallel_);

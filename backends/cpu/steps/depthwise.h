@@ -20,7 +20,7 @@ class Depthwise final : public WindowedStep {
   };
 
   // `out` is where the first of the rows begins.
-  void run_rows(Rows in, int image, Share rows, Share pixels, std::byte* out) const;
+  void run_rows(Rows in, int image, IndexRange rows, IndexRange pixels, std::byte* out) const;
 
   // Rows this far apart read the same lines, and are best made together.
   static int pair_distance(const ops::Window& window) { return window.y.dilation; }
@@ -34,7 +34,7 @@ class Depthwise final : public WindowedStep {
   }
 
  private:
-  void run_row(Rows in, int image, int row, bool with_pair, Share pixels, std::byte* out) const;
+  void run_row(Rows in, int image, int row, bool with_pair, IndexRange pixels, std::byte* out) const;
 
   Layer layer_;
   SharedMatrix weights_;

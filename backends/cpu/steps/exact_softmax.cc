@@ -56,7 +56,7 @@ Status ExactSoftmax::prepare(const Setup& setup) {
 }
 
 template <class Byte>
-void ExactSoftmax::run_rows(Share rows) const {
+void ExactSoftmax::run_rows(IndexRange rows) const {
   const ptrdiff_t columns = columns_;
   const int32_t* const powers = powers_.data();
   for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
@@ -78,7 +78,7 @@ void ExactSoftmax::run_rows(Share rows) const {
 
 void ExactSoftmax::run(const Workspace& workspace) const {
   workspace.pool.parallel_for(tasks_, [&](int task, int) {
-    const Share rows(rows_, tasks_, task);
+    const IndexRange rows(rows_, tasks_, task);
     format_ == Format::int8 ? run_rows<int8_t>(rows) : run_rows<uint8_t>(rows);
   });
 }

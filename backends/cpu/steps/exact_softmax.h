@@ -26,7 +26,7 @@ class ExactSoftmax final : public Step {
 
  private:
   template <class Byte>
-  void run_rows(Share rows) const;
+  void run_rows(IndexRange rows) const;
 
   Format format_;
   int columns_;

@@ -14,8 +14,8 @@ struct FilterEnergy {
   // filter ignores. The buffer is empty if that is no channel, or so many that the rest would be a poor sample.
   AlignedBuffer common_gains;
   float bias_energy = 0;  // of the largest window whose products exceed the bias of no filter
-  // A tap or a channel that dwarfs the rest of its filter would spoil the outputs at which it meets zeros, so every
-  // tile is computed directly.
+  // A tap or a channel that is far larger than the rest of its filter ruins the precision where it meets zeros, so
+  // every tile is computed directly.
   bool has_outlier = false;
 };
 

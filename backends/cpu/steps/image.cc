@@ -26,7 +26,7 @@ Status Pool::prepare(const Setup& setup) {
   return {};
 }
 
-void Pool::run_row(int row, Share channels) const {
+void Pool::run_row(int row, IndexRange channels) const {
   const auto& [y, x] = spec_.window;
   const int size = size_of(spec_.in.format);
   const Overlap rows(y, row % y.output);
@@ -72,7 +72,7 @@ void Pool::run(const Workspace& workspace) const {
   constexpr int kLeastChannels = 32;
   const int rows = spec_.batch * spec_.window.y.output;
   const int slices = rows < threads_ ? std::clamp(spec_.channels / kLeastChannels, 1, threads_) : 1;
-  const auto body = [&](int task, int) { run_row(task / slices, Share(spec_.channels, slices, task % slices)); };
+  const auto body = [&](int task, int) { run_row(task / slices, IndexRange(spec_.channels, slices, task % slices)); };
   workspace.pool.parallel_for(rows * slices, body, threads_ > 1);
 }
 
@@ -85,8 +85,8 @@ Status Unpool::prepare(const Setup& setup) {
 Status Unpool::check_indices() const {
   const auto area = static_cast<float>(taps_y_ * taps_x_);
   const std::span taps(inputs[1]->as<const float>(), in_.elements());
-  const auto stray = std::ranges::find_if_not(taps, [=](float tap) { return tap >= 0 && tap < area; });
-  DEPUTY_REQUIRE(stray == taps.end(), "tap {} is outside a window of {} by {}", *stray, taps_y_, taps_x_);
+  const auto outside = std::ranges::find_if_not(taps, [=](float tap) { return tap >= 0 && tap < area; });
+  DEPUTY_REQUIRE(outside == taps.end(), "tap {} is outside a window of {} by {}", *outside, taps_y_, taps_x_);
   return {};
 }
 

@@ -28,9 +28,9 @@ class Pool final : public Step {
 
   Pool(const Spec& spec, Value* in, Value* out) : Step({in}, out), spec_(spec) {}
 
-  // A scale a little too large breaks ties as the reference does, and moves no other mean of so few bytes past one.
+  // A slightly enlarged scale rounds ties as the reference does. In a window this small it changes no other mean.
   static bool averages_exactly(Format format, double area) { return is_byte(format) && area <= 1024; }
-  // With Spec::divides. Up to here, a quotient that is no tie is a float's step or more from one.
+  // The limit for Spec::divides. Up to this area, a float can tell every quotient from a tie.
   static bool divides_exactly(Format format, double area) { return is_byte(format) && area <= 32768; }
 
   // Past this many, a sum of integers could overflow.
@@ -41,7 +41,7 @@ class Pool final : public Step {
   void run(const Workspace& workspace) const override;
 
  private:
-  void run_row(int row, Share channels) const;
+  void run_row(int row, IndexRange channels) const;
 
   Spec spec_;
   PoolKernel kernel_ = nullptr;

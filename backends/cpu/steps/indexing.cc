@@ -81,7 +81,7 @@ Status Select::prepare(const Setup& setup) {
 void Select::run(const Workspace& workspace) const {
   const size_t size = output->size / inputs[0]->size;
   workspace.pool.parallel_for(tasks_, [&](int task, int) {
-    const Share part(static_cast<int64_t>(inputs[0]->size), tasks_, task);
+    const IndexRange part(static_cast<int64_t>(inputs[0]->size), tasks_, task);
     const auto choice = [&](const Value* value) {
       const bool varies = value->size == output->size;
       return MapOperand{value->data + (varies ? part.begin * size : 0), 0, varies};

@@ -97,10 +97,10 @@ void Map::run(const Workspace& workspace) const {
   const int rows = iterations(axes_) / columns();
   workspace.pool.parallel_for(tasks_, [&](int task, int) {
     if (rows == 1) {
-      const Share part(columns(), tasks_, task);
+      const IndexRange part(columns(), tasks_, task);
       return run_block(offsets_at(axes_, part.begin), part.begin, 1, part.size());
     }
-    const Share part(rows, tasks_, task);
+    const IndexRange part(rows, tasks_, task);
     for_each_block(axes_, part.begin, part.end, [&](int row, std::array<ptrdiff_t, 2> offsets, int count) {
       run_block(offsets, ptrdiff_t{row} * columns(), count, columns());
     });

@@ -8,7 +8,8 @@ Status Matrix::pack(const Setup& setup) {
   is_integer_ = first.type == ElementType::int8;
   columns_ = first.shape[0] * static_cast<int>(tensors_.size());
   depth_ = first.shape[1];
-  packed_ = DEPUTY_TRY(share_packed(setup, tensors_, Recipe(&pack_stack), [&] { return pack_stack(setup, tensors_); }));
+  packed_ =
+      DEPUTY_TRY(share_packed(setup, tensors_, PackingKey(&pack_stack), [&] { return pack_stack(setup, tensors_); }));
   kernel_ =
       is_integer_ ? setup.kernels.gemm(Packing::int8, Format::int32) : setup.kernels.gemm(Packing::f32, Format::f32);
   static constexpr int32_t kOneSegment = 0;

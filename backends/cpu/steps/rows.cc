@@ -11,16 +11,17 @@ Status RowStep::prepare(const Setup& setup) {
 }
 
 void RowStep::run(const Workspace& workspace) const {
-  workspace.pool.parallel_for(tasks_, [&](int task, int) { run_rows(workspace.kernels, Share(rows_, tasks_, task)); });
+  workspace.pool.parallel_for(tasks_,
+                              [&](int task, int) { run_rows(workspace.kernels, IndexRange(rows_, tasks_, task)); });
 }
 
-void Softmax::run_rows(const Kernels& kernels, Share rows) const {
+void Softmax::run_rows(const Kernels& kernels, IndexRange rows) const {
   const float factor = inputs.size() > 1 ? *inputs[1]->as<float>() : 1;
   kernels.softmax({input_row(rows.begin), rows.size(), columns_, factor, beta_,
                    output->as<float>() + ptrdiff_t{rows.begin} * columns_});
 }
 
-void RowSum::run_rows(const Kernels& kernels, Share rows) const {
+void RowSum::run_rows(const Kernels& kernels, IndexRange rows) const {
   const int divisor = averages_ ? columns_ : 1;
   for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
     const float* in = input_row(row);
@@ -31,7 +32,7 @@ void RowSum::run_rows(const Kernels& kernels, Share rows) const {
   }
 }
 
-void UnitLength::run_rows(const Kernels& kernels, Share rows) const {
+void UnitLength::run_rows(const Kernels& kernels, IndexRange rows) const {
   const RowDotsKernel dot = kernels.row_dots(Format::f32);
   for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
     const float* in = input_row(row);
@@ -51,7 +52,7 @@ void UnitLength::run_rows(const Kernels& kernels, Share rows) const {
   }
 }
 
-void ExtremeIndex::run_rows(const Kernels& kernels, Share rows) const {
+void ExtremeIndex::run_rows(const Kernels& kernels, IndexRange rows) const {
   for (ptrdiff_t row = rows.begin; row < rows.end; ++row) {
     const int index = kernels.index_of_largest(input_row(row), sign_, columns_);
     if (is_wide_) {
@@ -62,12 +63,12 @@ void ExtremeIndex::run_rows(const Kernels& kernels, Share rows) const {
   }
 }
 
-void Magnitudes::run_rows(const Kernels& kernels, Share rows) const {
+void Magnitudes::run_rows(const Kernels& kernels, IndexRange rows) const {
   for (ptrdiff_t row = rows.begin; row < rows.end; ++row)
     kernels.magnitudes(input_row(row), output->as<float>() + row * (columns_ / 2), columns_ / 2);
 }
 
-void DynamicQuantize::run_rows(const Kernels& kernels, Share rows) const {
+void DynamicQuantize::run_rows(const Kernels& kernels, IndexRange rows) const {
   for (ptrdiff_t row = rows.begin; row < rows.end; ++row) run_row(kernels, input_row(row), row);
 }
 

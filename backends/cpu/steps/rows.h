@@ -15,7 +15,7 @@ class RowStep : public Step {
 
  protected:
   virtual double cycles_per_element() const = 0;
-  virtual void run_rows(const Kernels& kernels, Share rows) const = 0;
+  virtual void run_rows(const Kernels& kernels, IndexRange rows) const = 0;
   const float* input_row(ptrdiff_t row) const { return inputs[0]->as<float>() + row * columns_; }
 
   int columns_;
@@ -33,7 +33,7 @@ class Softmax final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 1; }
-  void run_rows(const Kernels& kernels, Share rows) const override;
+  void run_rows(const Kernels& kernels, IndexRange rows) const override;
 
   float beta_;
 };
@@ -45,7 +45,7 @@ class RowSum final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 0.2; }
-  void run_rows(const Kernels& kernels, Share rows) const override;
+  void run_rows(const Kernels& kernels, IndexRange rows) const override;
 
   bool averages_;
 };
@@ -58,7 +58,7 @@ class UnitLength final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 0.7; }
-  void run_rows(const Kernels& kernels, Share rows) const override;
+  void run_rows(const Kernels& kernels, IndexRange rows) const override;
 
   float shortest_;
 };
@@ -72,7 +72,7 @@ class ExtremeIndex final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 1; }
-  void run_rows(const Kernels& kernels, Share rows) const override;
+  void run_rows(const Kernels& kernels, IndexRange rows) const override;
 
   float sign_;
   bool is_wide_;
@@ -86,7 +86,7 @@ class Magnitudes final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 0.5; }
-  void run_rows(const Kernels& kernels, Share rows) const override;
+  void run_rows(const Kernels& kernels, IndexRange rows) const override;
 };
 
 // The first half of a dynamic-range layer: quantizes each row to 8 bits over its own range, as TFLite does. Gives
@@ -101,7 +101,7 @@ class DynamicQuantize final : public RowStep {
 
  private:
   double cycles_per_element() const override { return 0.7; }
-  void run_rows(const Kernels& kernels, Share rows) const override;
+  void run_rows(const Kernels& kernels, IndexRange rows) const override;
   void run_row(const Kernels& kernels, const float* in, ptrdiff_t row) const;
 
   bool asymmetric_;

@@ -8,63 +8,63 @@
 namespace deputy::cpu {
 namespace {
 
-// The matrices that some program still has.
-class Shelf {
+// The packed matrices that some program still uses.
+class WeightCache {
  public:
-  static Shelf& common() {
-    return immortal([] { return Shelf(); });
+  static WeightCache& instance() {
+    return immortal([] { return WeightCache(); });
   }
 
-  SharedMatrix find(const Recipe& recipe) {
+  SharedMatrix find(const PackingKey& key) {
     const std::lock_guard lock(process_mutex());
-    const auto found = matrices_.find(recipe);
+    const auto found = matrices_.find(key);
     return found != matrices_.end() ? found->second.lock() : nullptr;
   }
 
-  void put(const Recipe& recipe, const SharedMatrix& matrix) {
+  void put(const PackingKey& key, const SharedMatrix& matrix) {
     const std::lock_guard lock(process_mutex());
-    matrices_[recipe] = matrix;
+    matrices_[key] = matrix;
   }
 
   // Two threads may have packed at once, and the other's copy stays.
-  void forget_if_unused(const Recipe& recipe) {
+  void forget_if_unused(const PackingKey& key) {
     const std::lock_guard lock(process_mutex());
-    const auto found = matrices_.find(recipe);
+    const auto found = matrices_.find(key);
     if (found != matrices_.end() && found->second.expired()) matrices_.erase(found);
   }
 
  private:
-  std::map<Recipe, std::weak_ptr<const PackedMatrix>> matrices_;
+  std::map<PackingKey, std::weak_ptr<const PackedMatrix>> matrices_;
 };
 
 struct Holder {
   std::shared_ptr<BufferPool> memory;
   PackedMatrix matrix;
-  std::optional<Recipe> recipe;
+  std::optional<PackingKey> key;
 
   ~Holder() {
-    if (recipe) Shelf::common().forget_if_unused(*recipe);
+    if (key) WeightCache::instance().forget_if_unused(*key);
   }
 };
 
 }  // namespace
 
-Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> constants, std::optional<Recipe> recipe,
+Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> constants, std::optional<PackingKey> key,
                                   const std::function<Result<PackedMatrix>()>& pack) {
-  if (recipe) recipe->add(setup.kernels.lanes);
+  if (key) key->add(setup.kernels.lanes);
   for (const int tensor : constants) {
     const void* identity = tensor != kAbsent ? setup.partition.graph().identity(tensor) : nullptr;
-    if (tensor != kAbsent && identity == nullptr) recipe.reset();
-    if (recipe) recipe->add(identity);
+    if (tensor != kAbsent && identity == nullptr) key.reset();
+    if (key) key->add(identity);
   }
 
-  Shelf& shelf = Shelf::common();
-  SharedMatrix matrix = recipe ? shelf.find(*recipe) : nullptr;
+  WeightCache& cache = WeightCache::instance();
+  SharedMatrix matrix = key ? cache.find(*key) : nullptr;
   if (matrix == nullptr) {
     PackedMatrix packed = DEPUTY_TRY(pack());
-    const std::shared_ptr<const Holder> holder(new Holder{setup.memory, std::move(packed), std::move(recipe)});
+    const std::shared_ptr<const Holder> holder(new Holder{setup.memory, std::move(packed), std::move(key)});
     matrix = {holder, &holder->matrix};
-    if (holder->recipe) shelf.put(*holder->recipe, matrix);
+    if (holder->key) cache.put(*holder->key, matrix);
   }
   for (const int tensor : constants) {
     if (tensor != kAbsent) setup.release(tensor);

@@ -8,11 +8,11 @@ namespace deputy::cpu {
 
 using SharedMatrix = std::shared_ptr<const PackedMatrix>;
 
-// All that decides the packed bytes, but for the constants.
-class Recipe {
+// The key of the weight cache. It holds every parameter that affects the packed bytes.
+class PackingKey {
  public:
   template <class... Parts>
-  explicit Recipe(const Parts&... parts) {
+  explicit PackingKey(const Parts&... parts) {
     (add(parts), ...);
   }
 
@@ -22,26 +22,26 @@ class Recipe {
     bytes_.append(reinterpret_cast<const char*>(&part), sizeof part);
   }
 
-  auto operator<=>(const Recipe&) const = default;
+  auto operator<=>(const PackingKey&) const = default;
 
  private:
   std::string bytes_;
 };
 
-// Calls `pack`, unless a living program has its result, and gives the constants back to the host. Without a recipe
+// Calls `pack`, unless a living program has its result, and gives the constants back to the host. Without a key
 // nothing is shared.
-Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> constants, std::optional<Recipe> recipe,
+Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> constants, std::optional<PackingKey> key,
                                   const std::function<Result<PackedMatrix>()>& pack);
 
 // The same for pack(setup, weights, how...).
 template <class Pack, class... How>
 Result<SharedMatrix> pack_once(Pack* pack, const Setup& setup, const Weights& weights, const How&... how) {
-  std::optional<Recipe> recipe;
+  std::optional<PackingKey> key;
   if (!weights.index)
-    recipe.emplace(pack, weights.channels, weights.rescaling, weights.block_size, weights.has_taps_last, how...);
+    key.emplace(pack, weights.channels, weights.rescaling, weights.block_size, weights.has_taps_last, how...);
   const auto& blocks = setup.partition.graph().tensor(weights.tensor).quantization.blocks;
   const std::array constants{weights.tensor, weights.dequantized, weights.bias, blocks ? blocks->scales : kAbsent};
-  return share_packed(setup, constants, std::move(recipe), [&] { return pack(setup, weights, how...); });
+  return share_packed(setup, constants, std::move(key), [&] { return pack(setup, weights, how...); });
 }
 
 }  // namespace deputy::cpu

@@ -25,7 +25,8 @@ Status Svdf::prepare(const Setup& setup) {
   return {};
 }
 
-// One move ages all filters. What it pushes from one filter into the one before, the new features overwrite.
+// One move shifts the history of all filters by a step. The values that cross into the previous filter are then
+// overwritten by the new features.
 template <class T>
 T* Svdf::remember(int batch, const std::byte* features) const {
   const ptrdiff_t filters = spec_.filters;

@@ -6,8 +6,8 @@ namespace deputy::cpu {
 
 // The k largest floats of each row in falling order, with their int32 indices as the side output.
 //
-// A heap would mispredict a branch for every value that enters it. Instead the row is dealt into 2k groups. The kth
-// largest of their maxima is a bar that at least k values reach and seldom many more, and only those are sorted.
+// A heap would mispredict a branch for every value that enters it. Instead the row is split into 2k groups. The kth
+// largest of their maxima is a threshold that at least k values reach and seldom many more, and only those are sorted.
 class TopK final : public Step {
  public:
   TopK(Value* in, int width, int k, Value* values, Value* indices) : Step({in}, values), width_(width), k_(k) {

@@ -154,7 +154,7 @@ class Panels {
 
   // The same for a matrix [column, depth] of floats or bytes. A float, a pair or a quad is moved as four bytes.
   bool can_transpose() const {
-    return layout_.packing <= Packing::quads && layout_.segment_length >= std::max(4 * pair(), 8);
+    return layout_.packing <= Packing::byte_dot && layout_.segment_length >= std::max(4 * pair(), 8);
   }
 
   template <class Wide, class T>
@@ -198,7 +198,7 @@ class Panels {
 
  private:
   bool has_nibbles() const { return layout_.packing == Packing::int4 || layout_.packing == Packing::int4_blocks; }
-  int pair() const { return layout_.packing == Packing::quads ? 4 : has_integer_sums() ? 2 : 1; }
+  int pair() const { return layout_.packing == Packing::byte_dot ? 4 : has_integer_sums() ? 2 : 1; }
   ptrdiff_t header() const { return has_blocks() ? width_ * ptrdiff_t{sizeof(float)} : 0; }
   ptrdiff_t segment_stride(const PackedMatrix& packed) const {
     return header() + packed.segment_length / pair() * packed.depth_stride;
@@ -253,8 +253,9 @@ void fill_columns(const PackedMatrix& packed, const Source& source, int groups, 
   }
 }
 
-// An unsigned input adds its zero times these to the results. Where that is known, it comes off the bias, modulo 2^32.
-Status sum_quads(const Setup& setup, PackedMatrix& packed, Encoding in) {
+// An unsigned input adds its zero point times each column's sum to the results. If the zero point is known now, that
+// term is subtracted from the bias, modulo 2^32.
+Status sum_byte_columns(const Setup& setup, PackedMatrix& packed, Encoding in) {
   packed.column_sums = DEPUTY_TRY(setup.memory->allocate(packed.bias.size()));
   const ptrdiff_t columns = static_cast<ptrdiff_t>(packed.bias.size() / sizeof(int32_t)),
                   width = packed.depth_stride / 4;
@@ -290,7 +291,7 @@ void fill_planes(const PackedMatrix& packed, int columns, int depth, Values valu
           for (int tap = 0; tap < 9 && column < columns && at < depth; ++tap)
             taps[tap].of[i] = static_cast<T>(values[(column * 9 + tap) * depth + at] - zero_point);
         }
-        spread_filter<Tile>(
+        transform_filter<Tile>(
             taps, [&](int plane, const Taps<T>& some) { std::memcpy(to + plane * plane_stride, &some, sizeof some); });
       }
     }
@@ -314,7 +315,7 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
       using Wide = std::conditional_t<std::is_same_v<decltype(values), const float*>, float, int16_t>;
       if (!weights.index && panels.can_transpose()) {
         if constexpr (std::is_same_v<decltype(values), const int8_t*>) {
-          if (layout.packing == Packing::quads)
+          if (layout.packing == Packing::byte_dot)
             return panels.fill_by_transposing<int8_t>(setup.kernels, packed, values, 0);
         }
         return panels.fill_by_transposing<Wide>(setup.kernels, packed, values, zero_point);
@@ -329,7 +330,7 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
   if (panels.has_blocks()) panels.fill_block_scales(packed, source);
 
   fill_columns(packed, source, layout.groups, layout.columns, in, out);
-  if (layout.packing == Packing::quads) DEPUTY_TRY(sum_quads(setup, packed, in));
+  if (layout.packing == Packing::byte_dot) DEPUTY_TRY(sum_byte_columns(setup, packed, in));
   packed.exact = DEPUTY_TRY(source.exact_table(layout.groups, layout.columns, packed.padded_columns, in, out));
   return packed;
 }

@@ -52,7 +52,7 @@ struct PackedMatrix {
   AlignedBuffer bias;  // these four have `padded_columns` for each group
   AlignedBuffer high_bias;
   AlignedBuffer scales;
-  AlignedBuffer column_sums;  // with Packing::quads
+  AlignedBuffer column_sums;  // with Packing::byte_dot
   ExactTable exact;
   int padded_columns = 0;
   int segment_length = 0;  // rounded up to whole pairs or quads
@@ -62,7 +62,7 @@ struct PackedMatrix {
   FilterEnergy energy;  // with Winograd's planes of floats
 };
 
-// What stands for zero once bytes have been made unsigned, for Packing::quads.
+// What stands for zero once bytes have been made unsigned, for Packing::byte_dot.
 inline int unsigned_zero(Encoding in) { return in.zero_point + (in.format == Format::int8 ? 128 : 0); }
 
 // Steps call these through shared_weights.h. A depthwise layer has all but its exact factors in `panels`.

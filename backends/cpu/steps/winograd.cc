@@ -26,7 +26,7 @@ int Winograd::best_tile(const Layer& layer) {
     return 0;
 
   // Costs count products. A transform costs about this many for each channel of each plane.
-  const double spreading = 6, gathering = is_integer ? 12 : 8;
+  const double input_cost = 6, output_cost = is_integer ? 12 : 8;
   const double pairs = double{1} * layer.in_channels * layer.out_channels;
   double least = 0.8 * 9 * pairs * layer.batch * layer.window.y.output * layer.window.x.output;
   int best = 0;
@@ -39,7 +39,7 @@ int Winograd::best_tile(const Layer& layer) {
     if (is_integer && (tile == 4 || (streams && tiles <= kStreamingTiles))) continue;
     const double cost =
         planes * (std::max<double>(tiles, streams ? kStreamingTiles : kTileRows) * pairs +
-                  tiles * (spreading * std::max(layer.in_channels, 16) + gathering * layer.out_channels));
+                  tiles * (input_cost * std::max(layer.in_channels, 16) + output_cost * layer.out_channels));
     if (cost < least) least = cost, best = tile;
   }
   return best;
@@ -70,7 +70,7 @@ Status Winograd::prepare(const Setup& setup) {
   for (int tile = 0; tile < block_; ++tile) row_offsets_.push_back(tile * depth);
   in_plane_ = ptrdiff_t{block_} * depth + line / size_of(format_);
   out_plane_ = ptrdiff_t{block_} * packed_->padded_columns + line / 4;
-  spread_at_ = scratch_.add(planes() * in_plane_ * size_of(format_));
+  transformed_at_ = scratch_.add(planes() * in_plane_ * size_of(format_));
   products_at_ = scratch_.add(planes() * out_plane_ * 4);
   staging_at_ = scratch_.add(static_cast<size_t>(planes()) * layer_.in_channels * size_of(layer_.in.format));
   if (filters_ != nullptr) panel_at_ = scratch_.add(size_t{9} * layer_.in_channels * panel_width_ * sizeof(float));
@@ -126,22 +126,22 @@ Winograd::Patch Winograd::patch_at(Corner corner, std::byte* staging) const {
   return {staging, ptrdiff_t{size} * layer_.in_channels};
 }
 
-bool Winograd::spread(Corner corner, std::byte* planes, std::byte* staging) const {
+bool Winograd::transform_input(Corner corner, std::byte* planes, std::byte* staging) const {
   const Patch patch = patch_at(corner, staging);
-  return kernels_.spread({.in = patch.data,
-                          .row_stride = patch.row_stride,
-                          .channels = layer_.in_channels,
-                          .zero_point = layer_.in.zero_point,
-                          .planes = planes,
-                          .plane_stride = in_plane_,
-                          .gains = packed_->energy.gains.as<float>(),
-                          .common_gains = packed_->energy.common_gains.as<float>(),
-                          .bias_energy = packed_->energy.bias_energy,
-                          .rows = std::min(tile_, window.y.output - corner.y),
-                          .columns = std::min(tile_, window.x.output - corner.x)});
+  return kernels_.transform_input({.in = patch.data,
+                                   .row_stride = patch.row_stride,
+                                   .channels = layer_.in_channels,
+                                   .zero_point = layer_.in.zero_point,
+                                   .planes = planes,
+                                   .plane_stride = in_plane_,
+                                   .gains = packed_->energy.gains.as<float>(),
+                                   .common_gains = packed_->energy.common_gains.as<float>(),
+                                   .bias_energy = packed_->energy.bias_energy,
+                                   .rows = std::min(tile_, window.y.output - corner.y),
+                                   .columns = std::min(tile_, window.x.output - corner.x)});
 }
 
-void Winograd::multiply_planes(int tiles, Share panels, int columns, std::byte* scratch) const {
+void Winograd::multiply_planes(int tiles, IndexRange panels, int columns, std::byte* scratch) const {
   constexpr int32_t kOneSegment = 0;
   const int size = size_of(format_), all_panels = packed_->padded_columns / panel_width_;
   GemmArgs args{.row_offsets = row_offsets_.data(),
@@ -156,7 +156,7 @@ void Winograd::multiply_planes(int tiles, Share panels, int columns, std::byte* 
                 .clamp = Encoding().clamp(),
                 .out_stride = packed_->padded_columns};
   for (ptrdiff_t plane = 0; plane < planes(); ++plane) {
-    args.a = scratch + spread_at_ + plane * in_plane_ * size;
+    args.a = scratch + transformed_at_ + plane * in_plane_ * size;
     args.b = packed_->panels.data() + (plane * all_panels + panels.begin) * packed_->panel_stride * size;
     args.out = scratch + products_at_ + plane * out_plane_ * 4;
     gemm_(args);
@@ -175,7 +175,7 @@ void Winograd::pack_panel(int column, int columns, float* panel) const {
   }
 }
 
-// Writes what gathering the tile would, with a matrix product for each of its rows and each panel.
+// Writes what the output transform would, with a matrix product for each of its rows and each panel.
 void Winograd::convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* scratch) const {
   const Patch patch = patch_at(corner, scratch + staging_at_);
   const int32_t pixel = layer_.in_channels, line = static_cast<int32_t>(patch.row_stride);
@@ -207,7 +207,8 @@ void Winograd::convolve_directly(Corner corner, const TileArgs& tile, int column
   }
 }
 
-void Winograd::gather(Share tiles, const bool* has_outlier, int column, int columns, std::byte* scratch) const {
+void Winograd::transform_output(IndexRange tiles, const bool* has_outlier, int column, int columns,
+                                std::byte* scratch) const {
   const std::byte* planes = scratch + products_at_;
   const ptrdiff_t channels = layer_.out_channels, width = window.x.output, size = size_of(layer_.out.format);
   TileArgs args{.plane_stride = out_plane_,
@@ -234,7 +235,7 @@ void Winograd::gather(Share tiles, const bool* has_outlier, int column, int colu
       if (has_outlier[tile - tiles.begin]) {
         convolve_directly(corner_of(tile), args, column, scratch);
       } else {
-        kernels_.gather(args);
+        kernels_.transform_output(args);
       }
     }
     for (ptrdiff_t row = first; row < first + args.rows * width; row += width)
@@ -243,21 +244,21 @@ void Winograd::gather(Share tiles, const bool* has_outlier, int column, int colu
 }
 
 void Winograd::run_task(int task, std::byte* scratch) const {
-  const Share tiles = Share::in_units(kTileRows, tiles_, blocks_, task % blocks_);
+  const IndexRange tiles = IndexRange::in_units(kTileRows, tiles_, blocks_, task % blocks_);
   std::array<bool, kMostTilesInBlock> has_outlier;
   bool needs_planes = false;
   for (int tile = 0; tile < tiles.size(); ++tile) {
-    std::byte* const planes = scratch + spread_at_ + ptrdiff_t{row_offsets_[tile]} * size_of(format_);
+    std::byte* const planes = scratch + transformed_at_ + ptrdiff_t{row_offsets_[tile]} * size_of(format_);
     has_outlier[tile] =
-        packed_->energy.has_outlier || spread(corner_of(tiles.begin + tile), planes, scratch + staging_at_);
+        packed_->energy.has_outlier || transform_input(corner_of(tiles.begin + tile), planes, scratch + staging_at_);
     needs_planes |= !has_outlier[tile];
   }
 
-  const Share panels(packed_->padded_columns / panel_width_, slices_, task / blocks_);
+  const IndexRange panels(packed_->padded_columns / panel_width_, slices_, task / blocks_);
   const int column = panels.begin * panel_width_;
   const int columns = std::min(panels.end * panel_width_, layer_.out_channels) - column;
   if (needs_planes) multiply_planes(tiles.size(), panels, columns, scratch);
-  gather(tiles, has_outlier.data(), column, columns, scratch);
+  transform_output(tiles, has_outlier.data(), column, columns, scratch);
 }
 
 void Winograd::run(const Workspace& workspace) const {

@@ -6,7 +6,9 @@ namespace deputy::cpu {
 
 // A dense 3 x 3 convolution with a stride of 1, in the fewer products of kernels/winograd.h.
 //
-// A task takes a block of tiles: it spreads their patches, does a matrix product for each plane, and gathers the tiles.
+// A task takes a block of tiles: it transforms their patches, does a matrix product for each plane, and transforms the
+// products back into tiles.
+//
 // A tile whose patch has an outlier is computed directly instead. That depends on its patch alone, and so not on how
 // the threads share the tiles.
 class Winograd final : public WindowedStep {
@@ -40,17 +42,18 @@ class Winograd final : public WindowedStep {
   Corner corner_of(int tile) const;
   void plan_tasks(const Setup& setup);
   Patch patch_at(Corner corner, std::byte* staging) const;
-  bool spread(Corner corner, std::byte* planes, std::byte* staging) const;  // returns whether it met an outlier
-  void multiply_planes(int tiles, Share panels, int columns, std::byte* scratch) const;
+  // Returns whether the patch has an outlier.
+  bool transform_input(Corner corner, std::byte* planes, std::byte* staging) const;
+  void multiply_planes(int tiles, IndexRange panels, int columns, std::byte* scratch) const;
   void pack_panel(int column, int columns, float* panel) const;
   void convolve_directly(Corner corner, const TileArgs& tile, int column, std::byte* scratch) const;
-  void gather(Share tiles, const bool* has_outlier, int column, int columns, std::byte* scratch) const;
+  void transform_output(IndexRange tiles, const bool* has_outlier, int column, int columns, std::byte* scratch) const;
   void run_task(int task, std::byte* scratch) const;
 
   Layer layer_;
   int tile_;
   const Value* filters_;
-  Format format_;  // of the spread patches
+  Format format_;  // of the transformed patches
   int tiles_y_ = 0;
   int tiles_x_ = 0;
   int tiles_ = 0;
@@ -63,7 +66,7 @@ class Winograd final : public WindowedStep {
   ptrdiff_t in_plane_ = 0;  // elements from one plane to the next
   ptrdiff_t out_plane_ = 0;
   ScratchLayout scratch_;
-  size_t spread_at_ = 0;
+  size_t transformed_at_ = 0;
   size_t products_at_ = 0;
   size_t staging_at_ = 0;
   size_t panel_at_ = 0;

@@ -16,8 +16,8 @@ struct Taps {
 
 // Integers come out doubled.
 template <int Tile, class T>
-std::array<Taps<T>, patch_size(Tile)> spread_filter_line(const Taps<T>& first, const Taps<T>& second,
-                                                         const Taps<T>& third) {
+std::array<Taps<T>, patch_size(Tile)> transform_filter_line(const Taps<T>& first, const Taps<T>& second,
+                                                            const Taps<T>& third) {
   std::array<Taps<T>, patch_size(Tile)> points;
   for (int i = 0; i < Taps<T>::kCount; ++i) {
     const T a = first.of[i], b = second.of[i], c = third.of[i];
@@ -43,12 +43,12 @@ std::array<Taps<T>, patch_size(Tile)> spread_filter_line(const Taps<T>& first, c
 
 // Calls put(plane, taps) for each plane, in the kernels' numbering.
 template <int Tile, class T, class Put>
-void spread_filter(const std::array<Taps<T>, 9>& taps, const Put& put) {
+void transform_filter(const std::array<Taps<T>, 9>& taps, const Put& put) {
   constexpr int kSize = patch_size(Tile);
-  const auto row = [&](int y) { return spread_filter_line<Tile>(taps[3 * y], taps[3 * y + 1], taps[3 * y + 2]); };
+  const auto row = [&](int y) { return transform_filter_line<Tile>(taps[3 * y], taps[3 * y + 1], taps[3 * y + 2]); };
   const auto top = row(0), middle = row(1), bottom = row(2);
   for (int x = 0; x < kSize; ++x) {
-    const auto column = spread_filter_line<Tile>(top[x], middle[x], bottom[x]);
+    const auto column = transform_filter_line<Tile>(top[x], middle[x], bottom[x]);
     for (int y = 0; y < kSize; ++y) put(x * kSize + y, column[y]);
   }
 }

@@ -34,7 +34,7 @@ deputy_add_library(gpu
   SOURCES
     backend.cc cache.cc driver_process.cc fusion.cc launches.cc memory.cc program.cc step.cc
     lowering/copies.cc lowering/elementwise.cc lowering/encoding.cc lowering/image.cc lowering/indexing.cc
-    lowering/layers.cc lowering/links.cc lowering/lowering.cc lowering/movement.cc lowering/reduction.cc
+    lowering/layers.cc lowering/post_ops.cc lowering/lowering.cc lowering/movement.cc lowering/reduction.cc
     lowering/tiling.cc lowering/weights.cc
   PUBLIC Deputy::common)
 target_compile_options(deputy_gpu PRIVATE -O1)  # it runs once for a model, but for the packing of weights

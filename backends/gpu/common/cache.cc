@@ -11,7 +11,7 @@ KernelCache::KernelCache(const std::string& where, std::string compiler)
     : files_(kernels, where), compiler_(std::move(compiler)) {}
 
 std::string KernelCache::key_for(const Variant& variant, Bytes code) const {
-  const std::string facts = format("{} {} {}", compiler_, digest_of(code), join(variant.knobs));
+  const std::string facts = format("{} {} {}", compiler_, digest_of(code), join(variant.spec_constants));
   return digest_of(std::as_bytes(std::span(facts)));
 }
 

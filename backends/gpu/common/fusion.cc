@@ -8,8 +8,8 @@
 namespace deputy::gpu {
 namespace {
 
-bool is_dense(const Link& link, const Step& step) {
-  return link.operand != nullptr && link.broadcast.run == step.result->count;
+bool is_dense(const PostOp& post_op, const Step& step) {
+  return post_op.operand != nullptr && post_op.broadcast.run == step.result->count;
 }
 
 // The same function, with the operand as what flows through the chain.
@@ -30,16 +30,16 @@ class Fuser {
     }
   }
 
-  // f(g(x), x), as in swish: x need not be stored, since the chain remembers it for one link.
+  // f(g(x), x), as in swish: x need not be stored, since the chain remembers it for one post-op.
   bool close_gate(Step& map) {
     Step* gate = private_writer(map.first);
     if (gate == nullptr || gate->variant.kernel != Kernel::map || gate->chain.size() != 1 || map.chain.size() != 1)
       return false;
-    Link& link = map.chain[0];
-    if (link.operand != gate->first || !is_dense(link, map)) return false;
-    --readers_[link.operand];
-    link.operand = nullptr;
-    link.takes_earlier_input = true;
+    PostOp& post_op = map.chain[0];
+    if (post_op.operand != gate->first || !is_dense(post_op, map)) return false;
+    --readers_[post_op.operand];
+    post_op.operand = nullptr;
+    post_op.takes_earlier_input = true;
     merge(*gate, map);
     return true;
   }

@@ -24,13 +24,13 @@ inline const char* name_of(Kernel kernel) {
 
 #define CONSTANT inline constexpr
 #define STRUCT(name) struct alignas(16) name
-#define KNOB(id, name) inline constexpr int name = id
+#define SPEC_CONSTANT(id, name) inline constexpr int name = id
 #include "deputy/gpu/kernels/interface.kernel"
 #undef CONSTANT
 #undef STRUCT
-#undef KNOB
+#undef SPEC_CONSTANT
 
-inline constexpr int kKnobs = TILE_DEPTH_QUADS + 1;
+inline constexpr int kSpecConstants = TILE_DEPTH_QUADS + 1;
 inline constexpr int kQuadBytes = 16;
 
 // A kernel's buffers.
@@ -39,7 +39,7 @@ enum Slot { kResult, kFirst, kSecond, kTable, kOperand0, kSlots = kOperand0 + kS
 // What a driver compiles.
 struct Variant {
   Kernel kernel{};
-  std::array<int32_t, kKnobs> knobs{};
+  std::array<int32_t, kSpecConstants> spec_constants{};
 
   auto operator<=>(const Variant&) const = default;
 };

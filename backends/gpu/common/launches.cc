@@ -5,11 +5,11 @@
 namespace deputy::gpu {
 namespace {
 
-int source_for(const Link& link, const Step& step) {
-  if (link.operand == nullptr) return link.takes_earlier_input ? kEarlierInput : kImmediate;
-  const auto& [skip, count, run] = link.broadcast;
+int source_for(const PostOp& post_op, const Step& step) {
+  if (post_op.operand == nullptr) return post_op.takes_earlier_input ? kEarlierInput : kImmediate;
+  const auto& [skip, count, run] = post_op.broadcast;
   if (count * run == 1) return kSplat;
-  if (step.variant.knobs[RESULT_IN_QUADS] == 0) return kScattered;
+  if (step.variant.spec_constants[RESULT_IN_QUADS] == 0) return kScattered;
   if (run == step.result->count) return kDense;
   if (run % 4 == 0) return kRuns;
   return run == 1 && skip % 4 == 0 ? kSplat : kScattered;
@@ -21,15 +21,16 @@ Launch launch_for(const Step& step, const std::function<Slice(const Value*)>& sl
   for (int slot = 0; slot < kSlots; ++slot) {
     if (values[slot] == nullptr) continue;
     launch.slices[slot] = slice_of(values[slot]);
-    launch.variant.knobs[RESULT_TYPE + slot] = values[slot]->type;
+    launch.variant.spec_constants[RESULT_TYPE + slot] = values[slot]->type;
   }
   const std::array stages{&launch.common.stage0, &launch.common.stage1, &launch.common.stage2};
   for (size_t i = 0; i < step.chain.size(); ++i) {
-    const Link& link = step.chain[i];
-    *stages[i] = link.stage;
-    stages[i]->repetition = {divisor(link.broadcast.skip), divisor(link.broadcast.count), divisor(link.broadcast.run)};
-    launch.variant.knobs[RECIPE0 + i] =
-        link.function + kArithmetic * link.arithmetic + kSource * source_for(link, step) + kSwapped * link.is_swapped;
+    const PostOp& post_op = step.chain[i];
+    *stages[i] = post_op.stage;
+    stages[i]->repetition = {divisor(post_op.broadcast.skip), divisor(post_op.broadcast.count),
+                             divisor(post_op.broadcast.run)};
+    launch.variant.spec_constants[OPCODE0 + i] = post_op.function + kArithmetic * post_op.arithmetic +
+                                                 kSource * source_for(post_op, step) + kSwapped * post_op.is_swapped;
   }
   return launch;
 }

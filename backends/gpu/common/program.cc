@@ -53,7 +53,7 @@ class Program final : public sdk::Program {
     wanted_.timing = run.is_timed() && device_.has_clock() ? Timing::on : Timing::off;
     intervals_.resize(wanted_.timing == Timing::on ? lowering_.steps.size() : 0);
 
-    const auto found = std::ranges::find(submissions_, wanted_, &Submission::situation);
+    const auto found = std::ranges::find(submissions_, wanted_, &Submission::key);
     if (found == submissions_.end()) {
       DEPUTY_TRY(record(&run));
     } else {
@@ -70,15 +70,15 @@ class Program final : public sdk::Program {
 
  private:
   // What a recording depends on.
-  struct Situation {
+  struct RecordingKey {
     std::vector<uint64_t> identities;  // of the application's buffer for each value of the boundary, or 0
     Timing timing = Timing::off;
 
-    bool operator==(const Situation&) const = default;
+    bool operator==(const RecordingKey&) const = default;
   };
 
   struct Submission {
-    Situation situation;
+    RecordingKey key;
     std::vector<std::unique_ptr<Buffer>> borrowed;
     std::unique_ptr<Recording> recording;
   };
@@ -97,18 +97,18 @@ class Program final : public sdk::Program {
     return {};
   }
 
-  // For wanted_. Only a run can have buffers of the application's.
+  // Records the commands for `wanted_`. `run` is null at compile time, when the application has bound no buffers.
   Status record(const sdk::Run* run) {
     Submission submission{wanted_};
     Schedule schedule;
-    std::unordered_map<const Value*, Slice> lent;
+    std::unordered_map<const Value*, Slice> bound;
     for (size_t i = 0; i < boundary_.size(); ++i) {
       const Value* value = boundary_[i];
       if (wanted_.identities[i] == 0) {
         (value->escapes ? schedule.downloads : schedule.uploads).push_back(memory_.slice_of(value));
         continue;
       }
-      Slice& slice = lent[value] = {.size = value->size()};
+      Slice& slice = bound[value] = {.size = value->size()};
       void* handle = run->buffer(value->tensor).data;
       slice.buffer = submission.borrowed.emplace_back(DEPUTY_TRY(device_.borrow(handle, slice.size_in_words()))).get();
     }
@@ -116,7 +116,7 @@ class Program final : public sdk::Program {
       schedule.downloads.insert(schedule.downloads.end(),
                                 {memory_.slice_of(check.lowest), memory_.slice_of(check.highest)});
     schedule.launches = launches_for(lowering_.steps, [&](const Value* value) {
-      return lent.contains(value) ? lent.at(value) : memory_.slice_of(value);
+      return bound.contains(value) ? bound.at(value) : memory_.slice_of(value);
     });
     submission.recording = DEPUTY_TRY(device_.record(schedule, wanted_.timing));
     if (submissions_.size() == kMostSubmissions) submissions_.pop_back();
@@ -145,7 +145,7 @@ class Program final : public sdk::Program {
   std::list<Submission> submissions_;           // the most recently used first
 
   // Kept between runs, so that a run allocates nothing.
-  Situation wanted_;
+  RecordingKey wanted_;
   std::vector<const void*> sources_;
   std::vector<void*> destinations_;
   std::vector<Interval> intervals_;

@@ -30,7 +30,7 @@ struct Value {
   int tensor = kAbsent;  // the partition's input or output that it is
   bool escapes = false;  // to the host, after the last step
 
-  // A constant's, which claiming never asks for.
+  // Makes a constant's bytes. It is a function so that claiming a node need not pack its weights.
   std::function<Result<Contents>()> contents;
   int made_from = kAbsent;  // the host's constant that is not needed after that
 
@@ -44,26 +44,26 @@ struct Broadcast {
   int64_t run = 1;
 };
 
-// One elementwise function of a step's results.
-struct Link {
+// An elementwise function that a kernel applies to its results before it stores them.
+struct PostOp {
   int function = kIdentity;
   int arithmetic = kReal;
   Stage stage{};
-  Value* operand = nullptr;  // without one it takes the immediate, or the input of the link before
+  Value* operand = nullptr;  // without one it takes the immediate, or the input of the post-op before
   Broadcast broadcast;
   bool takes_earlier_input = false;
   bool is_swapped = false;  // the operand is the function's first argument
 };
 
 struct Step {
-  Variant variant;  // with the knobs that only its rule knows
+  Variant variant;  // with the specialization constants that only its rule knows
   std::vector<std::byte> parameters;
   int groups = 0;
   Value* result = nullptr;
   Value* first = nullptr;
   Value* second = nullptr;
   Value* table = nullptr;
-  std::vector<Link> chain;
+  std::vector<PostOp> chain;
   std::vector<int32_t> nodes;
 
   // By slot; null where there is none.

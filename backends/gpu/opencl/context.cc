@@ -29,7 +29,7 @@ Result<std::shared_ptr<Context>> Context::shared(cl_device_id device) {
   static auto& contexts = *new std::map<cl_device_id, std::shared_ptr<Context>>;
   const std::lock_guard lock(mutex);
   std::shared_ptr<Context>& context = contexts[device];
-  if (context && !context->is_suspect_) return context;
+  if (context && !context->has_failed_) return context;
   auto* platform = info<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
   const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,
                                                         reinterpret_cast<cl_context_properties>(platform), 0};
@@ -51,7 +51,7 @@ Result<Owned<cl_kernel>> Context::kernel_for(const gpu::Variant& variant, const 
 
   // A kernel that needs many registers may have fewer threads than the device allows.
   const auto threads = info<size_t>(clGetKernelWorkGroupInfo, kernel.get(), device_, CL_KERNEL_WORK_GROUP_SIZE);
-  if (threads > 0 && std::cmp_less(threads, variant.knobs[gpu::GROUP_SIZE])) {
+  if (threads > 0 && std::cmp_less(threads, variant.spec_constants[gpu::GROUP_SIZE])) {
     limits_.group_size = std::min(limits_.group_size, static_cast<int>(threads));
     return Error("kernel {} can have only {} threads in a group", name_of(variant.kernel), threads);
   }
@@ -73,7 +73,7 @@ Result<Owned<cl_program>> Context::build(const gpu::Variant& variant, const gpu:
   }
 
   std::string options = "-cl-std=CL1.2 -w";
-  for (int knob = 0; knob < gpu::kKnobs; ++knob) options += format(" -D KNOB_{}={}", knob, variant.knobs[knob]);
+  for (int id = 0; id < gpu::kSpecConstants; ++id) options += format(" -D SPEC_{}={}", id, variant.spec_constants[id]);
   const size_t size = code.size();
   const auto* text = reinterpret_cast<const char*>(code.data());
   Owned<cl_program> program = DEPUTY_CL_CREATE(clCreateProgramWithSource, handle(), 1, &text, &size);

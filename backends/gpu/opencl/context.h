@@ -15,7 +15,8 @@ Bytes code_of(gpu::Kernel kernel);
 
 class Context {
  public:
-  // Ours for that device. It stays until the process ends or a run fails, since compiling is slow.
+  // Returns the process's context for that device. It stays until the process ends or a run fails, since compiling is
+  // slow.
   static Result<std::shared_ptr<Context>> shared(cl_device_id device);
 
   Context(Owned<cl_context> context, cl_device_id device)
@@ -28,8 +29,8 @@ class Context {
   // A new one each time, since a kernel holds its arguments.
   Result<Owned<cl_kernel>> kernel_for(const gpu::Variant& variant, const gpu::KernelCache& cache);
 
-  // OpenCL has no word for a lost device, so after any failed run new interpreters get a new context.
-  void distrust() { is_suspect_ = true; }
+  // OpenCL has no error code for a lost device, so after any failed run new interpreters get a new context.
+  void mark_failed() { has_failed_ = true; }
 
  private:
   Result<Owned<cl_program>> build(const gpu::Variant& variant, const gpu::KernelCache& cache) const;
@@ -37,7 +38,7 @@ class Context {
 
   Owned<cl_context> context_;
   cl_device_id device_;
-  std::atomic<bool> is_suspect_ = false;
+  std::atomic<bool> has_failed_ = false;
   mutable std::mutex mutex_;  // for the next two
   gpu::Limits limits_;
   std::map<gpu::Variant, Owned<cl_program>> programs_;

@@ -1,12 +1,12 @@
 // The kernels' vocabulary, in OpenCL C 1.2. The build preprocesses this once for each kernel, which it names in
 // kernel.h, ENTRY and PARAMETERS.
-// Knobs stay as the names KNOB_0 and so on, which the driver's compiler is given values for.
+// Specialization constants stay as the names SPEC_0 and so on. The driver's compiler is given their values.
 
 #define CONSTANT static __constant
 #define STRUCT(name)        \
   typedef struct name name; \
   struct __attribute__((aligned(16))) name
-#define KNOB(id, name) enum { name = KNOB_##id }
+#define SPEC_CONSTANT(id, name) enum { name = SPEC_##id }
 #include "interface.kernel"
 
 // Give min, max and clamp arguments of one type: Oclgrind 21.10 applies a scalar only to a vector's first lane.
@@ -38,8 +38,9 @@ static int4 to_halves(float4 x) {
 
 // OpenCL C has no global buffers, so each function that needs one is handed them all.
 #define BUFFERS(type) type RESULT, type FIRST, type SECOND, type TABLE, type OPERAND0, type OPERAND1, type OPERAND2
-#define WITH_CONTEXT BUFFERS(__global int*), __local int4 *board, const Common *common, const PARAMETERS *parameters,
-#define CONTEXT BUFFERS(), board, common, parameters,
+#define WITH_CONTEXT BUFFERS(__global int*), __local int4 *shared_memory, \
+  const Common *common, const PARAMETERS *parameters,
+#define CONTEXT BUFFERS(), shared_memory, common, parameters,
 #define chain (*common)
 #define p (*parameters)
 
@@ -48,6 +49,6 @@ static int4 to_halves(float4 x) {
 
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void ENTRY(BUFFERS(__global int*), Common first,
                                                                             PARAMETERS second) {
-  __local int4 board[SHARED_QUADS];
-  run(BUFFERS(), board, &first, &second, get_group_id(0), get_local_id(0));
+  __local int4 shared_memory[SHARED_QUADS];
+  run(BUFFERS(), shared_memory, &first, &second, get_group_id(0), get_local_id(0));
 }

@@ -24,7 +24,7 @@ class Recording final : public gpu::Recording {
       }
       DEPUTY_CL(clSetKernelArg, kernel.get(), gpu::kSlots, sizeof launch.common, &launch.common);
       DEPUTY_CL(clSetKernelArg, kernel.get(), gpu::kSlots + 1, launch.parameters.size(), launch.parameters.data());
-      const size_t group = launch.variant.knobs[gpu::GROUP_SIZE];
+      const size_t group = launch.variant.spec_constants[gpu::GROUP_SIZE];
       calls_.push_back({std::move(kernel), group * launch.common.groups, group});
     }
     return {};
@@ -38,7 +38,7 @@ class Recording final : public gpu::Recording {
     const Status finished = check(clFinish(queue), "clFinish");  // after a failure too: it may be using host memory
     if (status.ok()) status = finished.ok() ? check_events(intervals) : finished;
     events_.clear();
-    if (!status.ok()) context_.distrust();
+    if (!status.ok()) context_.mark_failed();
     return status;
   }
 

@@ -11,10 +11,12 @@ namespace deputy::vulkan {
 
 class Context {
  public:
-  // Ours for that device. It stays until the process ends or the device is lost, since making one is slow.
+  // Returns the process's context for that device. It stays until the process ends or the device is lost, since making
+  // one is slow.
   static Result<std::shared_ptr<Context>> shared(const PhysicalDevice& physical);
 
-  // On an application's device. The interpreters that use one queue share a context while any of them lives.
+  // Returns a context on an application's device. The interpreters that use one queue share a context while any of them
+  // lives.
   static Result<std::shared_ptr<Context>> borrowed(VkPhysicalDevice physical, VkDevice device, VkQueue queue,
                                                    uint32_t queue_family);
 

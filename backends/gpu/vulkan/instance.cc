@@ -32,7 +32,7 @@ gpu::DeviceKind kind_of(VkPhysicalDeviceType type) {
   }
 }
 
-// Only two vendors' extensions tell. For the rest this is what is usual for their kind.
+// Only two vendors have an extension that gives the number. For the rest it is a guess from the kind of device.
 int compute_units_of(VkPhysicalDevice device, VkPhysicalDeviceType type) {
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};

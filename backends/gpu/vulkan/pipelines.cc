@@ -55,16 +55,16 @@ Result<Pipelines::Pipeline> Pipelines::compile(const gpu::Variant& variant, cons
                                              .pInitialData = saved.data()});
 
   std::vector<VkSpecializationMapEntry> entries{{kLocalSizeId, gpu::GROUP_SIZE * sizeof(int32_t), sizeof(int32_t)}};
-  for (uint32_t knob = 0; knob < gpu::kKnobs; ++knob)
-    entries.push_back({knob, static_cast<uint32_t>(knob * sizeof(int32_t)), sizeof(int32_t)});
-  const VkSpecializationInfo knobs{static_cast<uint32_t>(entries.size()), entries.data(), sizeof variant.knobs,
-                                   variant.knobs.data()};
+  for (uint32_t id = 0; id < gpu::kSpecConstants; ++id)
+    entries.push_back({id, static_cast<uint32_t>(id * sizeof(int32_t)), sizeof(int32_t)});
+  const VkSpecializationInfo specialization{static_cast<uint32_t>(entries.size()), entries.data(),
+                                            sizeof variant.spec_constants, variant.spec_constants.data()};
   const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                          .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                    .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                    .module = module.get(),
                                                    .pName = "main",
-                                                   .pSpecializationInfo = &knobs},
+                                                   .pSpecializationInfo = &specialization},
                                          .layout = layout()};
   VkPipeline made{};
   DEPUTY_VK(vkCreateComputePipelines, device_, driver_cache.get(), 1, &info, nullptr, &made);

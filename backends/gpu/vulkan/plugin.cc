@@ -20,7 +20,7 @@ class Device final : public gpu::Device {
     return DEPUTY_TRY(Buffer::allocate(*context_, size, Use::kernels));
   }
 
-  // Nothing tells a VkBuffer's size or device.
+  // Vulkan cannot report a VkBuffer's size or device, so neither can be checked.
   Result<std::unique_ptr<gpu::Buffer>> borrow(void* handle, size_t) override {
     DEPUTY_REQUIRE(is_borrowed_, "an application's VkBuffer needs its device too: give the option vk_device");
     return std::make_unique<Buffer>(static_cast<VkBuffer>(handle));

@@ -1,5 +1,5 @@
 // The kernels' vocabulary, in GLSL. The build compiles this once for each kernel, which it names in
-// kernel.h and PARAMETERS. Knobs are specialization constants.
+// kernel.h and PARAMETERS. Each SPEC_CONSTANT is one of Vulkan's specialization constants.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_control_flow_attributes : require
@@ -7,7 +7,7 @@
 #define static
 #define CONSTANT const
 #define STRUCT(name) struct name
-#define KNOB(id, name) layout(constant_id = id) const int name = 4
+#define SPEC_CONSTANT(id, name) layout(constant_id = id) const int name = 4
 #include "interface.kernel"
 
 #define int4 ivec4
@@ -71,7 +71,7 @@ layout(std140, binding = 7) uniform Arguments {
   Common chain;
   PARAMETERS p;
 };
-shared ivec4 board[SHARED_QUADS];
+shared ivec4 shared_memory[SHARED_QUADS];
 
 // All of those are global, so functions need not pass them on.
 #define WITH_CONTEXT

@@ -135,7 +135,7 @@ class Recording final : public gpu::Recording {
     return {};
   }
 
-  // A binding must be valid even if the knobs leave it unread, so those show the arguments' first quad.
+  // A binding must be valid even if the variant leaves it unread, so those show the arguments' first quad.
   void write_set(VkDescriptorSet set, const gpu::Launch& launch, const VkDescriptorBufferInfo& arguments) const {
     std::array<VkDescriptorBufferInfo, gpu::kSlots> buffers{};
     std::ranges::transform(launch.slices, buffers.begin(), [&](const gpu::Slice& slice) {
@@ -168,14 +168,14 @@ class Recording final : public gpu::Recording {
     // Earlier submissions, ours or the application's, have written weights, arguments and inputs.
     barrier(kAnything, kAnything);
     if (!ticks_.empty()) vkCmdResetQueryPool(commands_, timestamps_.get(), 0, static_cast<uint32_t>(ticks_.size()));
-    stamp(0);
+    write_timestamp(0);
     uploads_.record_upload(commands_);
     barrier(kCopies, kKernels);
-    stamp(1);
+    write_timestamp(1);
     for (size_t i = 0; i < launches.size(); ++i) {
       if (launches[i].waits || !ticks_.empty()) barrier(kKernels, kKernels);
       dispatch(pipelines_[i], sets_[i], launches[i].common.groups);
-      stamp(i + 2);
+      write_timestamp(i + 2);
     }
     barrier(kKernels, kCopies);
     downloads_.record_download(commands_);
@@ -198,7 +198,7 @@ class Recording final : public gpu::Recording {
     vkCmdDispatch(commands_, ceil_div(groups, rows), rows, 1);
   }
 
-  void stamp(size_t index) const {
+  void write_timestamp(size_t index) const {
     if (!ticks_.empty())
       vkCmdWriteTimestamp(commands_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_.get(),
                           static_cast<uint32_t>(index));

@@ -27,9 +27,9 @@ Status copy(Lowering& to, Value* from, Value* into, Axes axes, std::array<ptrdif
     from_bits |= i > 0 ? p.loops[i].from : 0;
     to_bits |= i > 0 ? p.loops[i].to : 0;
   }
-  auto& knobs = to.add(Kernel::copy, p, p.count, into, from).variant.knobs;
-  knobs[FIRST_IN_QUADS] = p.step == 1 && from_bits % 4 == 0;
-  knobs[RESULT_IN_QUADS] = to_bits % 4 == 0;
+  auto& spec_constants = to.add(Kernel::copy, p, p.count, into, from).variant.spec_constants;
+  spec_constants[FIRST_IN_QUADS] = p.step == 1 && from_bits % 4 == 0;
+  spec_constants[RESULT_IN_QUADS] = to_bits % 4 == 0;
   return {};
 }
 

@@ -2,7 +2,7 @@
 #include <bit>
 
 #include "deputy/gpu/lowering/copies.h"
-#include "deputy/gpu/lowering/links.h"
+#include "deputy/gpu/lowering/post_ops.h"
 #include "deputy/ops/binary.h"
 #include "deputy/ops/conversion.h"
 #include "deputy/ops/unary.h"
@@ -10,45 +10,45 @@
 namespace deputy::gpu {
 namespace {
 
-constexpr Range kTruths{0, 0, 1};  // any byte but 0 is true, and becomes 1
+constexpr Range kBooleans{0, 0, 1};  // any byte but 0 is true, and becomes 1
 
 bool is_one_of(int function, std::initializer_list<int> functions) { return std::ranges::count(functions, function); }
 
 // The arithmetic that the node's types call for. `second` is the input that the function's second argument is like.
-Result<Link> link_for(const NodeView& node, int function, int second, ops::Bounds bounds) {
+Result<PostOp> post_op_for(const NodeView& node, int function, int second, ops::Bounds bounds) {
   if (node[0].type == ElementType::int32 && node.output().type == ElementType::int32) {
     DEPUTY_REQUIRE(is_one_of(function, {kAbs, kNeg, kSign, kAdd, kSub, kMul, kDiv}), "no kernel for int32");
-    return link_of_whole_numbers(function, Encoding{kInt32}.range(bounds));
+    return op_on_integers(function, Encoding{kInt32}.range(bounds));
   }
   const Encoding x = DEPUTY_TRY(encoding_of(node[0]));
   const Encoding y = DEPUTY_TRY(encoding_of(node[second]));
   const Encoding result = DEPUTY_TRY(encoding_of(node.output()));
-  if (is_float(x.type) || is_float(result.type)) return link_through_reals(function, x, y, result, bounds);
+  if (is_float(x.type) || is_float(result.type)) return op_through_reals(function, x, y, result, bounds);
   if (is_one_of(function, {kIdentity, kAbs, kAdd, kSub, kMul}))
-    return link_in_fixed_point(function, x, y, result, bounds);
+    return op_in_fixed_point(function, x, y, result, bounds);
   // For int16, TFLite interpolates in tables, many steps from the true result. A division by zero must be an error.
   DEPUTY_REQUIRE((x.type != kInt16 || function == kPrelu) && function != kDiv && function != kPow, "no kernel for {}",
                  node[0].type);
-  return link_through_reals(function, x, y, result, bounds);
+  return op_through_reals(function, x, y, result, bounds);
 }
 
 auto unary(int function, ops::Bounds bounds = {}) {
   return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
-    add_map(to, to.input(node, 0), DEPUTY_TRY(link_for(node, function, 0, bounds)), to.output(node));
+    add_map(to, to.input(node, 0), DEPUTY_TRY(post_op_for(node, function, 0, bounds)), to.output(node));
     return {};
   };
 }
 
 Status lower_leaky_relu(Lowering& to, const ops::LeakyRelu& op, const NodeView& node) {
-  Link link = DEPUTY_TRY(link_for(node, kPrelu, 0, {}));
-  link.stage.y = {.scale = op.alpha};
-  link.stage.immediate = link.arithmetic == kReal ? std::bit_cast<int>(op.alpha) : 1;
-  add_map(to, to.input(node, 0), link, to.output(node));
+  PostOp post_op = DEPUTY_TRY(post_op_for(node, kPrelu, 0, {}));
+  post_op.stage.y = {.scale = op.alpha};
+  post_op.stage.immediate = post_op.arithmetic == kReal ? std::bit_cast<int>(op.alpha) : 1;
+  add_map(to, to.input(node, 0), post_op, to.output(node));
   return {};
 }
 
-Status add_binary(Lowering& to, const NodeView& node, const Link& link) {
-  return add_map(to, {to.input(node, 0), node[0].shape}, {to.input(node, 1), node[1].shape}, link, to.output(node),
+Status add_binary(Lowering& to, const NodeView& node, const PostOp& post_op) {
+  return add_map(to, {to.input(node, 0), node[0].shape}, {to.input(node, 1), node[1].shape}, post_op, to.output(node),
                  node.output().shape);
 }
 
@@ -66,7 +66,7 @@ auto arithmetic(int function) {
     ops::Bounds bounds;
     if constexpr (requires { op.activation; }) bounds = ops::bounds_of(op.activation);
     if (function == kDiv && node[0].type == ElementType::int32) DEPUTY_TRY(expect_safe_divisor(node));
-    return add_binary(to, node, DEPUTY_TRY(link_for(node, function, 1, bounds)));
+    return add_binary(to, node, DEPUTY_TRY(post_op_for(node, function, 1, bounds)));
   };
 }
 
@@ -74,20 +74,20 @@ auto arithmetic(int function) {
 auto floored(int function) {
   return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
     DEPUTY_TRY(expect_safe_divisor(node));
-    return add_binary(to, node, link_of_whole_numbers(function, Encoding{kInt32}.range()));
+    return add_binary(to, node, op_on_integers(function, Encoding{kInt32}.range()));
   };
 }
 
-Result<Link> link_on_stored(const NodeView& node, int function) {
+Result<PostOp> op_on_stored(const NodeView& node, int function) {
   const Encoding in = DEPUTY_TRY(stored_encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(stored_encoding_of(node.output()));
-  if (is_float(in.type)) return link_through_reals(function, in, in, out);
-  return link_of_whole_numbers(function, node.output().type == ElementType::boolean ? kTruths : out.range());
+  if (is_float(in.type)) return op_through_reals(function, in, in, out);
+  return op_on_integers(function, node.output().type == ElementType::boolean ? kBooleans : out.range());
 }
 
 auto selection(int function) {
   return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
-    return add_binary(to, node, DEPUTY_TRY(link_on_stored(node, function)));
+    return add_binary(to, node, DEPUTY_TRY(op_on_stored(node, function)));
   };
 }
 
@@ -95,14 +95,14 @@ auto comparison(int function, bool is_swapped = false) {
   return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
     DEPUTY_REQUIRE(!ops::is_quantized(node[0]) && node[0].type != ElementType::boolean, "no kernel for {}",
                    node[0].type);
-    Link link = DEPUTY_TRY(link_on_stored(node, function));
-    link.is_swapped = is_swapped;
-    return add_binary(to, node, link);
+    PostOp post_op = DEPUTY_TRY(op_on_stored(node, function));
+    post_op.is_swapped = is_swapped;
+    return add_binary(to, node, post_op);
   };
 }
 
 Status lower_logical_not(Lowering& to, const ops::LogicalNot&, const NodeView& node) {
-  add_map(to, to.input(node, 0), link_of_whole_numbers(kEqual, kTruths), to.output(node));
+  add_map(to, to.input(node, 0), op_on_integers(kEqual, kBooleans), to.output(node));
   return {};
 }
 
@@ -112,28 +112,28 @@ Status lower_cast(Lowering& to, const ops::Cast&, const NodeView& node) {
     return copy(to, input, to.output(node), {{static_cast<int>(node[0].shape.elements()), {1, 1}}});
   const Encoding in = DEPUTY_TRY(stored_encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(stored_encoding_of(node.output()));
-  const bool is_from_truth = node[0].type == ElementType::boolean;
-  Link link;
+  const bool is_from_boolean = node[0].type == ElementType::boolean;
+  PostOp post_op;
   if (node.output().type == ElementType::boolean) {
-    link = DEPUTY_TRY(link_on_stored(node, kNotEqual));
+    post_op = DEPUTY_TRY(op_on_stored(node, kNotEqual));
   } else if (is_float(in.type) || is_float(out.type)) {
-    link = link_through_reals(is_float(out.type) ? kIdentity : kTruncate, in, in, out,
-                              is_from_truth ? ops::Bounds{0, 1} : ops::Bounds{});
+    post_op = op_through_reals(is_float(out.type) ? kIdentity : kTruncate, in, in, out,
+                               is_from_boolean ? ops::Bounds{0, 1} : ops::Bounds{});
   } else {
-    link = link_of_whole_numbers(is_from_truth || out.type == kInt32 ? kIdentity : kWrap,
-                                 is_from_truth ? kTruths : out.range());
+    post_op = op_on_integers(is_from_boolean || out.type == kInt32 ? kIdentity : kWrap,
+                             is_from_boolean ? kBooleans : out.range());
   }
-  add_map(to, input, link, to.output(node));
+  add_map(to, input, post_op, to.output(node));
   return {};
 }
 
 Status lower_add_n(Lowering& to, const ops::AddN&, const NodeView& node) {
-  Link link = DEPUTY_TRY(link_for(node, kAdd, 0, {}));
+  PostOp post_op = DEPUTY_TRY(post_op_for(node, kAdd, 0, {}));
   const Shape& shape = node.output().shape;
   Value* sum = to.input(node, 0);
   for (int i = 1; i < node.size(); ++i) {
     Value* next = to.temporary_like(*sum, shape.elements());
-    DEPUTY_TRY(add_map(to, {sum, shape}, {to.input(node, i), shape}, link, next, shape));
+    DEPUTY_TRY(add_map(to, {sum, shape}, {to.input(node, i), shape}, post_op, next, shape));
     sum = next;
   }
   to.alias_output(node, sum);

@@ -23,7 +23,7 @@ auto pooling(int mode) {
     const ops::Window window = DEPUTY_TRY(op.window(node));
     const int channels = node[0].shape[3];
 
-    // A mean of integers rounds otherwise there, so they go only if they must.
+    // The reduce kernel rounds a mean of integers differently, so integers use it only if the loop would be too long.
     const bool needs_teams =
         is_float(stored.type) ? taps_of(window) > kMostTapsForOneThread : !Lowering::allow_loop(taps_of(window)).ok();
     if (mode == kSum && needs_teams && covers_input(window.y) && covers_input(window.x) &&
@@ -37,9 +37,9 @@ auto pooling(int mode) {
     const int64_t quads = ceil_div(int64_t{channels}, 4);
     const PoolParameters p{window_of(window), divisor(quads), range,
                            static_cast<int>(node.output().shape.elements(0, 3) * quads), channels};
-    auto& knobs = to.add(Kernel::pool, p, p.count, to.output(node), to.input(node, 0)).variant.knobs;
-    knobs[MODE] = mode;
-    knobs[FIRST_IN_QUADS] = knobs[RESULT_IN_QUADS] = channels % 4 == 0;
+    auto& spec_constants = to.add(Kernel::pool, p, p.count, to.output(node), to.input(node, 0)).variant.spec_constants;
+    spec_constants[MODE] = mode;
+    spec_constants[FIRST_IN_QUADS] = spec_constants[RESULT_IN_QUADS] = channels % 4 == 0;
     return {};
   };
 }
@@ -66,8 +66,8 @@ auto resizing(int mode) {
     Step& step = to.add(Kernel::resize, p, p.count, to.output(node), to.input(node, 0));
     step.table = to.constant(kInt32, 4 * (int64_t{out[1]} + out[2]),
                              std::bind_front(table_of_samples, sampler_for(op, node[0].type), in, out));
-    step.variant.knobs[MODE] = mode;
-    step.variant.knobs[FIRST_IN_QUADS] = step.variant.knobs[RESULT_IN_QUADS] = out[3] % 4 == 0;
+    step.variant.spec_constants[MODE] = mode;
+    step.variant.spec_constants[FIRST_IN_QUADS] = step.variant.spec_constants[RESULT_IN_QUADS] = out[3] % 4 == 0;
     return {};
   };
 }

@@ -49,7 +49,7 @@ Status lower_gather(Lowering& to, const NodeView& node, int batch_axes, int firs
     p.loops[i] = {divisor(shape[first_axis + i]), static_cast<int>(dense_stride(shape, first_axis + i))};
   Step& step = to.add(Kernel::gather, p, p.count, to.output(node), input);
   step.second = to.input(node, 1);
-  step.variant.knobs[FIRST_IN_QUADS] = step.variant.knobs[RESULT_IN_QUADS] = run % 4 == 0;
+  step.variant.spec_constants[FIRST_IN_QUADS] = step.variant.spec_constants[RESULT_IN_QUADS] = run % 4 == 0;
   return {};
 }
 
@@ -69,7 +69,7 @@ Status lower_select(Lowering& to, const Op&, const NodeView& node) {
                       result, inputs[1]);
   step.second = inputs[2];
   step.table = inputs[0];
-  step.variant.knobs[RESULT_IN_QUADS] = result->count % 4 == 0;
+  step.variant.spec_constants[RESULT_IN_QUADS] = result->count % 4 == 0;
   return {};
 }
 

@@ -48,7 +48,7 @@ Status add_product(Lowering& to, const Layer& layer, const Left& left, const Rig
   const ProductSizes sizes{matrices.count, rows, matrices.depth, matrices.columns};
   const Tiling tiling = choose_tiling(sizes, to.limits());
   DEPUTY_REQUIRE(tiling.splits > 0, "no tile fits in the device's {} bytes of shared memory", to.limits().shared_bytes);
-  const bool is_checked = left.window && layer.may_spoil_padding();  // a thread may then sum four quads again
+  const bool is_checked = left.window && layer.has_unchecked_padding();  // a thread may then sum four quads again
   DEPUTY_TRY(Lowering::allow_loop(8 * tiling.slabs(sizes) + (is_checked ? int64_t{4} * matrices.depth : 0)));
   DEPUTY_TRY(layer.allow_depth(sizes.depth));
 
@@ -75,15 +75,15 @@ Status add_product(Lowering& to, const Layer& layer, const Left& left, const Rig
   Step& step = to.add(Kernel::product, p, tiling.tiles(sizes) * to.limits().group_size, result, left.value);
   step.second = right.value;
   step.table = layer.table(to, {is_stacked ? 1 : matrices.count, matrices.depth, matrices.columns}, channels);
-  auto& knobs = step.variant.knobs;
-  knobs[MODE] = is_checked ? kCheckedWindowedRows : left.window ? kWindowedRows : kPlainRows;
-  knobs[FIRST_IN_QUADS] = run % 4 == 0;
-  knobs[SECOND_IN_QUADS] = right.is_padded || (right.column_stride == 1 && matrices.columns % 4 == 0);
-  knobs[RESULT_IN_QUADS] = matrices.columns % 4 == 0;
-  knobs[TILE_ROWS] = tiling.rows;
-  knobs[TILE_COLUMNS] = tiling.columns;
-  knobs[TILE_DEPTH_QUADS] = tiling.depth_quads;
-  knobs[SHARED_QUADS] = tiling.shared_quads;
+  auto& spec_constants = step.variant.spec_constants;
+  spec_constants[MODE] = is_checked ? kCheckedWindowedRows : left.window ? kWindowedRows : kPlainRows;
+  spec_constants[FIRST_IN_QUADS] = run % 4 == 0;
+  spec_constants[SECOND_IN_QUADS] = right.is_padded || (right.column_stride == 1 && matrices.columns % 4 == 0);
+  spec_constants[RESULT_IN_QUADS] = matrices.columns % 4 == 0;
+  spec_constants[TILE_ROWS] = tiling.rows;
+  spec_constants[TILE_COLUMNS] = tiling.columns;
+  spec_constants[TILE_DEPTH_QUADS] = tiling.depth_quads;
+  spec_constants[SHARED_QUADS] = tiling.shared_quads;
   return {};
 }
 
@@ -92,7 +92,7 @@ Status add_product(Lowering& to, const Layer& layer, const Left& left, const Rig
 Value* unpadded_image(Lowering& to, const NodeView& node, const Layer& layer, ops::Window& window) {
   Value* image = to.input(node, 0);
   const auto found = to.padded.find(image);
-  if (found == to.padded.end() || layer.may_spoil_padding()) return image;  // the zeros of a PAD are real terms
+  if (found == to.padded.end() || layer.has_unchecked_padding()) return image;  // the zeros of a PAD are real terms
   const auto& [inner, shape, margins, fill] = found->second;
   const Result<Shape> outer = ops::with_margins(shape, margins);
   if (fill != layer.in.zero || *outer != node[0].shape || shape[0] != (*outer)[0] || shape[3] != (*outer)[3])
@@ -145,8 +145,8 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   Step& step = to.add(Kernel::depthwise, p, p.count, to.output(node), image);
   step.second = layer.pack(to, weights, [channels](int column, int tap) { return int64_t{tap} * channels + column; });
   step.table = layer.table(to, weights, channels);
-  step.variant.knobs[FIRST_IN_QUADS] = multiplier == 1 && channels % 4 == 0;
-  step.variant.knobs[RESULT_IN_QUADS] = channels % 4 == 0;
+  step.variant.spec_constants[FIRST_IN_QUADS] = multiplier == 1 && channels % 4 == 0;
+  step.variant.spec_constants[RESULT_IN_QUADS] = channels % 4 == 0;
   return {};
 }
 

@@ -122,8 +122,8 @@ Step& Lowering::add(Kernel kernel, Bytes parameters, int64_t threads, Value* res
                                        .first = first,
                                        .nodes = {node_}});
   const bool has_teams = kernel == Kernel::reduce || kernel == Kernel::rows;
-  step.variant.knobs[GROUP_SIZE] = limits_.group_size;
-  step.variant.knobs[SHARED_QUADS] = has_teams ? limits_.group_size : 1;
+  step.variant.spec_constants[GROUP_SIZE] = limits_.group_size;
+  step.variant.spec_constants[SHARED_QUADS] = has_teams ? limits_.group_size : 1;
   return step;
 }
 

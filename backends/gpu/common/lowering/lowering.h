@@ -50,7 +50,7 @@ class Lowering {
   // one team if the terms are neighbours, and otherwise in neighbouring teams.
   Result<Teams> teams_for(int64_t count, int64_t terms, bool terms_are_neighbours) const;
 
-  // Drivers end a kernel that runs long, and some cut a long loop short without a word.
+  // Drivers end a kernel that runs long, and some silently cut a long loop short.
   static Status allow_loop(int64_t turns);
 
   std::unordered_map<const Value*, Padded> padded;

@@ -1,6 +1,6 @@
 // Operators that move elements without changing them, and so take any type of whole bytes.
 #include "deputy/gpu/lowering/copies.h"
-#include "deputy/gpu/lowering/links.h"
+#include "deputy/gpu/lowering/post_ops.h"
 #include "deputy/ops/blocks.h"
 #include "deputy/ops/expansion.h"
 #include "deputy/ops/reshape.h"
@@ -30,7 +30,7 @@ Status lower_join(Lowering& to, const Op& op, const NodeView& node) {
                     {0, offset}));
     if (std::is_same_v<Op, ops::Concatenation> && ops::Concatenation::rescales(node, i)) {
       const Encoding from = DEPUTY_TRY(encoding_of(node[i]));
-      to.steps.back().chain = {link_through_reals(kIdentity, from, from, DEPUTY_TRY(encoding_of(node.output())))};
+      to.steps.back().chain = {op_through_reals(kIdentity, from, from, DEPUTY_TRY(encoding_of(node.output())))};
     }
     offset += columns;
   }

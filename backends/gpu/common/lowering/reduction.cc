@@ -2,7 +2,7 @@
 #include "deputy/ops/reduction.h"
 
 #include "deputy/gpu/lowering/copies.h"
-#include "deputy/gpu/lowering/links.h"
+#include "deputy/gpu/lowering/post_ops.h"
 #include "deputy/gpu/lowering/reduce.h"
 #include "deputy/ops/normalization.h"
 
@@ -19,7 +19,8 @@ Status add_reduce(Lowering& to, const Reduce& reduce, Value* input, Value* resul
                            static_cast<int>(reduce.size),
                            reduce.in.zero,
                            static_cast<float>(reduce.scale)};
-  to.add(Kernel::reduce, p, result->count * p.teams.size.value, result, input).variant.knobs[MODE] = reduce.mode;
+  to.add(Kernel::reduce, p, result->count * p.teams.size.value, result, input).variant.spec_constants[MODE] =
+      reduce.mode;
   return {};
 }
 
@@ -51,7 +52,7 @@ auto reduction(int mode) {
     Value* input = DEPUTY_TRY(gather_axes(to, node, DEPUTY_TRY(op.axes(node)), reduce));
     if (kAverages) reduce.scale = 1.0 / static_cast<double>(reduce.size);
     DEPUTY_TRY(add_reduce(to, reduce, input, to.output(node)));
-    if (node[0].type == ElementType::boolean) to.steps.back().chain = {link_of_whole_numbers(kIdentity, {0, 0, 1})};
+    if (node[0].type == ElementType::boolean) to.steps.back().chain = {op_on_integers(kIdentity, {0, 0, 1})};
     return {};
   };
 }
@@ -86,10 +87,11 @@ Status lower_rows(Lowering& to, const NodeView& node, int mode, float beta) {
                          : mode == kLogSoftmax ? 16.0f
                                                : 128.0f,
                          ops::L2Normalization::kShortestLength};
-  auto& knobs = to.add(Kernel::rows, p, int64_t{p.teams.count} * p.teams.size.value, to.output(node), to.input(node, 0))
-                    .variant.knobs;
-  knobs[MODE] = mode;
-  knobs[FIRST_IN_QUADS] = knobs[RESULT_IN_QUADS] = size % 4 == 0;
+  auto& spec_constants =
+      to.add(Kernel::rows, p, int64_t{p.teams.count} * p.teams.size.value, to.output(node), to.input(node, 0))
+          .variant.spec_constants;
+  spec_constants[MODE] = mode;
+  spec_constants[FIRST_IN_QUADS] = spec_constants[RESULT_IN_QUADS] = size % 4 == 0;
   return {};
 }
 

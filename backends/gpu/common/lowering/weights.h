@@ -24,14 +24,14 @@ class Layer {
   // As [matrix, depth, padded column]. Weights of fewer than eight bits are widened.
   Value* pack(Lowering& to, Matrices matrices, Index index) const;
 
-  // What the kernels' conclude() reads. Column c has the bias and scale of channel c % channels.
+  // What the kernels' apply_bias_and_scale() reads. Column c has the bias and scale of channel c % channels.
   Value* table(Lowering& to, Matrices matrices, int channels) const;
 
   // Integer sums must stay within 32 bits.
   Status allow_depth(int64_t depth) const;
 
   // Whether it pads and has float weights that come at run time, too late to be checked.
-  bool may_spoil_padding() const { return pads && weight_type == kFloat32 && !node_.has_value(1); }
+  bool has_unchecked_padding() const { return pads && weight_type == kFloat32 && !node_.has_value(1); }
 
   Encoding in;
   Encoding out;

@@ -1,4 +1,4 @@
-#include "deputy/gpu/lowering/links.h"
+#include "deputy/gpu/lowering/post_ops.h"
 
 #include "deputy/gpu/lowering/copies.h"
 
@@ -21,7 +21,7 @@ std::optional<Broadcast> broadcast_of(const Shape& given, const Shape& wanted) {
 
 }  // namespace
 
-Link link_through_reals(int function, Encoding x, Encoding y, Encoding result, ops::Bounds bounds) {
+PostOp op_through_reals(int function, Encoding x, Encoding y, Encoding result, ops::Bounds bounds) {
   return {function,
           (is_float(x.type) ? 0 : kFromSteps) | (is_float(result.type) ? 0 : kToSteps),
           {.x = {{}, x.zero, x.scale},
@@ -30,9 +30,9 @@ Link link_through_reals(int function, Encoding x, Encoding y, Encoding result, o
            .inverse_scale = 1 / result.scale}};
 }
 
-Link link_of_whole_numbers(int function, Range range) { return {function, kWhole, {.range = range}}; }
+PostOp op_on_integers(int function, Range range) { return {function, kInteger, {.range = range}}; }
 
-Link link_in_fixed_point(int function, Encoding x, Encoding y, Encoding result, ops::Bounds bounds) {
+PostOp op_in_fixed_point(int function, Encoding x, Encoding y, Encoding result, ops::Bounds bounds) {
   Stage stage{.x = {{}, x.zero}, .y = {{}, y.zero}, .range = result.range(bounds)};
   if (function == kAdd || function == kSub) {
     const double common = 2 * std::max(x.scale, y.scale);
@@ -46,23 +46,23 @@ Link link_in_fixed_point(int function, Encoding x, Encoding y, Encoding result, 
   return {function, kFixedPoint, stage};
 }
 
-void add_map(Lowering& to, Value* input, const Link& link, Value* result) {
+void add_map(Lowering& to, Value* input, const PostOp& post_op, Value* result) {
   Step& step =
       to.add(Kernel::map, MapParameters{static_cast<int>(input->count)}, ceil_div(input->count, 4), result, input);
-  step.variant.knobs[FIRST_IN_QUADS] = step.variant.knobs[RESULT_IN_QUADS] = input->count % 4 == 0;
-  step.chain = {link};
+  step.variant.spec_constants[FIRST_IN_QUADS] = step.variant.spec_constants[RESULT_IN_QUADS] = input->count % 4 == 0;
+  step.chain = {post_op};
 }
 
-Status add_map(Lowering& to, Shaped x, Shaped y, Link link, Value* result, const Shape& shape) {
+Status add_map(Lowering& to, Shaped x, Shaped y, PostOp post_op, Value* result, const Shape& shape) {
   if (y.shape.elements() > x.shape.elements()) {
     std::swap(x, y);
-    link.is_swapped = !link.is_swapped;
+    post_op.is_swapped = !post_op.is_swapped;
   }
   Value* input = DEPUTY_TRY(repeat(to, x.value, x.shape, shape));
   const std::optional<Broadcast> broadcast = broadcast_of(y.shape, shape);
-  link.operand = broadcast ? y.value : DEPUTY_TRY(repeat(to, y.value, y.shape, shape));
-  link.broadcast = broadcast ? *broadcast : *broadcast_of(shape, shape);
-  add_map(to, input, link, result);
+  post_op.operand = broadcast ? y.value : DEPUTY_TRY(repeat(to, y.value, y.shape, shape));
+  post_op.broadcast = broadcast ? *broadcast : *broadcast_of(shape, shape);
+  add_map(to, input, post_op, result);
   return {};
 }
 
