@@ -1,5 +1,4 @@
 add_subdirectory(reference)
-add_subdirectory(common)
 add_subdirectory(cpu)
 if(DEPUTY_GPU)
   add_subdirectory(gpu)

@@ -10,7 +10,7 @@ deputy_add_library(cpu
     steps/filter_energy.cc steps/fixed_factor.cc steps/image.cc steps/indexing.cc steps/lstm.cc steps/map.cc
     steps/matmul.cc steps/matrix.cc steps/rows.cc steps/shared_weights.cc steps/svdf.cc steps/top_k.cc steps/weights.cc
     steps/winograd.cc
-  PUBLIC Deputy::common)
+  PUBLIC Deputy::sdk)
 target_compile_options(deputy_cpu PRIVATE -fopenmp-simd)
 
 # Compiles the kernels, and any further files, for one of Highway's targets, into the namespace `isa`. Only Highway's

@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "deputy/base/math.h"
-#include "deputy/common/axes.h"
 #include "deputy/cpu/kernels/kernels.h"
 #include "deputy/ops/activation.h"
 #include "deputy/platform/thread_pool.h"
+#include "deputy/sdk/lowering/axes.h"
 #include "deputy/sdk/program.h"
 
 namespace deputy::cpu {
 
-using namespace common;
+using namespace sdk::lowering;
 
 // Bytes without a shape: tensors that differ only in shape are one value.
 struct Value {

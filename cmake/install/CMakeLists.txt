@@ -3,7 +3,7 @@
 # The build's many libraries are no interface, so they are installed as one.
 get_property(kernels GLOBAL PROPERTY DEPUTY_CPU_KERNELS)
 add_library(deputy_archive STATIC)
-foreach(part base platform graph ops format runtime referee sdk tflite worker reference common cpu ${kernels} options registry delegate
+foreach(part base platform graph ops format runtime referee sdk tflite worker reference cpu ${kernels} options registry delegate
              delegate_entry io inputs cases verify conformance drivers quantize)
   target_sources(deputy_archive PRIVATE $<TARGET_OBJECTS:deputy_${part}>)
 endforeach()

@@ -1,12 +1,12 @@
 // Convolutions.
 #include "deputy/ops/convolution.h"
 
-#include "deputy/common/phases.h"
 #include "deputy/cpu/lowering/joined.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/depthwise.h"
 #include "deputy/cpu/steps/winograd.h"
 #include "deputy/ops/volume.h"
+#include "deputy/sdk/lowering/phases.h"
 
 namespace deputy::cpu {
 namespace {

@@ -5,9 +5,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "deputy/common/rule_table.h"
 #include "deputy/cpu/step.h"
 #include "deputy/ops/window.h"
+#include "deputy/sdk/lowering/rule_table.h"
 
 namespace deputy::cpu {
 

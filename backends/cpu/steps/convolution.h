@@ -1,8 +1,8 @@
 #pragma once
 
-#include "deputy/common/padding.h"
 #include "deputy/cpu/steps/epilogue.h"
 #include "deputy/cpu/steps/shared_weights.h"
+#include "deputy/sdk/lowering/padding.h"
 
 namespace deputy::cpu {
 

@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "deputy/common/sampling.h"
 #include "deputy/cpu/step.h"
 #include "deputy/ops/window.h"
+#include "deputy/sdk/lowering/sampling.h"
 
 namespace deputy::cpu {
 

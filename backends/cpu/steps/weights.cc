@@ -3,9 +3,9 @@
 #include <bit>
 #include <cstring>
 
-#include "deputy/common/finite.h"
 #include "deputy/cpu/steps/winograd_filter.h"
 #include "deputy/graph/numbers.h"
+#include "deputy/sdk/lowering/finite.h"
 
 namespace deputy::cpu {
 namespace {

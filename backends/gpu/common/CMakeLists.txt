@@ -36,6 +36,6 @@ deputy_add_library(gpu
     lowering/copies.cc lowering/elementwise.cc lowering/encoding.cc lowering/image.cc lowering/indexing.cc
     lowering/layers.cc lowering/post_ops.cc lowering/lowering.cc lowering/movement.cc lowering/reduction.cc
     lowering/tiling.cc lowering/weights.cc
-  PUBLIC Deputy::common)
+  PUBLIC Deputy::sdk)
 target_compile_options(deputy_gpu PRIVATE -O1)  # it runs once for a model, but for the packing of weights
 set_source_files_properties(lowering/weights.cc PROPERTIES COMPILE_OPTIONS -O2)

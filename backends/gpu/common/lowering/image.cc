@@ -1,10 +1,10 @@
 // Pooling and resizing.
 #include <bit>
 
-#include "deputy/common/sampling.h"
 #include "deputy/gpu/lowering/reduce.h"
 #include "deputy/gpu/lowering/window.h"
 #include "deputy/ops/pooling.h"
+#include "deputy/sdk/lowering/sampling.h"
 
 namespace deputy::gpu {
 namespace {

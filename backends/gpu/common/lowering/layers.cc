@@ -1,12 +1,12 @@
 // Convolutions and matrix products.
-#include "deputy/common/padding.h"
-#include "deputy/common/phases.h"
 #include "deputy/gpu/lowering/copies.h"
 #include "deputy/gpu/lowering/tiling.h"
 #include "deputy/gpu/lowering/weights.h"
 #include "deputy/gpu/lowering/window.h"
 #include "deputy/ops/convolution.h"
 #include "deputy/ops/matmul.h"
+#include "deputy/sdk/lowering/padding.h"
+#include "deputy/sdk/lowering/phases.h"
 
 namespace deputy::gpu {
 namespace {

@@ -5,15 +5,15 @@
 #include <deque>
 
 #include "deputy/base/math.h"
-#include "deputy/common/axes.h"
-#include "deputy/common/rule_table.h"
 #include "deputy/gpu/device.h"
 #include "deputy/gpu/lowering/encoding.h"
 #include "deputy/ops/layout.h"
+#include "deputy/sdk/lowering/axes.h"
+#include "deputy/sdk/lowering/rule_table.h"
 
 namespace deputy::gpu {
 
-using namespace common;
+using namespace sdk::lowering;
 using sdk::NodeView;
 
 // A value that is another with margins of one element around it.

@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstring>
 
-#include "deputy/common/finite.h"
 #include "deputy/graph/numbers.h"
+#include "deputy/sdk/lowering/finite.h"
 
 namespace deputy::gpu {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "deputy/base/result.h"
 
-namespace deputy::common {
+namespace deputy::sdk::lowering {
 
 // For kernels that multiply a window's padding as zeros, where the operator's formula has no term at all.
 inline Status expect_finite_weights(std::span<const float> weights) {
@@ -16,4 +16,4 @@ inline Status expect_finite_weights(std::span<const float> weights) {
   return {};
 }
 
-}  // namespace deputy::common
+}  // namespace deputy::sdk::lowering

@@ -7,7 +7,7 @@
 
 #include "deputy/graph/shape.h"
 
-namespace deputy::common {
+namespace deputy::sdk::lowering {
 
 struct Axis {
   int count;
@@ -62,4 +62,4 @@ void for_each_block(const Axes& axes, int begin, int end, const Block& block) {
   }
 }
 
-}  // namespace deputy::common
+}  // namespace deputy::sdk::lowering

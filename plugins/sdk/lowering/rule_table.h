@@ -6,14 +6,14 @@
 
 #include "deputy/sdk/graph_view.h"
 
-namespace deputy::common {
+namespace deputy::sdk::lowering {
 
 template <class Lowering>
 class RuleTable {
  public:
-  using Rule = std::function<Status(Lowering&, const sdk::NodeView&)>;
+  using Rule = std::function<Status(Lowering&, const NodeView&)>;
 
-  // `rule` is called with (Lowering&, const Op&, const sdk::NodeView&).
+  // `rule` is called with (Lowering&, const Op&, const NodeView&).
   template <class... Ops, class Typed>
   void add(Typed rule) {
     (add_one<Ops>(rule), ...);
@@ -28,7 +28,7 @@ class RuleTable {
   template <class Op, class Typed>
   void add_one(Typed rule) {
     const std::string_view name = Op::id.code == OpCode::custom ? Op::id.custom_name : to_string(Op::id.code);
-    rules_[name] = [rule](Lowering& to, const sdk::NodeView& node) -> Status {
+    rules_[name] = [rule](Lowering& to, const NodeView& node) -> Status {
       const Result<Op> op = node.as<Op>();
       return op.ok() ? rule(to, *op, node) : op.status();
     };
@@ -37,4 +37,4 @@ class RuleTable {
   std::unordered_map<std::string_view, Rule> rules_;
 };
 
-}  // namespace deputy::common
+}  // namespace deputy::sdk::lowering

@@ -1,9 +1,9 @@
-#include "deputy/common/sampling.h"
+#include "deputy/sdk/lowering/sampling.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace deputy::common {
+namespace deputy::sdk::lowering {
 namespace {
 
 float step_between_samples(int in, int out, bool align_corners) {
@@ -54,4 +54,4 @@ Sampler sampler_for(const ops::ResizeNearestNeighbor& op, ElementType) {
   return std::bind_front(each_position<ops::ResizeNearestNeighbor>, nearest_sample, op);
 }
 
-}  // namespace deputy::common
+}  // namespace deputy::sdk::lowering

@@ -6,7 +6,7 @@
 
 #include "deputy/ops/resize.h"
 
-namespace deputy::common {
+namespace deputy::sdk::lowering {
 
 // Between two positions inside the input.
 struct Sample {
@@ -21,4 +21,4 @@ using Sampler = std::function<std::vector<Sample>(int input_size, int output_siz
 Sampler sampler_for(const ops::ResizeBilinear& op, ElementType type);
 Sampler sampler_for(const ops::ResizeNearestNeighbor& op, ElementType type);
 
-}  // namespace deputy::common
+}  // namespace deputy::sdk::lowering

@@ -6,7 +6,7 @@
 #include "deputy/graph/shape.h"
 #include "deputy/ops/window.h"
 
-namespace deputy::common {
+namespace deputy::sdk::lowering {
 
 // One axis of a transposed convolution. Output positions that are a stride apart form a phase, and each phase is a
 // plain convolution of the input with every stride-th tap, in reverse. These are `count` phases that share one window.
@@ -50,4 +50,4 @@ inline int64_t phased_weight(const Shape& filter, const Phases& y, const Phases&
   return ((column % filter[0] * filter[1] + tap_y) * filter[2] + tap_x) * filter[3] + depth % filter[3];
 }
 
-}  // namespace deputy::common
+}  // namespace deputy::sdk::lowering
