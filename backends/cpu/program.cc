@@ -31,7 +31,11 @@ class Program final : public sdk::Program {
 
   Status compile(const sdk::Partition& partition) {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
-    bind_outputs(partition);
+    DEPUTY_TRY(lowering_.values.bind_outputs(partition, [&](Value* value, int node) -> Result<Value*> {
+      Copy& copy = lowering_.add<Copy>(value, lowering_.temporary(value->size), value->size);
+      copy.nodes = {node};
+      return copy.output;
+    }));
     if (options_.fuse) fuse(lowering_.steps, *options_.kernels);
     std::vector<int> borrowed;
     for (const Value& value : lowering_.values) {
@@ -68,20 +72,6 @@ class Program final : public sdk::Program {
   }
 
  private:
-  // An output is computed right into the host's buffer, unless it is only another name for a value that has one.
-  void bind_outputs(const sdk::Partition& partition) {
-    for (const int tensor : partition.outputs()) {
-      Value* value = lowering_.value_of(tensor);
-      if (value->tensor != kAbsent) {
-        Value* copy = lowering_.temporary(value->size);
-        lowering_.add<Copy>(value, copy, value->size, Axes{}).nodes = {partition.graph().producer(tensor)->index()};
-        value = copy;
-      }
-      value->tensor = tensor;
-      value->escapes = true;
-    }
-  }
-
   // The host's constants may lie at the end of a mapped file, where a kernel could not read past them.
   Status copy_constants(const Setup& setup) {
     for (Value& value : lowering_.values) {

@@ -1,17 +1,15 @@
 #include "deputy/cpu/step.h"
 
-#include <cmath>
+#include "deputy/sdk/lowering/encoding.h"
 
 namespace deputy::cpu {
 
 Clamp Encoding::clamp(ops::Bounds bounds) const {
   if (format == Format::f32) return {bounds.min, bounds.max};
-  const float levels = is_byte(format) ? 0x1p8f : 0x1p16f;
-  const float lowest = format == Format::uint8 ? 0 : -levels / 2;
-  const auto stored = [&](float real) {
-    return std::clamp(std::round(real / scale) + static_cast<float>(zero_point), lowest, lowest + levels - 1);
-  };
-  return {stored(bounds.min), stored(bounds.max)};
+  using enum ElementType;
+  const ElementType type = format == Format::int8 ? int8 : format == Format::uint8 ? uint8 : int16;
+  const auto [least, greatest] = sdk::lowering::Encoding{type, scale, zero_point}.stored_bounds(bounds);
+  return {static_cast<float>(least), static_cast<float>(greatest)};
 }
 
 void Setup::release(int tensor) const {

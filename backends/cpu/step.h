@@ -10,18 +10,15 @@
 #include "deputy/ops/activation.h"
 #include "deputy/platform/thread_pool.h"
 #include "deputy/sdk/lowering/axes.h"
+#include "deputy/sdk/lowering/values.h"
 #include "deputy/sdk/program.h"
 
 namespace deputy::cpu {
 
 using namespace sdk::lowering;
 
-// Bytes without a shape: tensors that differ only in shape are one value.
-struct Value {
+struct Value : sdk::lowering::Value {
   size_t size = 0;
-  int tensor = kAbsent;  // whose buffer or constant it is; absent if it lives in scratch memory
-  bool is_constant = false;
-  bool escapes = false;       // is wanted outside the partition
   std::byte* data = nullptr;  // during a run
 
   template <class T>
@@ -30,7 +27,7 @@ struct Value {
   }
 };
 
-// How a tensor stores real numbers.
+// The SDK's Encoding, in the kernels' terms.
 struct Encoding {
   Format format = Format::f32;
   float scale = 1;
@@ -123,8 +120,11 @@ class ScratchLayout {
 
 class Step {
  public:
-  Step(std::vector<Value*> reads, Value* writes) : inputs(std::move(reads)), output(writes) {}
+  Step(std::vector<Value*> in, Value* out) : inputs(std::move(in)), output(out) {}
   virtual ~Step() = default;
+
+  const std::vector<Value*>& reads() const { return inputs; }
+  const Value* writes() const { return output; }
 
   virtual const char* name() const = 0;
   virtual Status prepare(const Setup& setup) = 0;

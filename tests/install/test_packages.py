@@ -62,8 +62,9 @@ def test_the_tree_names_neither_its_source_nor_its_first_place(prefix):
 
 
 def test_only_public_headers_are_installed_and_they_are_complete(prefix):
-    headers = sorted(str(path.relative_to(prefix / "include")) for path in prefix.glob("include/deputy/*/*.h"))
+    headers = sorted(str(path.relative_to(prefix / "include")) for path in prefix.glob("include/deputy/**/*.h"))
     assert {"deputy/registry/deputy.h", "deputy/sdk/backend.h", "deputy/abi/plugin.h"} <= set(headers)
+    assert "deputy/sdk/lowering/movement.h" in headers
     assert not [name for name in headers if re.match(r"deputy/(cpu|reference|gpu|tflite|runtime/(exec|sess))", name)]
     Path("all.cc").write_text("".join(f'#include "{name}"\n' for name in headers))
     sh(

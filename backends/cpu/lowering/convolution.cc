@@ -87,6 +87,15 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   return {};
 }
 
+// The outputs for which this tap meets no padding.
+IndexRange outputs_inside(const ops::Slide& slide, int tap) {
+  const auto outputs_before = [&](int64_t position) {
+    const int64_t distance = std::max<int64_t>(position - slide.at(0, tap), 0);
+    return static_cast<int>(std::min<int64_t>(ceil_div(distance, slide.stride), slide.output));
+  };
+  return IndexRange::from(outputs_before(0), slide.output, outputs_before(slide.input));
+}
+
 // The planes that each window spans are laid side by side as channels, which leaves an ordinary convolution.
 Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) {
   DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
@@ -107,8 +116,8 @@ Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) 
                     {in[4], {1, 1}}};
     const std::array offsets{z.at(inside.begin, tap) * dense_stride(in, 1),
                              inside.begin * dense_stride(stacked, 1) + ptrdiff_t{tap} * in[4]};
-    Copy& copy = to.add<Copy>(to.input(node, 0), planes, sizeof(float), axes, offsets);
-    if (!std::exchange(is_begun, true) && meets_padding(z)) copy.padding = Copy::Padding{};
+    Copy& copy = to.add<Copy>(to.input(node, 0), planes, sizeof(float), StridedCopy{axes, offsets});
+    if (!std::exchange(is_begun, true) && meets_padding(z)) copy.padding = Padding{};
   }
   DEPUTY_REQUIRE(is_begun, "its window meets only padding");
 
@@ -123,34 +132,6 @@ Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) 
   return {};
 }
 
-// One convolution gives these phases as channels, and copies then interleave them.
-Status add_phases(Lowering& to, Layer layer, const NodeView& node, Value* image, const Phases& y, const Phases& x) {
-  const Shape out = node.output().shape;
-  const int phases = y.count * x.count;
-  const Shape phased = DEPUTY_TRY(Shape::checked(std::array{out[0], y.slide.output, x.slide.output, phases, out[3]}));
-  layer.window = {y.slide, x.slide};
-  layer.out_channels = phases * out[3];
-  layer.weights.index = std::bind_front(phased_weight, node[1].shape, y, x);
-  const size_t size = size_of(layer.out.format);
-  Value* by_phase = to.temporary(phased.elements() * size);
-  to.add<Convolution>(layer, image, by_phase);
-
-  for (int phase = 0; phase < phases; ++phase) {
-    const int py = y.first + phase / x.count;
-    const int px = x.first + phase % x.count;
-    if (y.outputs(py) <= 0 || x.outputs(px) <= 0) continue;
-    const Axes axes{{out[0], {dense_stride(phased, 0), dense_stride(out, 0)}},
-                    {y.outputs(py), {dense_stride(phased, 1), dense_stride(out, 1) * y.forward.stride}},
-                    {x.outputs(px), {dense_stride(phased, 2), dense_stride(out, 2) * x.forward.stride}},
-                    {out[3], {1, 1}}};
-    const std::array offsets{
-        y.skipped(py) * dense_stride(phased, 1) + x.skipped(px) * dense_stride(phased, 2) + phase * out[3],
-        y.first_output(py) * dense_stride(out, 1) + x.first_output(px) * dense_stride(out, 2)};
-    to.add<Copy>(by_phase, to.output(node), size, axes, offsets);
-  }
-  return {};
-}
-
 template <class Op>
 Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   const Shape out = node.output().shape;
@@ -161,10 +142,15 @@ Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   layer.batch = out[0];
   layer.in_channels = node[1].shape[3];
   layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
+  const size_t size = size_of(layer.out.format);
   const bool is_float = layer.in.format == Format::f32;
-  for (const Phases& y : Phases::groups(forward.y, is_float)) {
-    for (const Phases& x : Phases::groups(forward.x, is_float))
-      DEPUTY_TRY(add_phases(to, layer, node, to.input(node, Op::kImage), y, x));
+  for (const PhaseConvolution& phases : DEPUTY_TRY(split_into_phases(forward, node[1].shape, out, is_float))) {
+    layer.window = phases.window;
+    layer.out_channels = phases.shape[3];
+    layer.weights.index = phases.weight_index;
+    Value* by_phase = to.temporary(phases.shape.elements() * size);
+    to.add<Convolution>(layer, to.input(node, Op::kImage), by_phase);
+    for (const StridedCopy& copy : phases.copies) to.add<Copy>(by_phase, to.output(node), size, copy);
   }
   return {};
 }

@@ -49,12 +49,8 @@ Result<Value*> filled(Lowering& to, const NodeView& node, int index, const Shape
   const Shape& out = node.output().shape;
   Value* input = to.input(node, index);
   if (in.elements() == out.elements()) return input;
-  Axes axes;
-  for (int axis = 0; axis < out.rank(); ++axis) {
-    axes.push_back({out[axis], {in[axis] == 1 ? 0 : dense_stride(in, axis), dense_stride(out, axis)}});
-  }
   const size_t size = DEPUTY_TRY(element_size(node[index]));
-  return to.add<Copy>(input, to.temporary(out.elements() * size), size, axes).output;
+  return to.add<Copy>(input, to.temporary(out.elements() * size), size, repeat_copy(in, out)).output;
 }
 
 template <class Op>

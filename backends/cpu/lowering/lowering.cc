@@ -1,26 +1,23 @@
 #include "deputy/cpu/lowering/lowering.h"
 
-#include <cmath>
-
 #include "deputy/base/immortal.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/map.h"
 #include "deputy/cpu/steps/rows.h"
+#include "deputy/sdk/lowering/encoding.h"
 
 namespace deputy::cpu {
 
 Status Lowering::lower(const NodeView& node) {
   const Rules& rules = immortal([] {
     Rules all;
-    for (const auto add_family :
-         {add_convolution_rules, add_elementwise_rules, add_image_rules, add_indexing_rules, add_matmul_rules,
-          add_movement_rules, add_padding_rules, add_recurrent_rules, add_reduction_rules}) {
+    for (const auto add_family : {add_convolution_rules, add_elementwise_rules, add_image_rules, add_indexing_rules,
+                                  add_matmul_rules, add_movement_rules, add_recurrent_rules, add_reduction_rules}) {
       add_family(all);
     }
     return all;
   });
-  const Rules::Rule* rule = rules.find(node.node());
-  DEPUTY_REQUIRE(rule != nullptr, "no kernel for {}", node.node().op_name());
+  const Rules::Rule* rule = DEPUTY_TRY(rules.find(node.node()));
   for (int i = 0; i < node.output_count(); ++i) DEPUTY_REQUIRE(node.output(i).byte_size() > 0, "an output is empty");
   for (int i = 0; i < node.size(); ++i) {
     // An empty list of integers is a parameter, such as the shape of a scalar.
@@ -40,32 +37,29 @@ Status Lowering::lower(const NodeView& node) {
 
 Value* Lowering::named(const NodeView& node, int index) {
   const int tensor = node.node().inputs[index];
-  Value*& value = value_of_[tensor];
-  if (value == nullptr) value = &values.emplace_back(Value{node[index].byte_size(), tensor, node.has_value(index)});
-  return value;
+  return values.find_or_add(tensor, [&] {
+    return Value{{.tensor = tensor, .is_constant = node.has_value(index)}, node[index].byte_size()};
+  });
 }
 
 // Reshapes share their input's memory and fusion delays steps, so either could see a variable's later value.
 Value* Lowering::input(const NodeView& node, int index) {
   Value* value = named(node, index);
   if (!node[index].is_variable) return value;
-  return add<Copy>(value, temporary(value->size), value->size, Axes{}).output;
+  return add<Copy>(value, temporary(value->size), value->size).output;
 }
 
 Value* Lowering::borrowed(const NodeView& node, int index) {
   if (!node.has_value(index)) return input(node, index);
-  return &values.emplace_back(Value{node[index].byte_size(), node.node().inputs[index]});
+  return values.add({{.tensor = node.node().inputs[index]}, node[index].byte_size()});
 }
 
 Value* Lowering::known_input(const NodeView& node, int index) const {
-  const auto found = value_of_.find(node.node().inputs[index]);
-  return found != value_of_.end() && !node[index].is_variable ? found->second : nullptr;
+  return node[index].is_variable ? nullptr : values.find(node.node().inputs[index]);
 }
 
 Value* Lowering::output(const NodeView& node, int index) {
-  Value*& value = value_of_[node.node().outputs[index]];
-  if (value == nullptr) value = temporary(node.output(index).byte_size());
-  return value;
+  return values.find_or_add(node.node().outputs[index], [&] { return Value{.size = node.output(index).byte_size()}; });
 }
 
 Value* Lowering::convert(Value* from, Encoding in, Encoding out, Value* to) {
@@ -91,14 +85,6 @@ Status Lowering::allow_rounding(Encoding out) const {
   return {};
 }
 
-IndexRange outputs_inside(const ops::Slide& slide, int tap) {
-  const auto outputs_before = [&](int64_t position) {
-    const int64_t distance = std::max<int64_t>(position - slide.at(0, tap), 0);
-    return static_cast<int>(std::min<int64_t>(ceil_div(distance, slide.stride), slide.output));
-  };
-  return IndexRange::from(outputs_before(0), slide.output, outputs_before(slide.input));
-}
-
 Result<size_t> element_size(const Tensor& tensor) {
   const int bits = bit_width(tensor.type);
   DEPUTY_REQUIRE(bits >= 8, "no kernel for {}", tensor.type);
@@ -117,14 +103,8 @@ Result<Encoding> stored_encoding_of(const Tensor& tensor) {
 
 Result<Encoding> encoding_of(const Tensor& tensor) {
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(tensor));
-  if (stored.format == Format::f32) return stored;
-  DEPUTY_TRY(ops::expect_per_tensor_quantization(tensor, "an operand"));
-  DEPUTY_REQUIRE(is_byte(stored.format) || tensor.quantization.zero_point() == 0,
-                 "no kernel for int16 with a zero point");
-  // The kernels multiply scales and their reciprocals in float.
-  const float scale = tensor.quantization.scale();
-  DEPUTY_REQUIRE(std::abs(std::log2(scale)) < 50, "the quantization scale {} is too extreme", scale);
-  return Encoding{stored.format, scale, tensor.quantization.zero_point()};
+  const sdk::lowering::Encoding real = DEPUTY_TRY(sdk::lowering::encoding_of(tensor));
+  return Encoding{stored.format, real.scale, real.zero_point};
 }
 
 }  // namespace deputy::cpu

@@ -1,12 +1,9 @@
 // From nodes to steps. A rule's error is the reason to decline the node, so claiming and compiling cannot disagree.
 #pragma once
 
-#include <deque>
 #include <map>
-#include <unordered_map>
 
 #include "deputy/cpu/step.h"
-#include "deputy/ops/window.h"
 #include "deputy/sdk/lowering/rule_table.h"
 
 namespace deputy::cpu {
@@ -38,8 +35,8 @@ class Lowering {
   Value* borrowed(const NodeView& node, int index);
   Value* known_input(const NodeView& node, int index) const;  // of any node; null if no step so far has met it
   Value* output(const NodeView& node, int index = 0);
-  Value* temporary(size_t size) { return &values.emplace_back(Value{size}); }
-  void alias_output(const NodeView& node, Value* value) { value_of_[node.node().outputs[0]] = value; }
+  Value* temporary(size_t size) { return values.add({.size = size}); }
+  void alias_output(const NodeView& node, Value* value) { values.alias(node.node().outputs[0], value); }
 
   template <class S, class... Args>
   S& add(Args&&... args) {
@@ -59,16 +56,13 @@ class Lowering {
 
   // ---- For the program ----
 
-  Value* value_of(int tensor) const { return value_of_.at(tensor); }
-
-  std::deque<Value> values;
+  ValueTable<Value> values;
   Steps steps;
 
  private:
   Value* named(const NodeView& node, int index);
 
   Options options_;
-  std::unordered_map<int, Value*> value_of_;
   std::map<std::tuple<const Value*, int, bool>, const Step*> quantizers_;
   int32_t node_ = 0;
 };
@@ -82,9 +76,6 @@ Result<Encoding> stored_encoding_of(const Tensor& tensor);
 // For operators that only move elements, which must be of whole bytes.
 Result<size_t> element_size(const Tensor& tensor);
 
-// The outputs for which this tap meets no padding.
-IndexRange outputs_inside(const ops::Slide& slide, int tap);
-
 // Whether the node's run fails on an index that is out of range.
 bool follows_indices(const NodeView& node);
 
@@ -96,7 +87,6 @@ void add_image_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_matmul_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
-void add_padding_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 

@@ -57,10 +57,8 @@ Status lower_fully_connected(Lowering& to, const ops::FullyConnected& op, const 
 }
 
 Value* transposed(Lowering& to, Value* matrices, size_t element_size, int rows, int columns) {
-  const ptrdiff_t area = ptrdiff_t{rows} * columns;
-  const int count = static_cast<int>(matrices->size / element_size / area);
-  const Axes axes{{count, {area, area}}, {columns, {1, rows}}, {rows, {columns, 1}}};
-  return to.add<Copy>(matrices, to.temporary(matrices->size), element_size, axes).output;
+  const Shape shape{static_cast<int>(matrices->size / element_size / rows / columns), rows, columns};
+  return to.add<Copy>(matrices, to.temporary(matrices->size), element_size, transpose_copy(shape, {0, 2, 1})).output;
 }
 
 // Int16 matrices as [pair of depths, column, 2]. An odd depth gets a row of zeros.
@@ -74,12 +72,12 @@ Value* paired(Lowering& to, Value* matrices, int depth, int columns, bool is_tra
   Value* result = to.temporary(each.count * each.strides[1] * sizeof(int16_t));
   if (depth % 2 == 1) {
     const std::array offsets{(depth - 1) * down, depth / 2 * line};
-    to.add<Copy>(matrices, result, sizeof(int16_t), Axes{each, across}, offsets).padding = Copy::Padding{};
+    to.add<Copy>(matrices, result, sizeof(int16_t), StridedCopy{{each, across}, offsets}).padding = Padding{};
   }
   if (depth > 1) {
     const Axis pairs{depth / 2, {2 * down, line}};
     to.add<Copy>(matrices, result, sizeof(int16_t),
-                 is_transposed ? Axes{each, pairs, across, pair} : Axes{each, pairs, pair, across});
+                 StridedCopy{is_transposed ? Axes{each, pairs, across, pair} : Axes{each, pairs, pair, across}});
   }
   return result;
 }

@@ -50,7 +50,6 @@ Block::Block(std::unique_ptr<Convolution> expansion, std::unique_ptr<Depthwise> 
       projection_(std::move(projection)) {
   for (const Step* part : std::array<const Step*, 3>{expansion_.get(), depthwise_.get(), projection_.get()}) {
     if (part == nullptr) continue;
-    nodes.insert(nodes.end(), part->nodes.begin(), part->nodes.end());
     inputs.insert(inputs.end(), part->inputs.begin() + (output != nullptr ? 1 : 0), part->inputs.end());
     output = part->output;
   }

@@ -16,8 +16,8 @@ void copy_runs(const std::byte* from, std::byte* to, Axis rows, Axis runs, auto 
 
 }  // namespace
 
-Copy::Copy(Value* in, Value* out, size_t element_size, const Axes& axes, std::array<ptrdiff_t, 2> offsets)
-    : Step({in}, out), axes_(simplified(axes, 1)), run_size_(element_size), offsets_(offsets) {
+Copy::Copy(Value* in, Value* out, size_t element_size, const StridedCopy& copy)
+    : Step({in}, out), axes_(simplified(copy.axes, 1)), run_size_(element_size), offsets_(copy.offsets) {
   if (axes_.back().strides == std::array<ptrdiff_t, 2>{1, 1}) {
     run_size_ *= axes_.back().count;
     axes_.pop_back();
@@ -57,7 +57,7 @@ void Copy::run_strided(const Workspace& workspace) const {
   if (padding) {
     workspace.pool.parallel_for(tasks_, [&](int task, int) {
       const size_t begin = output->size * task / tasks_;
-      std::memset(output->data + begin, padding->byte, output->size * (task + 1) / tasks_ - begin);
+      std::memset(output->data + begin, *padding->fill, output->size * (task + 1) / tasks_ - begin);
     });
   }
   const Axis runs = axes_.back();

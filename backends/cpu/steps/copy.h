@@ -3,7 +3,8 @@
 #include <optional>
 
 #include "deputy/cpu/step.h"
-#include "deputy/ops/layout.h"
+#include "deputy/sdk/lowering/copies.h"
+#include "deputy/sdk/lowering/padding.h"
 
 namespace deputy::cpu {
 
@@ -19,20 +20,13 @@ void with_known_size(size_t size, const Copier& copy) {
 // Moves elements from one strided view to another: slices, concatenations, transpositions and padding.
 class Copy final : public Step {
  public:
-  struct Padding {
-    Shape inner;
-    ops::Margins margins;
-    int byte;  // that the margins are filled with
-  };
-
-  // The strides and offsets are the input's and the output's, in elements.
-  Copy(Value* in, Value* out, size_t element_size, const Axes& axes, std::array<ptrdiff_t, 2> offsets = {});
+  Copy(Value* in, Value* out, size_t element_size, const StridedCopy& copy = {});
 
   const char* name() const override { return padding ? "pad" : "copy"; }
   Status prepare(const Setup& setup) override;
   void run(const Workspace& workspace) const override;
 
-  std::optional<Padding> padding;
+  std::optional<Padding> padding;  // if present, every byte of the output is first set to its fill
 
  private:
   void look_for_transposition();

@@ -14,6 +14,7 @@ Status MatMul::prepare(const Setup& setup) {
   no_bias_ = DEPUTY_TRY(AlignedBuffer::allocate(columns_ * sizeof(float)));
   scales_.resize(scales_.size() + setup.kernels.lanes);  // for the kernel to read past the end
   kernel_ = setup.kernels.gemm(is_byte(out_.format) ? Packing::int16 : Packing::f32, out_.format);
+  clamp_ = out_.clamp();
   const double products = static_cast<double>(iterations(batch_)) * rows_ * depth_ * columns_;
   is_parallel_ = setup.threads_for(products / (2 * setup.kernels.lanes)) > 1;
   return {};
@@ -41,7 +42,7 @@ void MatMul::run(const Workspace& workspace) const {
              .bias = no_bias_.data(),
              .scales = scales_.data(),
              .zero_point = static_cast<float>(out_.zero_point),
-             .clamp = out_.clamp(),
+             .clamp = clamp_,
              .out = output->data + (ptrdiff_t{matrix} * rows_ + row) * columns_ * size_of(out_.format),
              .out_stride = columns_});
   };

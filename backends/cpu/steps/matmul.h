@@ -37,6 +37,7 @@ class MatMul final : public Step {
   int depth_;
   int columns_;
   Encoding out_;
+  Clamp clamp_{};
   std::vector<float> scales_;
   bool is_parallel_ = false;
   std::vector<int32_t> row_offsets_;  // within a band

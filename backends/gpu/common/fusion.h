@@ -4,10 +4,7 @@
 
 namespace deputy::gpu {
 
-// Drops the steps whose results nobody needs.
-void prune(std::vector<Step>& steps);
-
 // Makes elementwise steps part of the chain of the step that feeds them.
-void fuse(std::vector<Step>& steps);
+void fuse(Steps& steps);
 
 }  // namespace deputy::gpu

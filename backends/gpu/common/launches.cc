@@ -46,12 +46,12 @@ bool writes_into(const Launch& writer, const Launch& other) {
 
 }  // namespace
 
-std::vector<Launch> launches_for(const std::vector<Step>& steps, const std::function<Slice(const Value*)>& slice_of) {
+std::vector<Launch> launches_for(const Steps& steps, const std::function<Slice(const Value*)>& slice_of) {
   constexpr size_t kMostAtOnce = 16;  // which keeps this linear
   std::vector<Launch> launches;
   size_t running = 0;  // since the last that waited
-  for (const Step& step : steps) {
-    Launch launch = launch_for(step, slice_of);
+  for (const auto& step : steps) {
+    Launch launch = launch_for(*step, slice_of);
     const auto conflicts = [&](const Launch& other) {
       return writes_into(other, launch) || writes_into(launch, other);
     };

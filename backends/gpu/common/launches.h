@@ -6,6 +6,6 @@
 
 namespace deputy::gpu {
 
-std::vector<Launch> launches_for(const std::vector<Step>& steps, const std::function<Slice(const Value*)>& slice_of);
+std::vector<Launch> launches_for(const Steps& steps, const std::function<Slice(const Value*)>& slice_of);
 
 }  // namespace deputy::gpu

@@ -33,7 +33,7 @@ Result<const Buffer*> Memory::allocate(size_t size) {
   return buffers_.emplace_back(DEPUTY_TRY(device_.allocate(round_up(size, 4)))).get();
 }
 
-Status Memory::upload_constants(const std::vector<Step>& steps, const sdk::Partition& partition, bool halve) {
+Status Memory::upload_constants(const Steps& steps, const sdk::Partition& partition, bool halve) {
   Contents batch;
   std::vector<const Value*> members;
   const auto flush = [&]() -> Status {
@@ -47,9 +47,9 @@ Status Memory::upload_constants(const std::vector<Step>& steps, const sdk::Parti
     return {};
   };
 
-  for (const Step& step : steps) {
-    for (Value* value : step.values()) {
-      if (value == nullptr || !value->contents || has(value)) continue;
+  for (const auto& step : steps) {
+    for (Value* value : step->values()) {
+      if (value == nullptr || !value->is_constant || has(value)) continue;
       Contents contents = DEPUTY_TRY(value->contents());
       if (value->made_from != kAbsent) partition.release_constant(value->made_from);
       if (halve && value->type == kFloat32) halve_if_it_fits(*value, contents);
@@ -64,7 +64,7 @@ Status Memory::upload_constants(const std::vector<Step>& steps, const sdk::Parti
   return flush();
 }
 
-Status Memory::plan(const std::vector<Step>& steps, bool reuse) {
+Status Memory::plan(const Steps& steps, bool reuse) {
   // The planner aligns to a unit of its own, which stands for the device's.
   constexpr size_t kUnit = AlignedBuffer::kAlignment;
   const int last = static_cast<int>(steps.size());
@@ -72,12 +72,12 @@ Status Memory::plan(const std::vector<Step>& steps, bool reuse) {
   std::vector<ArenaRequest> requests;
   std::unordered_map<const Value*, size_t> request_of;
   for (int s = 0; s < last; ++s) {
-    for (const Value* value : steps[s].values()) {
-      if (value == nullptr || value->contents) continue;
+    for (const Value* value : steps[s]->values()) {
+      if (value == nullptr || value->is_constant) continue;
       const auto [entry, is_new] = request_of.try_emplace(value, requests.size());
       if (is_new) {
         values.push_back(value);
-        requests.push_back({ceil_div(value->size(), limits_.alignment) * kUnit, value == steps[s].result ? s : 0});
+        requests.push_back({ceil_div(value->size(), limits_.alignment) * kUnit, value == steps[s]->result ? s : 0});
       }
       requests[entry->second].last_step = value->escapes ? last : s;
     }

@@ -14,10 +14,10 @@ class Memory {
   explicit Memory(Device& device) : device_(device), limits_(device.limits()) {}
 
   // Uploads the steps' constants, and lets the host drop its own. With `halve`, floats that fit become 16 bits.
-  Status upload_constants(const std::vector<Step>& steps, const sdk::Partition& partition, bool halve);
+  Status upload_constants(const Steps& steps, const sdk::Partition& partition, bool halve);
 
   // Gives every other value a place. Those that are never alive together may share one.
-  Status plan(const std::vector<Step>& steps, bool reuse);
+  Status plan(const Steps& steps, bool reuse);
 
   const Slice& slice_of(const Value* value) const { return slices_.at(value); }
   bool has(const Value* value) const { return slices_.contains(value); }

@@ -6,6 +6,7 @@
 #include "deputy/gpu/launches.h"
 #include "deputy/gpu/lowering/copies.h"
 #include "deputy/gpu/memory.h"
+#include "deputy/sdk/lowering/fusion.h"
 
 namespace deputy::gpu {
 namespace {
@@ -19,11 +20,16 @@ class Program final : public sdk::Program {
 
   Status compile(const sdk::Partition& partition, const Options& options) {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
-    DEPUTY_TRY(bind_outputs(partition));
-    prune(lowering_.steps);
+    DEPUTY_TRY(lowering_.values.bind_outputs(partition, [&](Value* value, int node) -> Result<Value*> {
+      Value* copied = DEPUTY_TRY(rearrange(lowering_, value, dense_copy(value->count / value->parts)));
+      lowering_.steps.back()->nodes = {node};
+      return copied;
+    }));
+    remove_unread_steps(lowering_.steps, [](const Step&) { return true; });
     if (options.fuse) fuse(lowering_.steps);
     for (Value& value : lowering_.values) {
-      if (options.half && value.type == kFloat32 && value.tensor == kAbsent && !value.contents) value.type = kFloat16;
+      if (options.half && value.type == kFloat32 && value.tensor == kAbsent && !value.is_constant)
+        value.type = kFloat16;
     }
     DEPUTY_TRY(memory_.upload_constants(lowering_.steps, partition, options.half));
     DEPUTY_TRY(memory_.plan(lowering_.steps, options.reuse_memory));
@@ -62,7 +68,7 @@ class Program final : public sdk::Program {
     const int64_t start = run.elapsed();
     DEPUTY_TRY(submissions_.front().recording->run(sources_, destinations_, intervals_));
     for (size_t s = 0; s < intervals_.size(); ++s) {
-      const Step& step = lowering_.steps[s];
+      const Step& step = *lowering_.steps[s];
       run.book(name_of(step.variant.kernel), step.nodes, start + intervals_[s].begin, start + intervals_[s].end);
     }
     return check_indices();
@@ -82,20 +88,6 @@ class Program final : public sdk::Program {
     std::vector<std::unique_ptr<Buffer>> borrowed;
     std::unique_ptr<Recording> recording;
   };
-
-  // An output that is only another name for an input, a constant or another output gets a value of its own.
-  Status bind_outputs(const sdk::Partition& partition) {
-    for (const int tensor : partition.outputs()) {
-      Value* value = lowering_.value_of(tensor);
-      if (value->tensor != kAbsent || value->contents) {
-        value = DEPUTY_TRY(collect(lowering_, value, {{static_cast<int>(value->count / value->parts), {1}}}));
-        lowering_.steps.back().nodes = {partition.graph().producer(tensor)->index()};
-      }
-      value->tensor = tensor;
-      value->escapes = true;
-    }
-    return {};
-  }
 
   // Records the commands for `wanted_`. `run` is null at compile time, when the application has bound no buffers.
   Status record(const sdk::Run* run) {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "deputy/gpu/kernels.h"
-#include "deputy/graph/graph.h"
 #include "deputy/platform/memory.h"
+#include "deputy/sdk/lowering/values.h"
 
 namespace deputy::gpu {
 
@@ -22,13 +22,10 @@ constexpr bool is_float(int type) { return type == kFloat32 || type == kFloat16;
 constexpr bool is_byte(int type) { return type == kInt8 || type == kUint8; }
 constexpr size_t size_of(int type) { return is_byte(type) ? 1 : type == kFloat16 || type == kInt16 ? 2 : 4; }
 
-// Elements without a shape: tensors that differ only in shape are one value.
-struct Value {
+struct Value : sdk::lowering::Value {
   int type = kFloat32;
   int64_t count = 0;
-  int parts = 1;         // a tensor's element of 64 bits or more counts as several int32
-  int tensor = kAbsent;  // the partition's input or output that it is
-  bool escapes = false;  // to the host, after the last step
+  int parts = 1;  // a tensor's element of 64 bits or more counts as several int32
 
   // Makes a constant's bytes. It is a function so that claiming a node need not pack its weights.
   std::function<Result<Contents>()> contents;
@@ -72,7 +69,17 @@ struct Step {
     for (size_t i = 0; i < chain.size(); ++i) all[kOperand0 + i] = chain[i].operand;
     return all;
   }
+
+  // The chain's operands come first, and so fusion tries them first.
+  std::array<Value*, kSlots - 1> reads() const {
+    std::array<Value*, kSlots - 1> all{};
+    std::copy_n(values().rbegin(), all.size(), all.begin());
+    return all;
+  }
+  const Value* writes() const { return result; }
 };
+
+using Steps = std::vector<std::unique_ptr<Step>>;
 
 // A kernel cannot fail, so the extremes of the indices that one has followed go back to the host.
 struct IndexCheck {

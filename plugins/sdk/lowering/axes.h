@@ -1,6 +1,8 @@
 // Nested loops over two strided operands.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -18,7 +20,7 @@ using Axes = std::vector<Axis>;  // outermost first
 
 inline ptrdiff_t dense_stride(const Shape& shape, int axis) { return shape.elements(axis + 1, shape.rank()); }
 
-// The same walk in as few loops as possible, but no fewer than `least`.
+// Returns the same iterations in as few loops as possible, but no fewer than `least`.
 inline Axes simplified(const Axes& axes, size_t least) {
   Axes result;
   for (const Axis& axis : axes) {

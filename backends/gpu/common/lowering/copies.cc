@@ -2,7 +2,8 @@
 
 namespace deputy::gpu {
 
-Status copy(Lowering& to, Value* from, Value* into, Axes axes, std::array<ptrdiff_t, 2> offsets) {
+Status add_copy(Lowering& to, Value* from, Value* into, StridedCopy copy) {
+  auto& [axes, offsets] = copy;
   for (Axis& axis : axes) axis.strides = {axis.strides[0] * from->parts, axis.strides[1] * into->parts};
   DEPUTY_REQUIRE(from->parts > 0, "no kernel for elements of less than a byte");
   DEPUTY_REQUIRE(std::max(from->count, into->count) <= INT32_MAX, "an operand has too many words to count");
@@ -33,53 +34,24 @@ Status copy(Lowering& to, Value* from, Value* into, Axes axes, std::array<ptrdif
   return {};
 }
 
-Result<Value*> collect(Lowering& to, Value* from, Axes axes, ptrdiff_t offset, Value* into) {
-  ptrdiff_t elements = 1;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    axis->strides[1] = elements;
-    elements *= axis->count;
-  }
-  if (into == nullptr) into = to.temporary_like(*from, elements);
-  DEPUTY_TRY(copy(to, from, into, std::move(axes), {offset, 0}));
+Result<Value*> rearrange(Lowering& to, Value* from, const StridedCopy& copy) {
+  int64_t elements = 1;
+  for (const Axis& axis : copy.axes) elements *= axis.count;
+  Value* into = to.temporary_like(*from, elements);
+  DEPUTY_TRY(add_copy(to, from, into, copy));
   return into;
 }
 
-Result<Value*> transpose(Lowering& to, Value* from, const Shape& shape, const ops::Permutation& order, Value* into) {
-  Axes axes;
-  for (int axis = 0; axis < shape.rank(); ++axis)
-    axes.push_back({shape[order[axis]], {dense_stride(shape, order[axis])}});
-  return collect(to, from, axes, 0, into);
+Result<Value*> repeat(Lowering& to, Value* from, const Shape& shape, const Shape& wanted) {
+  return shape.elements() == wanted.elements() ? from : rearrange(to, from, repeat_copy(shape, wanted));
 }
 
-Result<Value*> slice(Lowering& to, Value* from, const Shape& shape, const ops::Region& region, Value* into) {
-  Axes axes;
-  ptrdiff_t offset = 0;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    axes.push_back({region[axis].count, {region[axis].step * dense_stride(shape, axis)}});
-    offset += region[axis].begin * dense_stride(shape, axis);
-  }
-  return collect(to, from, axes, offset, into);
-}
-
-Result<Value*> repeat(Lowering& to, Value* from, const Shape& shape, const Shape& wanted, Value* into) {
-  if (into == nullptr && shape.elements() == wanted.elements()) return from;
-  const Shape given = shape.extended_to(wanted.rank());
-  Axes axes;
-  for (int axis = 0; axis < wanted.rank(); ++axis)
-    axes.insert(axes.end(), {{wanted[axis] / given[axis], {0}}, {given[axis], {dense_stride(given, axis)}}});
-  return collect(to, from, axes, 0, into);
-}
-
-Status fill(Lowering& to, Value* element, Value* into) {
-  return collect(to, element, {{static_cast<int>(into->count / std::max(into->parts, 1)), {0}}}, 0, into).status();
-}
-
-Value* element_like(Lowering& to, const Value& model, int32_t stored) {
-  Contents bytes(model.parts * size_of(model.type));
+Status fill(Lowering& to, Value* into, int32_t stored) {
+  Contents bytes(into->parts * size_of(into->type));
   std::copy_n(reinterpret_cast<const std::byte*>(&stored), std::min(bytes.size(), sizeof stored), bytes.begin());
-  Value* element = to.constant(model.type, model.parts, [bytes] { return bytes; });
-  element->parts = model.parts;
-  return element;
+  Value* element = to.constant(into->type, into->parts, [bytes] { return bytes; });
+  element->parts = into->parts;
+  return add_copy(to, element, into, {{{static_cast<int>(into->count / std::max(into->parts, 1)), {0, 1}}}});
 }
 
 }  // namespace deputy::gpu

@@ -18,17 +18,17 @@ bool is_one_of(int function, std::initializer_list<int> functions) { return std:
 Result<PostOp> post_op_for(const NodeView& node, int function, int second, ops::Bounds bounds) {
   if (node[0].type == ElementType::int32 && node.output().type == ElementType::int32) {
     DEPUTY_REQUIRE(is_one_of(function, {kAbs, kNeg, kSign, kAdd, kSub, kMul, kDiv}), "no kernel for int32");
-    return op_on_integers(function, Encoding{kInt32}.range(bounds));
+    return op_on_integers(function, range_of({ElementType::int32}, bounds));
   }
   const Encoding x = DEPUTY_TRY(encoding_of(node[0]));
   const Encoding y = DEPUTY_TRY(encoding_of(node[second]));
   const Encoding result = DEPUTY_TRY(encoding_of(node.output()));
-  if (is_float(x.type) || is_float(result.type)) return op_through_reals(function, x, y, result, bounds);
+  if (is_float(x) || is_float(result)) return op_through_reals(function, x, y, result, bounds);
   if (is_one_of(function, {kIdentity, kAbs, kAdd, kSub, kMul}))
     return op_in_fixed_point(function, x, y, result, bounds);
   // For int16, TFLite interpolates in tables, many steps from the true result. A division by zero must be an error.
-  DEPUTY_REQUIRE((x.type != kInt16 || function == kPrelu) && function != kDiv && function != kPow, "no kernel for {}",
-                 node[0].type);
+  DEPUTY_REQUIRE((x.type != ElementType::int16 || function == kPrelu) && function != kDiv && function != kPow,
+                 "no kernel for {}", node[0].type);
   return op_through_reals(function, x, y, result, bounds);
 }
 
@@ -74,15 +74,15 @@ auto arithmetic(int function) {
 auto floored(int function) {
   return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
     DEPUTY_TRY(expect_safe_divisor(node));
-    return add_binary(to, node, op_on_integers(function, Encoding{kInt32}.range()));
+    return add_binary(to, node, op_on_integers(function, range_of({ElementType::int32})));
   };
 }
 
 Result<PostOp> op_on_stored(const NodeView& node, int function) {
   const Encoding in = DEPUTY_TRY(stored_encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(stored_encoding_of(node.output()));
-  if (is_float(in.type)) return op_through_reals(function, in, in, out);
-  return op_on_integers(function, node.output().type == ElementType::boolean ? kBooleans : out.range());
+  if (is_float(in)) return op_through_reals(function, in, in, out);
+  return op_on_integers(function, node.output().type == ElementType::boolean ? kBooleans : range_of(out));
 }
 
 auto selection(int function) {
@@ -109,19 +109,19 @@ Status lower_logical_not(Lowering& to, const ops::LogicalNot&, const NodeView& n
 Status lower_cast(Lowering& to, const ops::Cast&, const NodeView& node) {
   Value* input = to.input(node, 0);
   if (node[0].type == ElementType::int64 && node.output().type == ElementType::int32)
-    return copy(to, input, to.output(node), {{static_cast<int>(node[0].shape.elements()), {1, 1}}});
+    return add_copy(to, input, to.output(node), dense_copy(node[0].shape.elements()));
   const Encoding in = DEPUTY_TRY(stored_encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(stored_encoding_of(node.output()));
   const bool is_from_boolean = node[0].type == ElementType::boolean;
   PostOp post_op;
   if (node.output().type == ElementType::boolean) {
     post_op = DEPUTY_TRY(op_on_stored(node, kNotEqual));
-  } else if (is_float(in.type) || is_float(out.type)) {
-    post_op = op_through_reals(is_float(out.type) ? kIdentity : kTruncate, in, in, out,
+  } else if (is_float(in) || is_float(out)) {
+    post_op = op_through_reals(is_float(out) ? kIdentity : kTruncate, in, in, out,
                                is_from_boolean ? ops::Bounds{0, 1} : ops::Bounds{});
   } else {
-    post_op = op_on_integers(is_from_boolean || out.type == kInt32 ? kIdentity : kWrap,
-                             is_from_boolean ? kBooleans : out.range());
+    post_op = op_on_integers(is_from_boolean || out.type == ElementType::int32 ? kIdentity : kWrap,
+                             is_from_boolean ? kBooleans : range_of(out));
   }
   add_map(to, input, post_op, to.output(node));
   return {};

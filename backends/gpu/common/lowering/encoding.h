@@ -1,24 +1,23 @@
-// What a tensor's elements stand for.
+// The SDK's encodings, in the kernels' terms.
 #pragma once
 
 #include "deputy/gpu/step.h"
-#include "deputy/ops/activation.h"
+#include "deputy/sdk/lowering/encoding.h"
 
 namespace deputy::gpu {
 
-struct Encoding {
-  int type = kFloat32;
-  float scale = 1;
-  int32_t zero = 0;
+using sdk::lowering::Encoding;
 
-  // The elements that stand for reals within the bounds.
-  Range range(ops::Bounds bounds = {}) const;
-};
+constexpr bool is_float(const Encoding& encoding) { return encoding.type == ElementType::float32; }
+inline bool is_byte(const Encoding& encoding) { return bit_width(encoding.type) == 8; }
 
-// Float32, or integers of 8 or 16 bits with one scale.
-Result<Encoding> encoding_of(const Tensor& tensor);
+// The type of a Value with such elements. Those that no kernel computes with are moved as integers.
+int storage_type(ElementType type);
 
-// For operators that work on stored numbers, whatever they stand for. Also int32 and bool.
+// The elements that stand for reals within the bounds.
+Range range_of(const Encoding& encoding, ops::Bounds bounds = {});
+
+// For operators that work on stored numbers, whatever they stand for. It also accepts int32, and bool as uint8.
 Result<Encoding> stored_encoding_of(const Tensor& tensor);
 
 }  // namespace deputy::gpu

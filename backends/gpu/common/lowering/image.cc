@@ -16,18 +16,19 @@ bool covers_input(const ops::Slide& slide) { return slide.output == 1 && slide.t
 auto pooling(int mode) {
   return [=](Lowering& to, const auto& op, const NodeView& node) -> Status {
     const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
-    DEPUTY_REQUIRE(is_float(stored.type) || (stored.type != kInt32 && mode != kSumOfSquares), "no kernel for {}",
+    DEPUTY_REQUIRE(is_float(stored) || (stored.type != ElementType::int32 && mode != kSumOfSquares), "no kernel for {}",
                    node[0].type);
     const ops::Bounds bounds = ops::bounds_of(op.activation);
-    const Range range = bounds == ops::Bounds{} ? stored.range() : DEPUTY_TRY(encoding_of(node.output())).range(bounds);
+    const Range range =
+        bounds == ops::Bounds{} ? range_of(stored) : range_of(DEPUTY_TRY(encoding_of(node.output())), bounds);
     const ops::Window window = DEPUTY_TRY(op.window(node));
     const int channels = node[0].shape[3];
 
     // The reduce kernel rounds a mean of integers differently, so integers use it only if the loop would be too long.
     const bool needs_teams =
-        is_float(stored.type) ? taps_of(window) > kMostTapsForOneThread : !Lowering::allow_loop(taps_of(window)).ok();
+        is_float(stored) ? taps_of(window) > kMostTapsForOneThread : !Lowering::allow_loop(taps_of(window)).ok();
     if (mode == kSum && needs_teams && covers_input(window.y) && covers_input(window.x) &&
-        (is_float(stored.type) || bounds == ops::Bounds{})) {
+        (is_float(stored) || bounds == ops::Bounds{})) {
       const int64_t pixels = node[0].shape.elements(1, 3);
       return add_reduce(to, {kSum, pixels, channels, stored, stored, 1.0 / static_cast<double>(pixels), bounds},
                         to.input(node, 0), to.output(node));
@@ -56,7 +57,7 @@ Contents table_of_samples(const Sampler& sampler, const Shape& in, const Shape& 
 auto resizing(int mode) {
   return [=](Lowering& to, const auto& op, const NodeView& node) -> Status {
     const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
-    DEPUTY_REQUIRE(mode == kNearest || stored.type != kInt32, "no kernel for int32");
+    DEPUTY_REQUIRE(mode == kNearest || stored.type != ElementType::int32, "no kernel for int32");
     const Shape& in = node[0].shape;
     const Shape& out = node.output().shape;
     const int64_t quads = ceil_div(int64_t{out[3]}, 4);

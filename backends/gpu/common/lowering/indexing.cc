@@ -20,7 +20,8 @@ Status check_indices(Lowering& to, const NodeView& node, const std::vector<int32
   const IndexCheck check{node.index(), to.temporary(kInt32, words), to.temporary(kInt32, words), sizes};
   for (const auto& [mode, extremes] : {std::pair(kSmallest, check.lowest), std::pair(kLargest, check.highest)}) {
     extremes->escapes = true;
-    DEPUTY_TRY(add_reduce(to, {mode, indices->count / words, words, {kInt32}, {kInt32}}, indices, extremes));
+    DEPUTY_TRY(add_reduce(to, {mode, indices->count / words, words, {ElementType::int32}, {ElementType::int32}},
+                          indices, extremes));
   }
   to.checks.push_back(check);
   return {};

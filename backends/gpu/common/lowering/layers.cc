@@ -64,7 +64,7 @@ Status add_product(Lowering& to, const Layer& layer, const Left& left, const Rig
                             .columns = matrices.columns,
                             .left_stride = left.stride,
                             .left_step = left.step,
-                            .left_zero = layer.in.zero,
+                            .left_zero = layer.in.zero_point,
                             .right_depth_stride = right.depth_stride,
                             .right_column_stride = right.column_stride,
                             .right_step = right.step,
@@ -93,15 +93,8 @@ Value* unpadded_image(Lowering& to, const NodeView& node, const Layer& layer, op
   Value* image = to.input(node, 0);
   const auto found = to.padded.find(image);
   if (found == to.padded.end() || layer.has_unchecked_padding()) return image;  // the zeros of a PAD are real terms
-  const auto& [inner, shape, margins, fill] = found->second;
-  const Result<Shape> outer = ops::with_margins(shape, margins);
-  if (fill != layer.in.zero || *outer != node[0].shape || shape[0] != (*outer)[0] || shape[3] != (*outer)[3])
-    return image;
-  window.y.input = shape[1];
-  window.y.before += margins[1].before;
-  window.x.input = shape[2];
-  window.x.before += margins[2].before;
-  return inner;
+  const auto& [inner, padding] = found->second;
+  return fold_padding(padding, node[0].shape, layer.in.zero_point, window) ? inner : image;
 }
 
 bool is_pointwise(const ops::Slide& slide) {
@@ -140,7 +133,7 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
                               static_cast<int>(node.output().shape.elements(0, 3) * quads),
                               channels,
                               node[0].shape[3],
-                              layer.in.zero,
+                              layer.in.zero_point,
                               layer.weight_zero};
   Step& step = to.add(Kernel::depthwise, p, p.count, to.output(node), image);
   step.second = layer.pack(to, weights, [channels](int column, int tap) { return int64_t{tap} * channels + column; });
@@ -150,51 +143,23 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
   return {};
 }
 
-// One convolution gives these phases as channels. A copy then puts them in their places in `interleaved`, which is
-// [image, y, phase y, x, phase x, channel].
-Status add_phases(Lowering& to, Layer layer, const NodeView& node, Value* image, const Phases& y, const Phases& x,
-                  const Shape& places, Value* interleaved) {
-  const Shape filter = node[1].shape;
-  const Shape phased{places[0], y.slide.output, x.slide.output, y.count, x.count, places[5]};
-  const Layer::Matrices matrices{1, y.slide.taps * x.slide.taps * filter[3], static_cast<int>(phased.elements(3, 6))};
-  const ops::Window window{y.slide, x.slide};
-  layer.pads = meets_padding(window);
-  Value* by_phase = to.temporary(layer.out.type, phased.elements());
-  DEPUTY_TRY(add_product(to, layer, {image, filter[3], 0, window},
-                         packed(to, layer, matrices, std::bind_front(phased_weight, filter, y, x)),
-                         phased.elements(0, 3), matrices, Results::side_by_side, places[5], by_phase));
-  Axes axes;
-  for (const int axis : {0, 1, 3, 2, 4, 5})
-    axes.push_back({phased[axis], {dense_stride(phased, axis), dense_stride(places, static_cast<int>(axes.size()))}});
-  return copy(to, by_phase, interleaved, axes,
-              {0, y.first * dense_stride(places, 2) + x.first * dense_stride(places, 4)});
-}
-
-// The phases are interleaved, and the padding is cut off.
 template <class Op>
 Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
-  const Layer layer = DEPUTY_TRY(Layer::of(node, op.activation, Op::kImage, Op::kBias));
+  Layer layer = DEPUTY_TRY(Layer::of(node, op.activation, Op::kImage, Op::kBias));
   DEPUTY_REQUIRE(node.has_value(1), "its weights must be constants");
-  const Shape& out = node.output().shape;
+  const Shape &filter = node[1].shape, &out = node.output().shape;
   const ops::Window forward = DEPUTY_TRY(op.window(node));
-  const std::vector<Phases> rows = Phases::groups(forward.y, is_float(layer.in.type));
-  const std::vector<Phases> columns = Phases::groups(forward.x, is_float(layer.in.type));
-  const Shape places = DEPUTY_TRY(Shape::checked(
-      std::array{out[0], rows[0].slide.output, op.stride_h, columns[0].slide.output, op.stride_w, out[3]}));
-  Value* interleaved = to.temporary(layer.out.type, places.elements());
-  for (const Phases& y : rows) {
-    for (const Phases& x : columns)
-      DEPUTY_TRY(add_phases(to, layer, node, to.input(node, Op::kImage), y, x, places, interleaved));
+  Value* output = to.output(node);
+  for (const PhaseConvolution& phases : DEPUTY_TRY(split_into_phases(forward, filter, out, is_float(layer.in)))) {
+    const Layer::Matrices matrices{1, static_cast<int>(taps_of(phases.window) * filter[3]), phases.shape[3]};
+    layer.pads = meets_padding(phases.window);
+    Value* by_phase = to.temporary_like(*output, phases.shape.elements());
+    DEPUTY_TRY(add_product(to, layer, {to.input(node, Op::kImage), filter[3], 0, phases.window},
+                           packed(to, layer, matrices, phases.weight_index), phases.shape.elements(0, 3), matrices,
+                           Results::side_by_side, out[3], by_phase));
+    for (const StridedCopy& copy : phases.copies) DEPUTY_TRY(add_copy(to, by_phase, output, copy));
   }
-
-  const Shape whole{out[0], places[1] * op.stride_h, places[3] * op.stride_w, out[3]};
-  if (whole == out) {
-    to.alias_output(node, interleaved);
-    return {};
-  }
-  const ops::Region region{
-      {{0, 1, out[0]}, {forward.y.before, 1, out[1]}, {forward.x.before, 1, out[2]}, {0, 1, out[3]}}};
-  return slice(to, interleaved, whole, region, to.output(node)).status();
+  return {};
 }
 
 Status lower_fully_connected(Lowering& to, const ops::FullyConnected& op, const NodeView& node) {
@@ -236,7 +201,7 @@ Status lower_batch_matmul(Lowering& to, const ops::BatchMatMul& op, const NodeVi
 
   Value* left = to.input(node, 0);
   const auto left_count = static_cast<int>(sizes.left_batch.elements());
-  if (op.adj_x) left = DEPUTY_TRY(transpose(to, left, {left_count, depth, sizes.rows}, {0, 2, 1}));
+  if (op.adj_x) left = DEPUTY_TRY(rearrange(to, left, transpose_copy({left_count, depth, sizes.rows}, {0, 2, 1})));
   left = DEPUTY_TRY(matrices_for_batch(to, left, sizes.left_batch, sizes.batch, sizes.rows * depth));
 
   // With one matrix on the right, the batch is just more rows.

@@ -33,6 +33,12 @@ Status expect_plain_operands(const NodeView& node) {
   return {};
 }
 
+Value value_for(const Tensor& tensor) {
+  const int type = storage_type(tensor.type);
+  const auto parts = static_cast<int>(bit_width(tensor.type) / 8 / size_of(type));
+  return {.type = type, .count = tensor.shape.elements() * parts, .parts = parts};
+}
+
 }  // namespace
 
 Lowering::Lowering(const Limits& limits) : limits_(limits) {
@@ -50,8 +56,7 @@ Status Lowering::lower(const NodeView& node) {
     }
     return all;
   });
-  const Rules::Rule* rule = rules.find(node.node());
-  DEPUTY_REQUIRE(rule != nullptr, "no kernel for {}", node.node().op_name());
+  const Rules::Rule* rule = DEPUTY_TRY(rules.find(node.node()));
   DEPUTY_REQUIRE(limits_.buffers >= kSlots, "the kernels use {} buffers, and the device's limit is {}", +kSlots,
                  limits_.buffers);
   DEPUTY_REQUIRE(limits_.group_size >= kSmallestGroup, "the kernels need groups of {} threads, and the limit is {}",
@@ -73,54 +78,46 @@ Status Lowering::lower(const NodeView& node) {
   return {};
 }
 
-// Types that no kernel computes with can still be moved, as integers of their width.
-Value* Lowering::value_for(const Tensor& tensor) {
-  const int bits = bit_width(tensor.type);
-  const Result<Encoding> known = stored_encoding_of(tensor);
-  const int type = known.ok() ? known->type : bits >= 32 ? kInt32 : bits == 16 ? kInt16 : kUint8;
-  const auto parts = static_cast<int>(bits / 8 / size_of(type));
-  return &values.emplace_back(Value{type, tensor.shape.elements() * parts, parts});
-}
-
 Value* Lowering::input(const NodeView& node, int index) {
   const int tensor = node.node().inputs[index];
-  Value*& value = value_of_[tensor];
-  if (value != nullptr) return value;
-  value = value_for(node[index]);
-  if (!node.has_value(index)) {
-    value->tensor = tensor;
+  return values.find_or_add(tensor, [&] {
+    Value value = value_for(node[index]);
+    if (!node.has_value(index)) {
+      value.tensor = tensor;
+      return value;
+    }
+    value.is_constant = true;
+    value.made_from = tensor;
+    value.contents = [node, index]() -> Result<Contents> {
+      const Bytes bytes = DEPUTY_TRY(node.bytes(index));
+      return Contents(bytes.begin(), bytes.end());
+    };
     return value;
-  }
-  value->made_from = tensor;
-  value->contents = [node, index]() -> Result<Contents> {
-    const Bytes bytes = DEPUTY_TRY(node.bytes(index));
-    return Contents(bytes.begin(), bytes.end());
-  };
-  return value;
+  });
 }
 
 Value* Lowering::output(const NodeView& node, int index) {
-  Value*& value = value_of_[node.node().outputs[index]];
-  if (value == nullptr) value = value_for(node.output(index));
-  return value;
+  return values.find_or_add(node.node().outputs[index], [&] { return value_for(node.output(index)); });
 }
 
 Value* Lowering::temporary_like(const Value& model, int64_t elements) {
-  return &values.emplace_back(Value{model.type, elements * model.parts, model.parts});
+  return values.add({.type = model.type, .count = elements * model.parts, .parts = model.parts});
 }
 
 Value* Lowering::constant(int type, int64_t count, std::function<Result<Contents>()> contents, int made_from) {
-  return &values.emplace_back(
-      Value{.type = type, .count = count, .contents = std::move(contents), .made_from = made_from});
+  Value* value = values.add({.type = type, .count = count, .contents = std::move(contents), .made_from = made_from});
+  value->is_constant = true;
+  return value;
 }
 
 Step& Lowering::add(Kernel kernel, Bytes parameters, int64_t threads, Value* result, Value* first) {
-  Step& step = steps.emplace_back(Step{.variant = {kernel},
-                                       .parameters = {parameters.begin(), parameters.end()},
-                                       .groups = static_cast<int>(ceil_div(threads, limits_.group_size)),
-                                       .result = result,
-                                       .first = first,
-                                       .nodes = {node_}});
+  Step& step = *steps.emplace_back(std::make_unique<Step>());
+  step = {.variant = {kernel},
+          .parameters = {parameters.begin(), parameters.end()},
+          .groups = static_cast<int>(ceil_div(threads, limits_.group_size)),
+          .result = result,
+          .first = first,
+          .nodes = {node_}};
   const bool has_teams = kernel == Kernel::reduce || kernel == Kernel::rows;
   step.variant.spec_constants[GROUP_SIZE] = limits_.group_size;
   step.variant.spec_constants[SHARED_QUADS] = has_teams ? limits_.group_size : 1;

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 
 #include "deputy/base/math.h"
 #include "deputy/gpu/device.h"
 #include "deputy/gpu/lowering/encoding.h"
-#include "deputy/ops/layout.h"
 #include "deputy/sdk/lowering/axes.h"
+#include "deputy/sdk/lowering/padding.h"
 #include "deputy/sdk/lowering/rule_table.h"
 
 namespace deputy::gpu {
@@ -16,12 +15,10 @@ namespace deputy::gpu {
 using namespace sdk::lowering;
 using sdk::NodeView;
 
-// A value that is another with margins of one element around it.
+// A value that a PAD makes from `inner`.
 struct Padded {
   Value* inner = nullptr;
-  Shape shape;  // of the inner one
-  ops::Margins margins;
-  int32_t fill = 0;
+  Padding padding;
 };
 
 class Lowering {
@@ -36,8 +33,8 @@ class Lowering {
 
   Value* input(const NodeView& node, int index);
   Value* output(const NodeView& node, int index = 0);
-  void alias_output(const NodeView& node, Value* value) { value_of_[node.node().outputs[0]] = value; }
-  Value* temporary(int type, int64_t count) { return &values.emplace_back(Value{type, count}); }
+  void alias_output(const NodeView& node, Value* value) { values.alias(node.node().outputs[0], value); }
+  Value* temporary(int type, int64_t count) { return values.add({.type = type, .count = count}); }
   Value* temporary_like(const Value& model, int64_t elements);
   Value* constant(int type, int64_t count, std::function<Result<Contents>()> contents, int made_from = kAbsent);
 
@@ -57,18 +54,14 @@ class Lowering {
 
   // ---- For the program ----
 
-  Value* value_of(int tensor) const { return value_of_.at(tensor); }
-
-  std::deque<Value> values;
-  std::vector<Step> steps;
+  ValueTable<Value> values;
+  Steps steps;
   std::vector<IndexCheck> checks;
 
  private:
   Step& add(Kernel kernel, Bytes parameters, int64_t threads, Value* result, Value* first);
-  Value* value_for(const Tensor& tensor);
 
   Limits limits_;
-  std::unordered_map<int, Value*> value_of_;
   int32_t node_ = 0;
 };
 

@@ -23,20 +23,20 @@ std::optional<Broadcast> broadcast_of(const Shape& given, const Shape& wanted) {
 
 PostOp op_through_reals(int function, Encoding x, Encoding y, Encoding result, ops::Bounds bounds) {
   return {function,
-          (is_float(x.type) ? 0 : kFromSteps) | (is_float(result.type) ? 0 : kToSteps),
-          {.x = {{}, x.zero, x.scale},
-           .y = {{}, y.zero, y.scale},
-           .range = result.range(bounds),
+          (is_float(x) ? 0 : kFromSteps) | (is_float(result) ? 0 : kToSteps),
+          {.x = {{}, x.zero_point, x.scale},
+           .y = {{}, y.zero_point, y.scale},
+           .range = range_of(result, bounds),
            .inverse_scale = 1 / result.scale}};
 }
 
 PostOp op_on_integers(int function, Range range) { return {function, kInteger, {.range = range}}; }
 
 PostOp op_in_fixed_point(int function, Encoding x, Encoding y, Encoding result, ops::Bounds bounds) {
-  Stage stage{.x = {{}, x.zero}, .y = {{}, y.zero}, .range = result.range(bounds)};
+  Stage stage{.x = {{}, x.zero_point}, .y = {{}, y.zero_point}, .range = range_of(result, bounds)};
   if (function == kAdd || function == kSub) {
     const double common = 2 * std::max(x.scale, y.scale);
-    stage.spare_bits = is_byte(x.type) ? 20 : 15;
+    stage.spare_bits = is_byte(x) ? 20 : 15;
     stage.x.factor = factor(x.scale / common);
     stage.y.factor = factor(y.scale / common);
     stage.factor = factor(common / (1 << stage.spare_bits) / result.scale);

@@ -9,15 +9,15 @@
 namespace deputy::gpu {
 
 Status add_reduce(Lowering& to, const Reduce& reduce, Value* input, Value* result) {
-  const bool is_rescaled = reduce.mode == kSum && !is_float(reduce.in.type) && reduce.in.type != kInt32;
-  DEPUTY_REQUIRE(!is_rescaled || reduce.size <= INT32_MAX >> (is_byte(reduce.in.type) ? 8 : 15),
+  const bool is_rescaled = reduce.mode == kSum && !is_float(reduce.in) && reduce.in.type != ElementType::int32;
+  DEPUTY_REQUIRE(!is_rescaled || reduce.size <= INT32_MAX >> (is_byte(reduce.in) ? 8 : 15),
                  "its sums could exceed 32 bits");
   const ReduceParameters p{DEPUTY_TRY(to.teams_for(result->count, reduce.size, reduce.inner == 1)),
                            divisor(reduce.inner),
                            factor(reduce.scale * reduce.in.scale / reduce.out.scale),
-                           reduce.out.range(reduce.bounds),
+                           range_of(reduce.out, reduce.bounds),
                            static_cast<int>(reduce.size),
-                           reduce.in.zero,
+                           reduce.in.zero_point,
                            static_cast<float>(reduce.scale)};
   to.add(Kernel::reduce, p, result->count * p.teams.size.value, result, input).variant.spec_constants[MODE] =
       reduce.mode;
@@ -39,7 +39,7 @@ Result<Value*> gather_axes(Lowering& to, const NodeView& node, const ops::AxisSe
   ops::Permutation order{0, 1, 2, 3, 4, 5, 6, 7};
   std::stable_partition(order.begin(), order.begin() + shape.rank(), [&](int axis) { return !axes[axis]; });
   reduce.inner = 1;
-  return transpose(to, to.input(node, 0), shape, order);
+  return rearrange(to, to.input(node, 0), transpose_copy(shape, order));
 }
 
 auto reduction(int mode) {
@@ -48,11 +48,11 @@ auto reduction(int mode) {
     const bool is_stored = mode == kLargest || mode == kSmallest || (node[0].type == ElementType::int32 && !kAverages);
     const auto encoding = is_stored ? stored_encoding_of : encoding_of;
     Reduce reduce{.mode = mode, .in = DEPUTY_TRY(encoding(node[0])), .out = DEPUTY_TRY(encoding(node.output()))};
-    DEPUTY_REQUIRE(mode != kProduct || is_stored || is_float(reduce.in.type), "no kernel for {}", node[0].type);
+    DEPUTY_REQUIRE(mode != kProduct || is_stored || is_float(reduce.in), "no kernel for {}", node[0].type);
     Value* input = DEPUTY_TRY(gather_axes(to, node, DEPUTY_TRY(op.axes(node)), reduce));
     if (kAverages) reduce.scale = 1.0 / static_cast<double>(reduce.size);
     DEPUTY_TRY(add_reduce(to, reduce, input, to.output(node)));
-    if (node[0].type == ElementType::boolean) to.steps.back().chain = {op_on_integers(kIdentity, {0, 0, 1})};
+    if (node[0].type == ElementType::boolean) to.steps.back()->chain = {op_on_integers(kIdentity, {0, 0, 1})};
     return {};
   };
 }
@@ -66,8 +66,8 @@ auto position_of(int mode) {
     if (result->parts == 1) return add_reduce(to, reduce, input, result);
     Value* low_words = to.temporary(kInt32, node.output().shape.elements());
     DEPUTY_TRY(add_reduce(to, reduce, input, low_words));
-    DEPUTY_TRY(fill(to, element_like(to, *result, 0), result));
-    return copy(to, low_words, result, {{static_cast<int>(low_words->count), {1, 1}}});
+    DEPUTY_TRY(fill(to, result, 0));
+    return add_copy(to, low_words, result, dense_copy(low_words->count));
   };
 }
 
@@ -75,13 +75,13 @@ Status lower_rows(Lowering& to, const NodeView& node, int mode, float beta) {
   const Encoding in = DEPUTY_TRY(encoding_of(node[0]));
   const Encoding out = DEPUTY_TRY(encoding_of(node.output()));
   // TFLite interpolates in tables for int16, and so is many steps from the true result.
-  DEPUTY_REQUIRE(out.type != kInt16, "no kernel for an int16 output");
+  DEPUTY_REQUIRE(out.type != ElementType::int16, "no kernel for an int16 output");
   DEPUTY_REQUIRE(beta > 0, "beta is not positive");
   const int size = node[0].shape.back();
   const RowsParameters p{DEPUTY_TRY(to.teams_for(node[0].shape.elements() / size, ceil_div(int64_t{size}, 4), true)),
-                         out.range(),
+                         range_of(out),
                          size,
-                         in.zero,
+                         in.zero_point,
                          beta * in.scale,
                          mode == kSoftmax      ? 256.0f  // these are fixed, whatever the file rounds them to
                          : mode == kLogSoftmax ? 16.0f

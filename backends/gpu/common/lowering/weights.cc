@@ -34,9 +34,9 @@ Result<Layer> Layer::of(const NodeView& node, ops::Activation activation, int im
   Layer layer(node, bias);
   layer.in = DEPUTY_TRY(encoding_of(node[image]));
   layer.out = DEPUTY_TRY(encoding_of(node.output()));
-  DEPUTY_REQUIRE(layer.in.type != kInt16, "no kernel for int16, whose sums need more than 32 bits");
+  DEPUTY_REQUIRE(layer.in.type != ElementType::int16, "no kernel for int16, whose sums need more than 32 bits");
   DEPUTY_REQUIRE(!node.has(bias) || node.has_value(bias), "its bias must be a constant");
-  layer.range = layer.out.range(ops::bounds_of(activation));
+  layer.range = range_of(layer.out, ops::bounds_of(activation));
 
   const Tensor& weights = node[1];
   if (weights.type == ElementType::float32) return layer;
@@ -45,7 +45,7 @@ Result<Layer> Layer::of(const NodeView& node, ops::Activation activation, int im
   DEPUTY_REQUIRE(weights.type == ElementType::int8 || is_unsigned || is_small, "no kernel for {} weights",
                  weights.type);
   // Old converters stored signed dynamic-range weights as uint8.
-  const bool is_mislabelled = is_unsigned && is_float(layer.in.type);
+  const bool is_mislabelled = is_unsigned && is_float(layer.in);
   DEPUTY_REQUIRE(node.has_value(1) || !(is_small || is_mislabelled), "its weights must be constants");
   layer.weight_type = is_unsigned && !is_mislabelled ? kUint8 : kInt8;
   layer.weight_zero = is_mislabelled ? 0 : weights.quantization.zero_point();
@@ -56,7 +56,7 @@ Result<Layer> Layer::of(const NodeView& node, ops::Activation activation, int im
 }
 
 Status Layer::allow_depth(int64_t depth) const {
-  if (is_float(in.type)) return {};
+  if (is_float(in)) return {};
   const int64_t largest_product = int64_t{255} * (weight_type == kInt8 ? 128 + std::abs(weight_zero) : 255);
   int64_t largest_bias = 0;
   const ops::Integers biases = node_.has(bias_) ? DEPUTY_TRY(node_.integers(bias_)) : ops::Integers();
@@ -100,12 +100,12 @@ Result<Contents> Layer::tabulated(Matrices matrices, int channels) const {
     int32_t* entry = &words[padded / 4 * 12 + padded % 4];
     if (!bias_bytes.empty()) std::memcpy(entry, &biases[channel], sizeof *entry);
     const float scale = weight_type == kFloat32 ? 1 : node_[1].quantization.scale(channel);
-    if (is_float(in.type)) {
+    if (is_float(in)) {
       entry[4] = std::bit_cast<int32_t>(scale);
       continue;
     }
     // TFLite rounds the product of the scales to float for uint8.
-    const double product = in.type == kUint8 ? double{in.scale * scale} : double{in.scale} * scale;
+    const double product = in.type == ElementType::uint8 ? double{in.scale * scale} : double{in.scale} * scale;
     const Factor fixed = factor(product / out.scale);
     entry[4] = fixed.mantissa;
     entry[8] = fixed.exponent;

@@ -1,0 +1,1 @@
+deputy_add_test(sdk SOURCES lowering_test.cc small_backend_test.cc)
