@@ -62,7 +62,7 @@ const DeputyBackend* backend() {
         .name = "cpu",
         .version = DEPUTY_VERSION,
         .description = "SIMD kernels with packed weights, fusion and a thread pool",
-        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_QUICK_COMPILE,
+        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_QUICK_COMPILE | DEPUTY_BACKEND_INLINED_COMPOSITES,
         .options = {{"isa", DEPUTY_OPTION_STRING, "auto",
                      "the instruction set; auto is the widest that the processor has", isa_choices()},
                     {"exact", DEPUTY_OPTION_BOOL, "false",

@@ -59,7 +59,7 @@ const DeputyBackend* backend() {
         .name = "reference",
         .version = DEPUTY_VERSION,
         .description = "Plain kernels that run what no other backend takes, and against which the others are checked",
-        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_DYNAMIC_SHAPES,
+        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_DYNAMIC_SHAPES | DEPUTY_BACKEND_INLINED_COMPOSITES,
         .create = [](const sdk::Config&) -> sdk::Created { return std::make_unique<Reference>(); },
     });
   });

@@ -93,6 +93,7 @@ DEPUTY_PLUGIN({
     .name = "example",
     .version = "1.0",
     .description = "A small backend to copy: float fully connected layers",
+    .flags = DEPUTY_BACKEND_INLINED_COMPOSITES,  // it runs nodes in the order given, whatever their indices
     .options = {{"prune", DEPUTY_OPTION_FLOAT, "0", "skip weights smaller than this, trading accuracy for speed"}},
     .create = create,
 })

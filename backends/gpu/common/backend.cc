@@ -87,6 +87,7 @@ sdk::BackendDescription describe(const Driver& driver) {
   return {.name = driver.name,
           .version = DEPUTY_VERSION,
           .description = driver.description,
+          .flags = DEPUTY_BACKEND_INLINED_COMPOSITES,
           .memory = driver.memory,
           .options = options,
           .devices = [list = driver.devices]() -> Result<std::vector<std::string>> {
