@@ -110,6 +110,7 @@ void add_layouts(Samples& all, const Operand& x) {
   all.push_back({Where{}, {x}, {{int64}}});
   all.push_back({ArgMax{}, {x, integers({2})}, {i32({})}});
   all.push_back({ArgMin{}, {x, integers({0})}, {{int64}}});
+  all.push_back({ArgMin{}, {x, integers({-1})}, {i32({})}});
   all.push_back({Cast{}, {x}, {i32({})}});
 }
 
@@ -125,6 +126,7 @@ std::vector<OneNode> samples() {
   add_binary<Add, Sub, Mul, Div, Prelu, SquaredDifference, Maximum, Minimum>(
       all, {f32({2, 1}), nonzero_integers, nonzero_bytes});
   add_binary<FloorDiv, FloorMod, Pow>(all, {f32({2, 1}), nonzero_integers});
+  all.push_back({Pow{}, {f32({2, 3}), {float32, {}, {}, Array::of<float>({3})}}});
   add_binary<Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual>(all, {f32({3}), u8({3})}, {{boolean}});
   add_reductions<Mean, Sum, ReduceMax, ReduceMin, ReduceProd>(all);
   add_math_samples(all);

@@ -110,9 +110,38 @@ Status run_on_reference(const OneNode& sample) {
   return interpreter->invoke();
 }
 
-bool is_claimed_by_cpu(const OneNode& sample) {
+// Some operands, such as the taps of MaxUnpooling2D, are constants in a sample only so that their values are valid.
+OneNode with_no_constant(OneNode sample) {
+  for (Operand& input : sample.inputs) input.value.reset();
+  return sample;
+}
+
+enum class Answer { claims, declines, has_no_rule, is_not_asked };
+
+Answer ask_cpu(const OneNode& sample) {
   const auto interpreter = create_interpreter(sample.model(), {.backends = "cpu", .on_event = [](const Event&) {}});
-  return interpreter.ok() && (*interpreter)->allocate_tensors().ok() && placement(**interpreter)[0] == "cpu";
+  if (!interpreter.ok() || !(*interpreter)->allocate_tensors().ok()) return Answer::is_not_asked;
+  const Plan& plan = (*interpreter)->plan();
+  const NodePlacement& node = plan.nodes[0];
+  if (node.backend == "cpu") return Answer::claims;
+  if (node.declined.empty() || node.partition < 0 || plan.partitions[node.partition].dynamic)
+    return Answer::is_not_asked;
+  const bool has_no_rule = node.declined[0].reason == format("no kernel for {}", sample.node.op_name());
+  return has_no_rule ? Answer::has_no_rule : Answer::declines;
+}
+
+bool is_claimed_by_cpu(const OneNode& sample) {
+  const Answer answer = ask_cpu(with_only_the_data_as_input(sample));
+  return answer == Answer::claims ||
+         (answer != Answer::has_no_rule && ask_cpu(with_no_constant(sample)) == Answer::claims);
+}
+
+// The table would show no support for an operator whose samples cpu declines only for their shapes or attributes.
+void expect_claim_if_cpu_has_rule(const std::string& name, const Forms& forms) {
+  const auto is_claimed = [](const auto& entry) { return entry.second.on_cpu; };
+  const auto is_declined = [](const auto& entry) { return ask_cpu(entry.second.example) == Answer::declines; };
+  if (std::ranges::none_of(forms, is_claimed) && std::ranges::any_of(forms, is_declined))
+    throw std::runtime_error(format("cpu has a rule for {}, but claims no sample of it: add one that it takes", name));
 }
 
 class Search {
@@ -221,6 +250,7 @@ std::map<std::string, Forms> find_forms() {
   std::map<std::string, Forms> operators;
   for (const auto& [name, forms] : search.found) {
     if (forms.empty()) throw std::runtime_error(format("no sample of {} runs", name));
+    expect_claim_if_cpu_has_rule(name, forms);
     for (const auto& entry : forms) {
       if (!is_redundant(entry.first, forms)) operators[name].insert(entry);
     }
