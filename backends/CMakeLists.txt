@@ -1,8 +1,5 @@
 add_subdirectory(reference)
-add_subdirectory(common)
 add_subdirectory(cpu)
 if(DEPUTY_GPU)
   add_subdirectory(gpu)
-  add_subdirectory(vulkan)
-  add_subdirectory(opencl)
 endif()

@@ -27,11 +27,15 @@ size_t size_of_constants(const sdk::Partition& partition) {
 class Program final : public sdk::Program {
  public:
   Program(const Options& options, ThreadPool& pool)
-      : options_(options), pool_(pool), lowering_(options), leftovers_(pool.size()) {}
+      : options_(options), pool_(pool), lowering_(options), scratch_contents_(pool.size()) {}
 
   Status compile(const sdk::Partition& partition) {
     for (const int node : partition.nodes()) DEPUTY_TRY(lowering_.lower(partition.graph().node(node)));
-    bind_outputs(partition);
+    DEPUTY_TRY(lowering_.values.bind_outputs(partition, [&](Value* value, int node) -> Result<Value*> {
+      Copy& copy = lowering_.add<Copy>(value, lowering_.temporary(value->size), value->size);
+      copy.nodes = {node};
+      return copy.output;
+    }));
     if (options_.fuse) fuse(lowering_.steps, *options_.kernels);
     std::vector<int> borrowed;
     for (const Value& value : lowering_.values) {
@@ -68,20 +72,6 @@ class Program final : public sdk::Program {
   }
 
  private:
-  // An output is computed right into the host's buffer, unless it is only another name for a value that has one.
-  void bind_outputs(const sdk::Partition& partition) {
-    for (const int tensor : partition.outputs()) {
-      Value* value = lowering_.value_of(tensor);
-      if (value->tensor != kAbsent) {
-        Value* copy = lowering_.temporary(value->size);
-        lowering_.add<Copy>(value, copy, value->size, Axes{}).nodes = {partition.graph().producer(tensor)->index()};
-        value = copy;
-      }
-      value->tensor = tensor;
-      value->escapes = true;
-    }
-  }
-
   // The host's constants may lie at the end of a mapped file, where a kernel could not read past them.
   Status copy_constants(const Setup& setup) {
     for (Value& value : lowering_.values) {
@@ -93,7 +83,8 @@ class Program final : public sdk::Program {
     return {};
   }
 
-  // Each thread has the same scratch memory in every step, which so stays in its cache. The values come after.
+  // Each thread uses the same scratch memory in every step, so that it stays in that thread's cache. The values are
+  // placed after it.
   void plan_memory() {
     const Steps& steps = lowering_.steps;
     size_t& per_thread = workspace_.scratch_per_thread;
@@ -127,8 +118,8 @@ class Program final : public sdk::Program {
   Options options_;
   ThreadPool& pool_;
   Lowering lowering_;
-  std::vector<Leftover> leftovers_;
-  Workspace workspace_{*options_.kernels, pool_, leftovers_.data()};
+  std::vector<ScratchContents> scratch_contents_;
+  Workspace workspace_{*options_.kernels, pool_, scratch_contents_.data()};
   std::vector<AlignedBuffer> constants_;
   std::vector<Value*> boundary_;
   std::vector<std::pair<Value*, size_t>> inner_;  // with their offsets in scratch memory

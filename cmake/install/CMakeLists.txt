@@ -3,7 +3,7 @@
 # The build's many libraries are no interface, so they are installed as one.
 get_property(kernels GLOBAL PROPERTY DEPUTY_CPU_KERNELS)
 add_library(deputy_archive STATIC)
-foreach(part base platform graph ops format runtime accuracy autotune sdk tflite reference common cpu ${kernels} options registry delegate
+foreach(part base platform graph ops format runtime accuracy autotune sdk tflite reference cpu ${kernels} options registry delegate
              delegate_entry data cases conformance drivers quantize)
   target_sources(deputy_archive PRIVATE $<TARGET_OBJECTS:deputy_${part}>)
 endforeach()
@@ -41,7 +41,9 @@ endfunction()
 
 file(GLOB values CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/core
      ${PROJECT_SOURCE_DIR}/core/graph/*.h ${PROJECT_SOURCE_DIR}/core/ops/*.h)
-deputy_install_headers(${values} platform/mapped_file.h format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
+file(GLOB lowering CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/plugins ${PROJECT_SOURCE_DIR}/plugins/sdk/lowering/*.h)
+deputy_install_headers(${values} ${lowering}
+                       platform/mapped_file.h format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
                        conformance/gtest.h drivers/drivers.h drivers/generate.h drivers/replay.h drivers/spec.h
                        quantize/calibrator.h quantize/flags.h quantize/ranges.h quantize/shadow.h)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION include)
@@ -55,7 +57,7 @@ set(made ${CMAKE_CURRENT_BINARY_DIR})
 install(FILES ${made}/DeputyConfig.cmake ${made}/DeputyConfigVersion.cmake ../Plugin.cmake ../plugin.map
         DESTINATION lib/cmake/Deputy)
 install(FILES ${made}/deputy.pc ${made}/deputy-c.pc DESTINATION lib/pkgconfig)
-install(FILES ${PROJECT_SOURCE_DIR}/plugins/example/example.cc DESTINATION share/deputy)
+install(FILES ${PROJECT_SOURCE_DIR}/plugins/examples/example.cc DESTINATION share/deputy)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/deputy RENAME copyright)
 
 set(CPACK_GENERATOR DEB)

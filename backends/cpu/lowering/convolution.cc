@@ -1,18 +1,18 @@
 // Convolutions.
 #include "deputy/ops/convolution.h"
 
-#include "deputy/common/phases.h"
 #include "deputy/cpu/lowering/joined.h"
 #include "deputy/cpu/steps/copy.h"
 #include "deputy/cpu/steps/depthwise.h"
 #include "deputy/cpu/steps/winograd.h"
 #include "deputy/ops/volume.h"
+#include "deputy/sdk/lowering/phases.h"
 
 namespace deputy::cpu {
 namespace {
 
 // Staging writes the padding out, which a huge dilation would make far larger than the image.
-Status expect_modest_padding(const ops::Window& window) {
+Status expect_bounded_padding(const ops::Window& window) {
   for (const ops::Slide& slide : {window.y, window.x}) {
     DEPUTY_REQUIRE(slide.span() <= 4 * int64_t{slide.input} + 64, "its window is far larger than its input");
   }
@@ -41,7 +41,7 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
   layer.in_channels = node[0].shape[3];
   layer.groups = ops::Conv2D::groups(node);
   layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
-  DEPUTY_TRY(expect_modest_padding(layer.window));
+  DEPUTY_TRY(expect_bounded_padding(layer.window));
   if (lower_over_joined_parts(to, layer, node, ops::bounds_of(op.activation))) return {};
   const std::vector<float>& scales = node[1].quantization.scales;
   const bool has_several_scales = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
@@ -54,9 +54,9 @@ Status lower_conv_2d(Lowering& to, const ops::Conv2D& op, const NodeView& node) 
     return {};
   }
   // Weights of fewer bits are chosen to save memory, which their transforms would undo. Transformed bytes need 16
-  // bits, and so lose to quads what they gain in fewer products.
+  // bits, and so cannot use byte dot products, which gain more.
   const bool may_transform = to.options().winograd && bit_width(node[1].type) >= 8 && layer.weights.block_size == 0 &&
-                             !goes_by_quads(to.kernels(), layer, node[1]);
+                             !uses_byte_dot_products(to.kernels(), layer, node[1]);
   if (const int tile = may_transform ? Winograd::best_tile(layer) : 0; tile > 0) {
     const Value* filters = layer.in.format == Format::f32 ? to.borrowed(node, 1) : nullptr;
     to.add<Winograd>(layer, tile, input, filters, to.output(node)).image_shape = node[0].shape;
@@ -80,11 +80,20 @@ Status lower_depthwise(Lowering& to, const ops::DepthwiseConv2D& op, const NodeV
     return {};
   }
   // Anything else is a grouped convolution, with one input channel to a group.
-  DEPUTY_TRY(expect_modest_padding(layer.window));
+  DEPUTY_TRY(expect_bounded_padding(layer.window));
   layer.groups = layer.in_channels;
   layer.weights.index = [channels](int column, int tap) { return int64_t{tap} * channels + column; };
   to.add<Convolution>(layer, input, to.output(node)).image_shape = node[0].shape;
   return {};
+}
+
+// The outputs for which this tap meets no padding.
+IndexRange outputs_inside(const ops::Slide& slide, int tap) {
+  const auto outputs_before = [&](int64_t position) {
+    const int64_t distance = std::max<int64_t>(position - slide.at(0, tap), 0);
+    return static_cast<int>(std::min<int64_t>(ceil_div(distance, slide.stride), slide.output));
+  };
+  return IndexRange::from(outputs_before(0), slide.output, outputs_before(slide.input));
 }
 
 // The planes that each window spans are laid side by side as channels, which leaves an ordinary convolution.
@@ -93,13 +102,13 @@ Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) 
   const Shape in = node[0].shape, filter = node[1].shape;
   Layer layer = DEPUTY_TRY(layer_of(to, node, op.activation, filter[4]));
   const auto [z, plane] = DEPUTY_TRY(op.window(in, filter));
-  DEPUTY_TRY(expect_modest_padding(plane));
+  DEPUTY_TRY(expect_bounded_padding(plane));
   const Shape stacked = DEPUTY_TRY(Shape::checked(std::array{in[0], z.output, in[2], in[3], z.taps, in[4]}));
 
   Value* planes = to.temporary(stacked.elements() * sizeof(float));
   bool is_begun = false;
   for (int tap = 0; tap < z.taps; ++tap) {
-    const Share inside = outputs_inside(z, tap);
+    const IndexRange inside = outputs_inside(z, tap);
     if (inside.size() == 0) continue;
     const Axes axes{{in[0], {dense_stride(in, 0), dense_stride(stacked, 0)}},
                     {inside.size(), {dense_stride(in, 1) * z.stride, dense_stride(stacked, 1)}},
@@ -107,8 +116,8 @@ Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) 
                     {in[4], {1, 1}}};
     const std::array offsets{z.at(inside.begin, tap) * dense_stride(in, 1),
                              inside.begin * dense_stride(stacked, 1) + ptrdiff_t{tap} * in[4]};
-    Copy& copy = to.add<Copy>(to.input(node, 0), planes, sizeof(float), axes, offsets);
-    if (!std::exchange(is_begun, true) && meets_padding(z)) copy.padding = Copy::Padding{};
+    Copy& copy = to.add<Copy>(to.input(node, 0), planes, sizeof(float), StridedCopy{axes, offsets});
+    if (!std::exchange(is_begun, true) && meets_padding(z)) copy.padding = Padding{};
   }
   DEPUTY_REQUIRE(is_begun, "its window meets only padding");
 
@@ -123,34 +132,6 @@ Status lower_conv_3d(Lowering& to, const ops::Conv3D& op, const NodeView& node) 
   return {};
 }
 
-// One convolution gives these phases as channels, and copies then interleave them.
-Status add_phases(Lowering& to, Layer layer, const NodeView& node, Value* image, const Phases& y, const Phases& x) {
-  const Shape out = node.output().shape;
-  const int phases = y.count * x.count;
-  const Shape phased = DEPUTY_TRY(Shape::checked(std::array{out[0], y.slide.output, x.slide.output, phases, out[3]}));
-  layer.window = {y.slide, x.slide};
-  layer.out_channels = phases * out[3];
-  layer.weights.index = std::bind_front(phased_weight, node[1].shape, y, x);
-  const size_t size = size_of(layer.out.format);
-  Value* by_phase = to.temporary(phased.elements() * size);
-  to.add<Convolution>(layer, image, by_phase);
-
-  for (int phase = 0; phase < phases; ++phase) {
-    const int py = y.first + phase / x.count;
-    const int px = x.first + phase % x.count;
-    if (y.outputs(py) <= 0 || x.outputs(px) <= 0) continue;
-    const Axes axes{{out[0], {dense_stride(phased, 0), dense_stride(out, 0)}},
-                    {y.outputs(py), {dense_stride(phased, 1), dense_stride(out, 1) * y.forward.stride}},
-                    {x.outputs(px), {dense_stride(phased, 2), dense_stride(out, 2) * x.forward.stride}},
-                    {out[3], {1, 1}}};
-    const std::array offsets{
-        y.skipped(py) * dense_stride(phased, 1) + x.skipped(px) * dense_stride(phased, 2) + phase * out[3],
-        y.first_output(py) * dense_stride(out, 1) + x.first_output(px) * dense_stride(out, 2)};
-    to.add<Copy>(by_phase, to.output(node), size, axes, offsets);
-  }
-  return {};
-}
-
 template <class Op>
 Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   const Shape out = node.output().shape;
@@ -161,10 +142,15 @@ Status lower_transposed(Lowering& to, const Op& op, const NodeView& node) {
   layer.batch = out[0];
   layer.in_channels = node[1].shape[3];
   layer.weights.rescaling = rescaling_of(layer, node, op.bias_type);
+  const size_t size = size_of(layer.out.format);
   const bool is_float = layer.in.format == Format::f32;
-  for (const Phases& y : Phases::groups(forward.y, is_float)) {
-    for (const Phases& x : Phases::groups(forward.x, is_float))
-      DEPUTY_TRY(add_phases(to, layer, node, to.input(node, Op::kImage), y, x));
+  for (const PhaseConvolution& phases : DEPUTY_TRY(split_into_phases(forward, node[1].shape, out, is_float))) {
+    layer.window = phases.window;
+    layer.out_channels = phases.shape[3];
+    layer.weights.index = phases.weight_index;
+    Value* by_phase = to.temporary(phases.shape.elements() * size);
+    to.add<Convolution>(layer, to.input(node, Op::kImage), by_phase);
+    for (const StridedCopy& copy : phases.copies) to.add<Copy>(by_phase, to.output(node), size, copy);
   }
   return {};
 }

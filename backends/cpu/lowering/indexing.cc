@@ -49,12 +49,8 @@ Result<Value*> filled(Lowering& to, const NodeView& node, int index, const Shape
   const Shape& out = node.output().shape;
   Value* input = to.input(node, index);
   if (in.elements() == out.elements()) return input;
-  Axes axes;
-  for (int axis = 0; axis < out.rank(); ++axis) {
-    axes.push_back({out[axis], {in[axis] == 1 ? 0 : dense_stride(in, axis), dense_stride(out, axis)}});
-  }
   const size_t size = DEPUTY_TRY(element_size(node[index]));
-  return to.add<Copy>(input, to.temporary(out.elements() * size), size, axes).output;
+  return to.add<Copy>(input, to.temporary(out.elements() * size), size, repeat_copy(in, out)).output;
 }
 
 template <class Op>
@@ -71,10 +67,10 @@ Status lower_select(Lowering& to, const Op&, const NodeView& node) {
     if (node[input].shape.elements() == 1) return to.input(node, input);
     return filled(to, node, input, node[input].shape.extended_to(out.rank()));
   };
-  Value* truths = DEPUTY_TRY(filled(to, node, 0, condition.extended_to(out.rank())));
+  Value* booleans = DEPUTY_TRY(filled(to, node, 0, condition.extended_to(out.rank())));
   Value* if_true = DEPUTY_TRY(choice(1));
   Value* if_false = DEPUTY_TRY(choice(2));
-  to.add<Select>(truths, if_true, if_false, to.output(node));
+  to.add<Select>(booleans, if_true, if_false, to.output(node));
   return {};
 }
 
