@@ -5,6 +5,7 @@
 #include "deputy/base/guard.h"
 #include "deputy/bench/measure.h"
 #include "deputy/data/feed.h"
+#include "deputy/data/signature.h"
 #include "deputy/platform/child_process.h"
 #include "deputy/platform/process_memory.h"
 
@@ -53,11 +54,13 @@ Result<Measurement> measure_isolated(const Job& job, const Registry& registry) {
   return in_child([&] { return measure(job, registry); });
 }
 
-Status allocate_isolated(const std::shared_ptr<const Model>& model, const InterpreterOptions& options,
-                         const std::vector<Shape>& shapes, const Registry& registry) {
+Status allocate_isolated(const std::shared_ptr<const Model>& model, const Signature* signature,
+                         const InterpreterOptions& options, const std::vector<Shape>& shapes,
+                         const Registry& registry) {
   const auto allocate = [&]() -> Result<Measurement> {
     const auto interpreter = DEPUTY_TRY(create_interpreter(model, options, registry));
-    DEPUTY_TRY(data::allocate_for(*interpreter, shapes));
+    Runner runner = DEPUTY_TRY(data::runner_for(*interpreter, signature));
+    DEPUTY_TRY(data::allocate_for(runner, shapes));
     return Measurement();
   };
   return in_child(allocate).status();

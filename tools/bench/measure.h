@@ -52,7 +52,7 @@ Result<Measurement> measure(const Job& job, const Registry& registry);
 Result<Measurement> measure_isolated(const Job& job, const Registry& registry);
 
 // Whether the model can be allocated for inputs of these shapes. That too is tried in a child process.
-Status allocate_isolated(const std::shared_ptr<const Model>& model, const InterpreterOptions& options,
-                         const std::vector<Shape>& shapes, const Registry& registry);
+Status allocate_isolated(const std::shared_ptr<const Model>& model, const Signature* signature,
+                         const InterpreterOptions& options, const std::vector<Shape>& shapes, const Registry& registry);
 
 }  // namespace deputy::bench

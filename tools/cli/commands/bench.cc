@@ -12,19 +12,6 @@
 namespace deputy::cli {
 namespace {
 
-// bench::allocate_isolated() allocates a model's main graph, so a signature is tried in a copy that has it there.
-std::shared_ptr<const Model> with_main_graph(const Model& model, const Signature& signature) {
-  auto copy = std::make_shared<Model>(model);
-  copy->signatures.clear();
-  Graph& graph = copy->graphs[0] = model.graphs[signature.graph];
-  graph.inputs.clear();
-  for (const Signature::Port& port : signature.inputs) graph.inputs.push_back(port.tensor);
-  for (const int32_t tensor : model.graphs[signature.graph].inputs) {
-    if (std::ranges::count(graph.inputs, tensor) == 0) graph.inputs.push_back(tensor);
-  }
-  return copy;
-}
-
 class BenchCommand final : public Command {
  public:
   explicit BenchCommand(CLI::App& app) : model_(app, /*compares_lists=*/true), inputs_(app) {
@@ -81,11 +68,10 @@ class BenchCommand final : public Command {
   Result<std::vector<data::Input>> read_inputs(const std::shared_ptr<const Model>& model, const Signature* signature,
                                                const Registry& registry) const {
     const auto try_shapes = [&](const std::vector<Shape>& shapes) -> Status {
-      const auto tried = signature != nullptr ? with_main_graph(*model, *signature) : model;
       for (const std::string& list : model_.backends.lists()) {
         InterpreterOptions options = model_.backends.interpreter_options(list);
         options.on_event = [](const Event&) {};  // the measurement reports them
-        DEPUTY_TRY(bench::allocate_isolated(tried, options, shapes, registry).within("on {}", list));
+        DEPUTY_TRY(bench::allocate_isolated(model, signature, options, shapes, registry).within("on {}", list));
       }
       return {};
     };
