@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir COMMAND_ERR
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(deputy_python NB_DOMAIN deputy NB_SUPPRESS_WARNINGS
-                    descriptions.cc engine.cc module.cc quantizer.cc registerers.cc saving.cc waiting.cc)
+                    buffers.cc descriptions.cc engine.cc module.cc quantizer.cc registerers.cc saving.cc waiting.cc)
 target_link_libraries(deputy_python PRIVATE deputy_c_api Deputy::report Deputy::tflite_api)
 # As the C library does, it exports what opaque delegates import, and keeps its own calls to itself.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

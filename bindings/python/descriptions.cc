@@ -77,9 +77,13 @@ nb::dict describe(const Plan& plan) {
                       "ms"_a = static_cast<double>(each.ns) / 1e6,
                       "baseline_ms"_a = static_cast<double>(each.baseline_ns) / 1e6, "kept"_a = each.kept);
   };
+  const auto copy = [](const BufferCopy& each) {
+    return dictionary("tensor"_a = each.tensor, "bytes"_a = each.size, "reason"_a = text(each.reason));
+  };
   return dictionary("nodes"_a = list_of(plan.nodes, node), "partitions"_a = list_of(plan.partitions, partition),
                     "arena_bytes"_a = plan.arena_size, "measurements"_a = list_of(plan.measurements.all, measurement),
-                    "measurements_are_cached"_a = plan.measurements.are_cached);
+                    "measurements_are_cached"_a = plan.measurements.are_cached,
+                    "copies"_a = list_of(plan.copies, copy));
 }
 
 nb::dict describe(const Event& event) {

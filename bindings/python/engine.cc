@@ -205,6 +205,14 @@ void Engine::invoke(int graph, Profile* profile) {
   change([&] { return interpreter_->invoke(way_in, profile); });
 }
 
+bool Engine::run(int graph, const nb::list& inputs, const nb::list& outputs) {
+  Runner& runner = entrance(graph).runner();
+  const BufferUse use(runner, bound_[graph], inputs, outputs);
+  if (!runner.is_allocated()) return false;
+  invoke(graph, nullptr);
+  return true;
+}
+
 // It moves nothing, so views may stay.
 void Engine::reset_variables() {
   expect_idle();

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "buffers.h"
 #include "crossing.h"
 #include "interpreter.h"
 
@@ -36,6 +37,9 @@ class Engine {
   void resize(int graph, int index, const std::vector<int32_t>& shape);
   void allocate(int graph);
   void invoke(int graph, Profile* profile);
+  // Invokes with these buffers bound, as BufferUse takes them. If tensors must first be allocated, as after a change of
+  // shape, it only binds them and returns false.
+  bool run(int graph, const nb::list& inputs, const nb::list& outputs);
   void reset_variables();
   void cancel() { interpreter_->runtime().cancel(); }
 
@@ -61,6 +65,7 @@ class Engine {
   // Each of these outlives those below it.
   nb::bytes source_;
   std::vector<nb::object> owners_;
+  std::map<int, BoundBuffers> bound_;  // by graph
   std::shared_ptr<const Model> model_;
   std::unique_ptr<TfLiteInterpreter> interpreter_;
 };

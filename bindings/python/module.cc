@@ -69,6 +69,7 @@ void define_engine(nb::module_& module) {
       .def("resize", &Engine::resize)
       .def("allocate", &Engine::allocate)
       .def("invoke", [](Engine& self, int graph) { self.invoke(graph, nullptr); })
+      .def("run", &Engine::run)
       .def("profile",
            [](Engine& self, int graph) {
              Profile profile;
@@ -89,6 +90,7 @@ NB_MODULE(_native, module) {
   nb::class_<Delegate>(module, "Delegate")
       .def(nb::init<const nb::bytes&, const std::vector<std::pair<std::string, std::string>>&>())
       .def("address", [](Delegate& self) { return reinterpret_cast<uintptr_t>(self.made.get()); });
+  define_buffer(module);
   define_engine(module);
   define_quantizer(module);
   define_saving(module);

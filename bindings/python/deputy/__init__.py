@@ -7,6 +7,7 @@ print(interpreter.plan())
 
 from ._installation import get_include
 from .checks import Case, Conformance, Culprit, Difference, conform, diff
+from .compiled_model import CompiledModel, OptionWarning, TensorBuffer
 from .interpreter import (
     Delegate,
     Interpreter,
@@ -25,6 +26,7 @@ __all__ = [
     "Calibrator",
     "Case",
     "Comparison",
+    "CompiledModel",
     "Conformance",
     "Culprit",
     "Delegate",
@@ -36,12 +38,14 @@ __all__ = [
     "Measurement",
     "Node",
     "OpResolverType",
+    "OptionWarning",
     "Partition",
     "Plan",
     "Quantized",
     "Shadow",
     "SignatureRunner",
     "Span",
+    "TensorBuffer",
     "__version__",
     "add_intermediate_tensors",
     "conform",

@@ -23,7 +23,7 @@ _STAND_INS: dict[str, type[np.generic]] = {
     "float8_e4m3fn": np.int8,
     "float8_e5m2": np.int8,
 }
-_PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
+PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
 
 
 def _scalar_type(name: str) -> Any:
@@ -40,7 +40,7 @@ class Tensor:
         self._facts = engine.tensor(graph, index)
         self._type: str = self._facts["type"]
         self._dtype = np.dtype(_scalar_type(self._type))
-        self._bits = _PACKED_BITS.get(self._type)
+        self._bits = PACKED_BITS.get(self._type)
         self.label = f"tensor {index} ('{self._facts['name']}')"
         self.is_constant: bool = self._facts["is_constant"]
 
@@ -52,6 +52,11 @@ class Tensor:
     def signature(self) -> tuple[int, ...]:
         """The shape, with -1 for the dimensions that the model leaves open."""
         return tuple(self._facts["signature"]) or self.shape
+
+    def check_fits(self, shape: list[int]) -> None:
+        pattern = list(self.signature)
+        if len(shape) != len(pattern) or any(p not in (-1, s) for p, s in zip(pattern, shape, strict=True)):
+            raise RuntimeError(f"{self.label}: shape {shape} does not fit {pattern}, of which only a -1 can change")
 
     def details(self) -> dict[str, Any]:
         scales, zero_points = self._facts["scales"], self._facts["zero_points"]

@@ -213,11 +213,8 @@ class Interpreter:
         if not 0 <= index < self._main["tensor_count"]:
             raise RuntimeError(f"tensor {index} does not exist: the inputs are {self._main['inputs']}")
         tensor, shape = self._tensor(index), sizes.tolist()
-        pattern = list(tensor.signature)
-        if strict and (
-            len(shape) != len(pattern) or any(p not in (-1, s) for p, s in zip(pattern, shape, strict=True))
-        ):
-            raise RuntimeError(f"{tensor.label}: shape {shape} does not fit {pattern}, of which only a -1 can change")
+        if strict:
+            tensor.check_fits(shape)
         if index in self._main["inputs"]:
             self._engine.resize(0, index, shape)
         elif tensor.is_constant:
