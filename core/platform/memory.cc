@@ -69,16 +69,17 @@ void AlignedBuffer::Free::operator()(std::byte* data) const {
   }
 }
 
-Result<AlignedBuffer> AlignedBuffer::allocate(size_t size) {
+Result<AlignedBuffer> AlignedBuffer::allocate(size_t size, Paging paging) {
   DEPUTY_REQUIRE(size < SIZE_MAX / 2, "out of memory: cannot allocate {} bytes", size);
-  const size_t padded = padded_size(size), mapped = padded >= kMapFrom ? round_up(padded, kPages) : 0;
+  const size_t map_from = paging == Paging::on_demand ? kMapFrom / 8 : kMapFrom;
+  const size_t padded = padded_size(size), mapped = padded >= map_from ? round_up(padded, kPages) : 0;
   auto* const data =
       mapped > 0 ? map_pages(mapped, mapped) : static_cast<std::byte*>(std::aligned_alloc(kAlignment, padded));
   DEPUTY_REQUIRE(data != nullptr, "out of memory: cannot allocate {} bytes", size);
-  if (mapped > 0) {
-    back_pages(data + mapped / kHugePage * kHugePage, padded - std::min(padded, mapped / kHugePage * kHugePage));
-  } else {
+  if (mapped == 0) {
     std::memset(data, 0, padded);
+  } else if (paging == Paging::at_once) {
+    back_pages(data + mapped / kHugePage * kHugePage, padded - std::min(padded, mapped / kHugePage * kHugePage));
   }
   AlignedBuffer buffer;
   buffer.data_ = {data, Free{mapped}};

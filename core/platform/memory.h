@@ -15,8 +15,11 @@ class AlignedBuffer {
  public:
   static constexpr size_t kAlignment = kCacheLine;
 
+  // When its pages are given memory. At once is quicker, unless some may never be used.
+  enum class Paging { at_once, on_demand };
+
   AlignedBuffer() = default;
-  static Result<AlignedBuffer> allocate(size_t size);
+  static Result<AlignedBuffer> allocate(size_t size, Paging paging = Paging::at_once);
   static Result<AlignedBuffer> copy_of(Bytes bytes);
 
   std::byte* data() const { return data_.get(); }

@@ -37,11 +37,11 @@ Memory& Memory::operator=(Memory&& other) noexcept {
   return *this;
 }
 
-Status Memory::resize(size_t size) {
+Status Memory::resize(size_t size, AlignedBuffer::Paging paging) {
   if (data() == nullptr || size > buffer_.size()) {
     const size_t others = budget_->used_ - buffer_.size();
     DEPUTY_TRY(budget_->check_room(size, others));
-    buffer_ = DEPUTY_TRY(AlignedBuffer::allocate(size));
+    buffer_ = DEPUTY_TRY(AlignedBuffer::allocate(size, paging));
     budget_->used_ = others + size;
   }
   size_ = size;

@@ -40,7 +40,7 @@ class Memory {
   Bytes bytes() const { return {data(), size_}; }
 
   // Memory that is new is zero; the old contents are not carried over.
-  Status resize(size_t size);
+  Status resize(size_t size, AlignedBuffer::Paging paging = AlignedBuffer::Paging::at_once);
   Status assign(Bytes bytes);
   void release();
 

@@ -44,7 +44,7 @@ Status Inputs::fit_memory(int tensor, Slot& slot) {
   DEPUTY_TRY(budget_.check_tensor(sized));
   const bool fits = !has_fixed_size(sized) || slot.memory.size() == size_of_value(sized);
   if (slot.memory.data() != nullptr && fits) return {};
-  DEPUTY_TRY(slot.memory.resize(size_of_value(sized)));
+  DEPUTY_TRY(slot.memory.resize(size_of_value(sized), AlignedBuffer::Paging::on_demand));  // a binding may replace it
   slot.awaits_value = graph_.tensors[tensor].is_variable || graph_.tensors[tensor].data;
   return {};
 }

@@ -56,8 +56,11 @@ Status Storage::complete(std::span<const Binding> given) {
   Status status;
   for (const int tensor : results_) {
     if (!status.ok() || is_dynamic_[tensor] || overlay_.producer(tensor) < 0 || overlay_.is_constant(tensor)) continue;
-    const Memory& memory = overlay_.own_memory(tensor);
-    if (memory.data() == nullptr) status = overlay_.allocate(tensor, size_of_value(overlay_.tensor(tensor)));
+    Memory& memory = overlay_.own_memory(tensor);
+    if (memory.data() == nullptr) {  // a binding may leave it unused
+      status = memory.resize(size_of_value(overlay_.tensor(tensor)), AlignedBuffer::Paging::on_demand)
+                   .within("{}", overlay_.graph().tensor_label(tensor));
+    }
     if ((has_binding_[tensor] & kLeaves) == 0) add_own(tensor, Direction::output, memory);
   }
   for (const Binding& binding : given) has_binding_[binding.tensor] = 0;
