@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from command import ROOT
 from shell import FENCED, samples, sh
+from signature_models import signatures, update
 from tiny_models import Tensor, identity
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -38,6 +39,7 @@ def test_no_sample_is_new_to_these_tests():
         "README": {"sh": 5, "cpp": 1, "python": 1},
         "bring-up": {"sh": 3},
         "c-api": {"sh": 1, "c": 1},
+        "compiled-model": {"python": 2},
         "gpu": {"sh": 1, "c": 1, "cpp": 1},
         "install": {"sh": 2, "cmake": 1},
         "plugins": {"sh": 1, "cpp": 1, "cmake": 2},
@@ -62,6 +64,14 @@ def test_commands_and_the_c_api():
         others + samples("docs/tflite.md", "sh") + samples("docs/gpu.md", "sh") + samples("docs/quantize.md", "sh")
     ):
         assert sh(script)
+
+
+def test_compiled_model():
+    first, cache = samples("docs/compiled-model.md", "python")
+    assert len(python(first).strip("[]\n").split()) == 10
+    graphs = {key: (*update(count)[:3], {"cache": 3}) for key, count in [("prefill", 3), ("decode", 1)]}
+    Path("decoder.tflite").write_bytes(signatures(**graphs))
+    assert "[1. 1. 1. 1. 1. 1. 1. 1. 0. 0. 0. 0. 0. 0. 0. 0.]" in python(cache)
 
 
 def test_python():
