@@ -12,7 +12,9 @@ from one_operator import SAME, Tensor, constant, run_on
 
 from runtimes import ROOT, Deputy
 
-KERNELS = re.findall(r"^DEPUTY_KERNEL\((\w+)", (ROOT / "backends/gpu/common/kernels/list.inc").read_text(), re.MULTILINE)
+KERNELS = re.findall(
+    r"^DEPUTY_KERNEL\((\w+)", (ROOT / "backends/gpu/common/kernels/list.inc").read_text(), re.MULTILINE
+)
 DIGITS = ROOT / "demo/digits.tflite"
 PRODUCT = "CONV_2D/float32/taps/2x2/same"
 CHAINED = "pattern/pad_average_pool/int8/same/around/read_twice"

@@ -42,7 +42,7 @@ def test_a_misaligned_array_stays_shared_at_the_cost_of_a_copy():
     x[0] = 5
     model.run_by_index(0, inputs, outputs)
     assert y.tolist() == [-5, -2]
-    assert model.plan().copies == [lite.Copy(tensor, 8, "it is not aligned to 64 bytes") for tensor in (0, 1)]
+    assert model.plan().copies == [deputy.Copy(tensor, 8, "it is not aligned to 64 bytes") for tensor in (0, 1)]
     assert "tensor 1 is copied (8 bytes): it is not aligned" in str(model.plan())
     run(model, [placed([1, 2])], [placed([0, 0])])
     assert model.plan().copies == []
@@ -64,7 +64,7 @@ def test_signatures_share_a_cache_in_an_arrays_memory():
         inputs = {"rows": shared(placed(np.full((count, 2), count))), "at": shared(placed([start, 0], "int32"))}
         outputs = {"negated": model.create_output_buffer_by_name(key, "negated")}
         model.run_by_name(key, {**inputs, "cache": buffer}, {**outputs, "cache": buffer})
-        assert all("not updated in place" in copy.reason for copy in model.plan(key).copies)
+        assert model.plan(key).copies == []
     assert cache[:, 0].tolist() == [3, 3, 3, 1, 0, 0, 0, 0]
 
 

@@ -19,7 +19,7 @@ from .interpreter import (
 )
 from .lib._native import version as __version__
 from .quantization import Calibrator, Quantized, add_intermediate_tensors, quantize
-from .reports import Event, FallbackWarning, Measurement, Node, Partition, Plan, Span
+from .reports import Copy, Event, FallbackWarning, Measurement, Node, Partition, Plan, Span
 from .shadow import Comparison, Shadow
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Comparison",
     "CompiledModel",
     "Conformance",
+    "Copy",
     "Culprit",
     "Delegate",
     "Difference",

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 from ._accelerators import QuietInterpreter, start
@@ -24,9 +23,7 @@ from .reports import Event, FallbackWarning, Plan
 from .tensor_buffer import TensorBuffer, size_in_bytes
 
 __all__ = [
-    "BoundPlan",
     "CompiledModel",
-    "Copy",
     "CpuKernelMode",
     "CpuOptions",
     "Environment",
@@ -42,28 +39,6 @@ __all__ = [
 
 Details = dict[str, Any]
 _HOST_MEMORY = 1  # among LiteRT's types of buffer
-
-
-@dataclass(frozen=True)
-class Copy:
-    """An input or output that each run copies, as it cannot be used in its buffer."""
-
-    tensor: int
-    """The `index` in its details."""
-    bytes: int
-    """0 if that depends on the data."""
-    reason: str
-
-
-@dataclass(frozen=True)
-class BoundPlan(Plan):
-    """A signature's plan, with the copies that the buffers of its last run cost."""
-
-    copies: list[Copy]
-
-    def __str__(self) -> str:
-        copies = [f"tensor {copy.tensor} is copied ({copy.bytes} bytes): {copy.reason}" for copy in self.copies]
-        return "\n".join([*super().__str__().splitlines(), *copies])
 
 
 class CompiledModel:
@@ -263,13 +238,11 @@ class CompiledModel:
         """
         self._run(self._at(signature_index), input_buffers, output_buffers)
 
-    def plan(self, signature_key: str = "") -> BoundPlan:
+    def plan(self, signature_key: str = "") -> Plan:
         """As `Interpreter.plan`, with the `copies` that the buffers of the signature's last run cost."""
         signature = self._named(signature_key)
         self._compile(signature)
-        facts = self._interpreter._engine.plan(signature.graph) or {"copies": []}
-        copies = [Copy(**each) for each in facts["copies"]]
-        return BoundPlan(**vars(self._interpreter.plan(signature.graph)), copies=copies)
+        return self._interpreter.plan(signature.graph)
 
     @property
     def events(self) -> list[Event]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ._backends import Backends, File, as_values
 from ._tensors import Array, Tensor
 from .lib import _native
-from .reports import Event, FallbackWarning, Measurement, Node, Partition, Plan, Span
+from .reports import Copy, Event, FallbackWarning, Measurement, Node, Partition, Plan, Span
 
 __all__ = [
     "Delegate",
@@ -256,9 +256,9 @@ class Interpreter:
         partitions = [Partition(**each) for each in facts["partitions"]]
         measurements = [Measurement(**each) for each in facts["measurements"]]
         others = [key for key in self._signatures if key != signature]
-        return Plan(
-            nodes, partitions, facts["arena_bytes"], measurements, facts["measurements_are_cached"], signature, others
-        )
+        copies = [Copy(**each) for each in facts["copies"]]
+        are_cached = facts["measurements_are_cached"]
+        return Plan(nodes, partitions, facts["arena_bytes"], measurements, are_cached, signature, others, copies)
 
     @property
     def events(self) -> list[Event]:

@@ -47,6 +47,17 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """An input or output that each run copies, as it cannot be used in its buffer."""
+
+    tensor: int
+    """The `index` in its details."""
+    bytes: int
+    """0 if that depends on the data."""
+    reason: str
+
+
+@dataclass(frozen=True)
 class Plan:
     """One subgraph's nodes by index, and its partitions in the order in which they run. Print it for a summary."""
 
@@ -59,6 +70,8 @@ class Plan:
     """The key of the signature that runs this subgraph, if one does."""
     other_signatures: list[str] = field(default_factory=list)
     """The model's other keys. `get_signature_runner(key).plan()` gives the plan of each."""
+    copies: list[Copy] = field(default_factory=list)
+    """For the buffers of the last run."""
 
     def __str__(self) -> str:
         nodes = Counter(node.backend for node in self.nodes)
@@ -70,6 +83,7 @@ class Plan:
             for name, count in nodes.most_common()
         ]
         lines += [f"{name} declined {count} {op}: {why}" for (name, op, why), count in refusals.most_common()]
+        lines += [f"tensor {copy.tensor} is copied ({copy.bytes} bytes): {copy.reason}" for copy in self.copies]
         return "\n".join(lines + _signature_note(self.signature, self.other_signatures))
 
 
