@@ -2,7 +2,6 @@
 
 #include "deputy/base/abi_config.h"
 #include "deputy/base/abi_errors.h"
-#include "deputy/conformance/harness/fence.h"
 #include "deputy/format/reader.h"
 #include "deputy/platform/child_process.h"
 #include "deputy/platform/standard_streams.h"
