@@ -48,6 +48,7 @@ Result<std::unique_ptr<TfLiteInterpreter>> TfLiteInterpreter::create(const std::
   const BackendList backends = options.backends ? *options.backends : DEPUTY_TRY(self->backend_list(options.use_nnapi));
   const InterpreterOptions settings{.backends = backends,
                                     .threads = self->host_->threads(),
+                                    .reuse_memory = options.reuse_memory,
                                     .on_event = on_event,
                                     .observer = options.profiler != nullptr ? &self->telemetry_ : nullptr,
                                     .tflite_host = self->host_};

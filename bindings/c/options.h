@@ -28,4 +28,5 @@ struct TfLiteInterpreterOptions {
   std::optional<deputy::BackendList> backends;
   std::optional<deputy::Registry> registry;
   bool reports_events = true;
+  bool reuse_memory = true;
 };

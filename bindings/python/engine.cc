@@ -33,12 +33,15 @@ std::shared_ptr<const Model> with_every_tensor_an_output(const Model& original) 
 
 Engine::Engine(nb::bytes model, bool is_path, const BackendList& backends, int threads, bool preserves_tensors,
                const nb::list& registerers)
-    : source_(std::move(model)), owners_{registerers} {
+    : source_(std::move(model)), owners_{registerers}, preserves_tensors_(preserves_tensors) {
   const std::string_view bytes(source_.c_str(), source_.size());
   model_ = or_raise(PyExc_ValueError,
                     is_path ? load_model(std::string(bytes)) : read_model(std::as_bytes(std::span(bytes))));
-  TfLiteInterpreterOptions options{
-      .threads = threads, .reporter = {hear, this}, .backends = backends, .reports_events = false};
+  TfLiteInterpreterOptions options{.threads = threads,
+                                   .reporter = {hear, this},
+                                   .backends = backends,
+                                   .reports_events = false,
+                                   .reuse_memory = !preserves_tensors};
   call_registerers(registerers, options);
   auto created = TfLiteInterpreter::create(preserves_tensors ? with_every_tensor_an_output(*model_) : model_, options,
                                            TfLiteInterpreter::Operators::all);
@@ -125,7 +128,10 @@ Result<Engine::Contents> Engine::contents(int graph_index, int index) {
   const Graph& graph = way_in.runner().graph();
   const bool is_kept = has(graph.inputs, index) || info.is_variable;
   if (info.data && !is_kept) return Contents{*info.data, false};
-  DEPUTY_REQUIRE(is_kept || has(graph.outputs, index),
+  // The inputs and outputs of a subgraph that another calls are the caller's tensors.
+  const bool is_entrance =
+      graph_index == 0 || std::ranges::count(model_->signatures, graph_index, &Signature::graph) > 0;
+  DEPUTY_REQUIRE(info.is_variable || ((is_kept || has(graph.outputs, index)) && (is_entrance || preserves_tensors_)),
                  "{} is not kept: pass experimental_preserve_all_tensors=True to read the tensors between nodes",
                  graph.tensor_label(index));
   DEPUTY_REQUIRE(way_in.runner().is_allocated(), "{} has no memory: call allocate_tensors() first",

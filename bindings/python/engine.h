@@ -65,6 +65,7 @@ class Engine {
   // Each of these outlives those below it.
   nb::bytes source_;
   std::vector<nb::object> owners_;
+  bool preserves_tensors_;
   std::map<int, BoundBuffers> bound_;  // by graph
   std::shared_ptr<const Model> model_;
   std::unique_ptr<TfLiteInterpreter> interpreter_;

@@ -188,3 +188,15 @@ def test_random_calls_only_raise():
         print(calls.keys() - succeeded)
     """)
     assert printed == "set()\n"
+
+
+def test_a_called_subgraphs_tensors_can_be_read_only_if_they_are_preserved():
+    for preserves in False, True:
+        interpreter = deputy.Interpreter(str(loop()), experimental_preserve_all_tensors=preserves)
+        interpreter.allocate_tensors()
+        interpreter.invoke()
+        if preserves:
+            assert interpreter.get_tensor(0, 1).tolist() == [False]
+        else:
+            with pytest.raises(ValueError, match="is not kept"):
+                interpreter.get_tensor(0, 1)

@@ -20,7 +20,7 @@ class Successors {
     for (const int node : std::exchange(event.nodes, {})) {
       if (!told.insert(file_node_of(graph, node)).second) continue;
       event.nodes.push_back(file_node_of(graph, node));
-      event.successors.emplace_back(names_.at(node));
+      if (names_.contains(node)) event.successors.emplace_back(names_.at(node));  // unless planning has failed
     }
     return event;
   }

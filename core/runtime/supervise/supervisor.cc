@@ -100,11 +100,11 @@ Status Supervisor::run(const RunOptions& options) {
   if (!status.ok()) storage_.abandon();
 
   if (is_report_stale_) update_report();
+  // The results are there, and the state has advanced. So if either of these fails, it is the next run that says so.
   if (std::exchange(has_fallen_back_, false)) {
-    // The results are there. If memory is short, the next run says so.
     if (storage_.follow_plan().ok()) storage_.describe(report_);
   }
-  if (!session_.denials.empty()) DEPUTY_TRY(apply_denials());
+  if (!session_.denials.empty()) static_cast<void>(apply_denials());
   return status;
 }
 
@@ -216,9 +216,8 @@ Status Supervisor::apply_denials() {
       update_report();
     }
   }
-  DEPUTY_TRY(broken_);
   for (Event& event : std::exchange(held_events_, {})) report_moved(std::move(event));
-  return {};
+  return broken_;
 }
 
 // In a forked child. The session has replaced their backends' instances by now.
