@@ -21,7 +21,8 @@ class Host;
 }
 
 struct InterpreterOptions {
-  // As text or as values. Blank text means default_backend_list(). `reference` always comes last.
+  // The list of backends, as text or as values. Blank text means default_backend_list().
+  // `reference` always comes last.
   std::variant<std::string, BackendList> backends;
   int threads = 1;  // at most; never more than the process has processors
   bool reuse_memory = true;
@@ -31,14 +32,14 @@ struct InterpreterOptions {
   std::shared_ptr<tflite::Host> tflite_host;  // for TFLite delegates in the list; by default one of their own
 };
 
-// An unknown backend or option is an error. A backend that is known but cannot start is passed over with an event,
-// unless it is `required`.
+// Makes an interpreter that shares ownership of `model`. An unknown backend or option is an error. A backend that is
+// known but cannot start is skipped with an event, unless it is `required`.
 Result<std::unique_ptr<Interpreter>> create_interpreter(std::shared_ptr<const Model> model,
                                                         const InterpreterOptions& options = {},
                                                         const Registry& registry = {});
 
-// A backend for Interpreter::modify_graph_with_delegate(), to be used by one interpreter of `model`. Any failure is an
-// error.
+// Makes a backend for Interpreter::modify_graph_with_delegate(), to be used by one interpreter of `model`. Any failure
+// is an error.
 Result<std::shared_ptr<Backend>> create_delegate(std::shared_ptr<const Model> model, const BackendChoice& choice,
                                                  int threads = 1, const Registry& registry = {});
 

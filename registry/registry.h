@@ -30,7 +30,7 @@ struct BackendInfo {
   std::vector<OptionInfo> options;
 };
 
-// All that tells one build of a backend, its devices and their drivers from another.
+// Distinguishes one build of a backend, with its devices and their drivers, from another.
 struct Identity {
   std::string text;
   bool is_software = false;  // it has devices, and the name of each ends in "(software)"
@@ -38,32 +38,34 @@ struct Identity {
 
 Identity identity_of(const BackendInfo& info);
 
-// A value: copy one to add to it. The tables that it is given must outlive the interpreters made from it.
+// The backends and custom operators that an interpreter can use. A copy is independent of its original. The tables that
+// it is given must outlive the interpreters made from it.
 class Registry {
  public:
-  // Has the built-in backends, and looks for others in $DEPUTY_PLUGIN_PATH and then beside Deputy's own binary.
+  // Starts with the built-in backends. It looks for others in $DEPUTY_PLUGIN_PATH and then beside Deputy's own binary.
   Registry();
 
   // A later registration replaces an earlier one of the same name. "reference" cannot be replaced.
   Status add_backend(const DeputyBackend* backend);
   Status add_operator(const DeputyOperator* op);
 
+  using Extensions = std::function<const void*(std::string_view name)>;  // for DeputyRegistry::extension
+
   // Calls a registerer: a function or any other callable, or the name of a symbol in a loaded library or in the
   // program itself, which must then be linked with -rdynamic.
-  using Extensions = std::function<const void*(std::string_view name)>;  // for DeputyRegistry::extension
   Status add_registerer(const std::function<void(DeputyRegistry*)>& registerer, const Extensions& extensions = {});
   Status add_registerer_by_name(const std::string& symbol, const Extensions& extensions = {});
 
   // Loads a shared library for the rest of the process's life, so that its registerers can be found by name.
   static Status load_library(const std::string& path);
 
-  // Searched before the folders that it already has.
+  // Adds a folder of plugins, which is searched before those that the registry already has.
   void add_plugin_folder(std::string folder);
 
-  // By registered name, by the name of a plugin on the search path, or by a plugin's path.
+  // Finds a backend by its registered name, by the name of a plugin on the search path, or by a plugin's path.
   Result<const DeputyBackend*> find_backend(const std::string& name_or_path) const;
 
-  // Whether find_backend() has something to try, be it a file that will not load.
+  // Whether find_backend() has something to try. That may still be a file that does not load.
   bool knows(const std::string& name_or_path) const;
 
   std::vector<std::string> backend_names() const;               // loads nothing

@@ -26,7 +26,7 @@ class Claim {
   // The partitions that the answers so far would give. Valid until the next preview.
   std::span<const DeputyPartition* const> preview();
 
-  // The same, and makes them final: later answers do not change them, and later previews leave them out.
+  // Like preview(), but makes the partitions final: later answers do not change them, and later previews omit them.
   std::span<const DeputyPartition* const> commit();
 
  private:
@@ -42,18 +42,23 @@ class Backend {
   // Whether it runs this node. The error is the reason that `deputy plan` shows.
   virtual Status supports(const NodeView& node) = 0;
 
+  // Makes the program for a partition of the nodes that it claimed. After an error, the next backend is offered them.
   virtual Compiled compile(const Partition& partition) = 0;
 
-  // By default, every node that it supports, in group(), but no builtin operator on custom quantization.
+  // Accepts or declines each candidate. By default it accepts the nodes that supports() allows, but for builtin
+  // operators on tensors with custom quantization.
   virtual Status claim(Claim& claim);
+
+  // The default claim() asks this for each node that it accepts. Nodes of different groups never share a partition.
   virtual int group(const NodeView&) { return DEPUTY_GROUP_DEFAULT; }
 
-  // For a backend whose description has a kind of memory: between an application's buffer of that kind and the host.
+  // These copy between an application's device buffer and the host's memory. A backend needs them only if it sets
+  // BackendDescription::memory.
   virtual Status read(const DeputyBuffer& from, void* to);
   virtual Status write(const DeputyBuffer& to, const void* from);
 };
 
-// The host parses and checks values, so a backend receives only valid ones.
+// An option that a backend declares. The host parses and checks values, so a backend receives only valid ones.
 struct Option {
   std::string name;
   int32_t type = DEPUTY_OPTION_STRING;
@@ -62,7 +67,7 @@ struct Option {
   std::string choices;  // for a string: "fp32|fp16"
 };
 
-// Asking for an option that was not declared throws.
+// The options and settings with which an instance is created. Asking for an option that was not declared throws.
 class Config {
  public:
   explicit Config(const DeputyConfig& raw) : raw_(raw) {}
@@ -95,6 +100,7 @@ Result<Bytes> read_model_file(const DeputyModelExtension* extension);
 
 using Created = Result<std::unique_ptr<Backend>>;
 
+// All that the host knows of a backend before it creates an instance.
 struct BackendDescription {
   std::string name;
   std::string version;

@@ -9,6 +9,7 @@
 
 namespace deputy::sdk {
 
+// The nodes that a backend compiles into one program, and the tensors on their boundary.
 class Partition {
  public:
   explicit Partition(DeputyCompile& raw) : raw_(raw), graph_(*raw.graph) {}
@@ -18,7 +19,7 @@ class Partition {
   std::span<const int32_t> inputs() const { return {raw_.partition->inputs, raw_.partition->input_count}; }
   std::span<const int32_t> outputs() const { return {raw_.partition->outputs, raw_.partition->output_count}; }
 
-  // The host has a buffer for every tensor on the boundary; those inside are the program's business.
+  // The host has a buffer for every tensor on the boundary. The program finds memory for those inside.
   bool is_output(int tensor) const { return std::ranges::binary_search(outputs(), tensor); }
 
   // Call this once the program has its own copy of a constant, so that the host can give the memory back.
@@ -45,13 +46,13 @@ class Run {
 
   bool is_cancelled() const { return raw_.is_cancelled(&raw_) != 0; }
 
-  // For an output whose shape was unknown until now. `size` is in bytes.
+  // Sizes an output whose shape was unknown until now. `size` is in bytes.
   Status resize_output(int tensor, const Shape& shape, size_t size) const;
 
-  // Before a range of an output is overwritten in place, so that the host can put it back.
+  // Call this before overwriting a range of an output in place, so that the host can restore it after a failure.
   Status will_overwrite(int output, size_t offset, size_t size) const;
 
-  // Calls `work`. If the application is profiling, its time is booked to `nodes` under the name `kernel`.
+  // Calls `work`. If the application is profiling, its time is recorded for `nodes` under the name `kernel`.
   template <class Work>
   void timed(const char* kernel, std::span<const int32_t> nodes, Work&& work) const {
     const int64_t begin = elapsed();
@@ -74,6 +75,7 @@ class Run {
   Clock::time_point start_;
 };
 
+// A compiled partition. Each run must write all of the partition's outputs.
 class Program {
  public:
   virtual ~Program() = default;

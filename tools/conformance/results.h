@@ -31,11 +31,11 @@ struct Results {
   int count(Outcome outcome) const;
   int known() const;
 
-  // No fault but the known ones, no unexpected pass, and at least one case that the backend ran and got right.
+  // Whether the backend passed at least one case, had only known faults, and passed none that it is known to fail.
   bool ok() const;
 };
 
-// From every shard of one run, once each. `names` are those of their files, for messages.
+// Joins the shards of one run. Each must be given exactly once. `names` are their files' names, for messages.
 Result<Results> merge(const std::vector<Results>& shards, const std::vector<std::string>& names);
 
 std::string to_json(const Results& results);

@@ -1,4 +1,4 @@
-// JPEG, PNG and BMP in.
+// Decodes JPEG, PNG and BMP files.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,8 @@ std::string_view image_format(Bytes file);
 // The width and height that decode_image() would give, from the header alone. The result has no pixels.
 Result<Image> measure_image(Bytes file);
 
-// Upright, as grey (1 channel), RGB (3) or RGBA (4). Without a channel for alpha, what is transparent becomes white.
+// Returns the picture upright, as grey (1 channel), RGB (3) or RGBA (4). Without a channel for alpha, transparent
+// pixels become white.
 Result<Image> decode_image(Bytes file, int channels);
 
 }  // namespace deputy::data

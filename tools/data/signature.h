@@ -16,7 +16,7 @@ inline int graph_of(const Signature* signature) { return signature != nullptr ? 
 
 Result<Runner> runner_for(Interpreter& interpreter, const Signature* signature);
 
-// What a report says, so that it leaves out no signature in silence.
+// Tells a report which signature it covers, and which others the model has.
 struct SignatureCoverage {
   std::optional<std::string> key;  // the chosen signature, or else the first one of the main graph
   bool is_chosen = false;

@@ -29,14 +29,14 @@ class Calibrator {
   const Model& model() const;
   Result<int> find_graph(std::string_view signature) const;  // "" is the main graph, here and below
 
-  // Holds on to so many samples, for budgets and reports. Which ones depends on their contents, not on their order.
+  // Keeps up to `count` samples, for budgets and reports. The choice depends on their contents, not on their order.
   void keep_samples(int count);
   void reset_state_for_each_sample(bool resets);
 
   // Allocates tensors, for these input shapes if any are given, and resets the model's state. feed() does not need it.
   Status prepare(std::string_view signature = "", const std::optional<std::vector<Shape>>& shapes = {});
 
-  // One invoke, with values in the order of the subgraph's inputs. A sample that is refused leaves no trace.
+  // Runs one sample, whose values are in the order of the subgraph's inputs. A refused sample changes no statistics.
   // Bytes for a float input are pixels, which `picture` or the model's metadata scales.
   Status feed(std::vector<data::Array> inputs, std::string_view signature = "",
               const data::PictureOptions& picture = {});
@@ -46,7 +46,7 @@ class Calibrator {
   const std::vector<InputPixels>& pixel_ranges() const;  // of all that has been fed
   Status merge(const Statistics& other);
 
-  // The model as it was, with each tensor's range in its min and max.
+  // Returns the float model, with each tensor's range in its min and max.
   Result<AlignedBuffer> calibrate(const RangeChoice& choice = {RangeMethod::min_max}) const;
 
   Result<Quantized> quantize(const Request& request) const;

@@ -20,7 +20,7 @@ struct Environment {
     return progress ? progress(stage, done, total) : Status();
   }
 
-  // The same on `cpu`, which computes the float results that all others are compared with.
+  // Returns this environment on `cpu`, which computes the float results that all others are compared with.
   Environment trusted() const { return {registry, "cpu", threads, open, progress}; }
 };
 

@@ -5,7 +5,8 @@
 
 namespace deputy::quantize {
 
-// The range that 256 levels should span. Values outside `domain` count as its ends. `automatic` is least squares.
+// Returns the range that 256 levels should span. Values outside `domain` are clamped to it first. The method
+// `automatic` minimizes the squared error.
 Range choose_range(const Distribution& values, const RangeChoice& choice, const Range& domain = Range::all());
 
 }  // namespace deputy::quantize

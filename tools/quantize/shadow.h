@@ -1,4 +1,4 @@
-// A quantized node beside its float twin, on the same inputs.
+// Runs a quantized node and a float copy of it, its twin, on the same inputs.
 #pragma once
 
 #include "deputy/quantize/deviation.h"

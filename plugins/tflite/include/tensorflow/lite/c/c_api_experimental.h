@@ -99,8 +99,9 @@ TFL_CAPI_EXPORT TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(TfLit
 // As TfLiteInterpreterCancel, for all of the interpreter's runners.
 TFL_CAPI_EXPORT TfLiteStatus TfLiteSignatureRunnerCancel(TfLiteSignatureRunner* runner);
 
-// The profiler must outlive the interpreter.
 struct TfLiteTelemetryProfilerStruct;
+
+// The profiler must outlive the interpreter.
 TFL_CAPI_EXPORT void TfLiteInterpreterOptionsSetTelemetryProfiler(TfLiteInterpreterOptions* options,
                                                                   struct TfLiteTelemetryProfilerStruct* profiler);
 
