@@ -19,7 +19,7 @@ install(TARGETS deputy DESTINATION bin)
 install(TARGETS deputy_archive deputy_api_archive tensorflowlite_c DESTINATION lib)
 install(TARGETS ${plugins} DESTINATION lib/deputy)
 
-# Installs headers, each given as LIBRARY/FILE, and those that they include.
+# Installs headers, each given as LIBRARY/FILE, and those that they include. `./dev docs` reads this component.
 function(deputy_install_headers)
   set(wanted ${ARGN})
   while(wanted)
@@ -31,7 +31,7 @@ function(deputy_install_headers)
     string(REGEX MATCH "^[^/]+" library ${header})
     file(REAL_PATH ${PROJECT_BINARY_DIR}/include/${library}/deputy/${header} path)
     get_filename_component(folder ${header} DIRECTORY)
-    install(FILES ${path} DESTINATION include/deputy/${folder})
+    install(FILES ${path} DESTINATION include/deputy/${folder} COMPONENT headers)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
     file(STRINGS ${path} included REGEX "^#include \"deputy/")
     list(TRANSFORM included REPLACE "^#include \"deputy/([^\"]+)\".*" "\\1")
@@ -46,7 +46,7 @@ deputy_install_headers(${values} ${lowering}
                        platform/mapped_file.h format/writer.h registry/deputy.h sdk/backend.h sdk/operator.h sdk/sequence.h
                        conformance/gtest.h drivers/drivers.h drivers/generate.h drivers/replay.h drivers/spec.h
                        quantize/calibrator.h quantize/flags.h quantize/ranges.h quantize/shadow.h)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION include)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/c/ DESTINATION include COMPONENT headers)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(DeputyConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
