@@ -32,7 +32,7 @@ def test_no_sample_is_new_to_these_tests():
     guides = [
         path
         for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-        if path.stem not in ("development", "performance")
+        if path.stem not in ("contributing", "development", "performance")
     ]
     found = {path.stem: Counter(kind for kind, _ in FENCED.findall(path.read_text())) for path in guides}
     assert {page: kinds for page, kinds in found.items() if kinds} == {
