@@ -37,11 +37,13 @@ def test_no_sample_is_new_to_these_tests():
     found = {path.stem: Counter(kind for kind, _ in FENCED.findall(path.read_text())) for path in guides}
     assert {page: kinds for page, kinds in found.items() if kinds} == {
         "README": {"sh": 5, "cpp": 1, "python": 1},
+        "architecture": {"mermaid": 1},
         "bring-up": {"sh": 3},
         "c-api": {"sh": 1, "c": 1},
         "compiled-model": {"python": 2},
         "gpu": {"sh": 1, "c": 1, "cpp": 1},
         "install": {"sh": 2, "cmake": 1},
+        "memory": {"cpp": 1},
         "plugins": {"sh": 1, "cpp": 1, "cmake": 2},
         "python": {"sh": 1, "c": 1, "python": 4},
         "quantize": {"sh": 2, "python": 1, "cpp": 1},
@@ -53,6 +55,11 @@ def test_no_sample_is_new_to_these_tests():
 
 def python(code):
     return sh('python -W error::RuntimeWarning -c "$CODE"', CODE=code)
+
+
+def write_decoder():
+    graphs = {key: (*update(count)[:3], {"cache": 3}) for key, count in [("prefill", 3), ("decode", 1)]}
+    Path("decoder.tflite").write_bytes(signatures(**graphs))
 
 
 def test_commands_and_the_c_api():
@@ -69,8 +76,7 @@ def test_commands_and_the_c_api():
 def test_compiled_model():
     first, cache = samples("docs/compiled-model.md", "python")
     assert len(python(first).strip("[]\n").split()) == 10
-    graphs = {key: (*update(count)[:3], {"cache": 3}) for key, count in [("prefill", 3), ("decode", 1)]}
-    Path("decoder.tflite").write_bytes(signatures(**graphs))
+    write_decoder()
     assert "[1. 1. 1. 1. 1. 1. 1. 1. 0. 0. 0. 0. 0. 0. 0. 0.]" in python(cache)
 
 
@@ -118,6 +124,7 @@ def test_programs_against_the_moved_install_and_tensorflow(prefix):
     for name, page, language in [
         ("README", "README.md", "cpp"),
         ("RUNTIME", "docs/runtime.md", "cpp"),
+        ("MEMORY", "docs/memory.md", "cpp"),
         ("TESTING", "docs/testing.md", "cpp"),
         ("QUANTIZE", "docs/quantize.md", "cpp"),
         ("GPU_CPP", "docs/gpu.md", "cpp"),
@@ -129,6 +136,7 @@ def test_programs_against_the_moved_install_and_tensorflow(prefix):
     ours = "Deputy::drivers Deputy::quantize Deputy::c Deputy::tflite_api"
     more = f"target_link_libraries(app PRIVATE {ours} OpenCL {plugin})"
     Path("CMakeLists.txt").write_text(samples("docs/install.md", "cmake")[0] + more)
+    write_decoder()
     identity(Tensor([1, -1], "int32"), aliases=[b"tokens"], key=b"decode")
     library = Path(importlib.util.find_spec("tensorflow").origin).with_name("libtensorflow_cc.so.2")
     printed = sh(
