@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "deputy/ops/unary.h"
-#include "deputy/runtime/backend.h"
+#include "deputy/runtime/host/backend.h"
 #include "workers.h"
 
 namespace deputy::test {
