@@ -6,6 +6,7 @@
 #include "deputy/base/math.h"
 #include "deputy/cpu/fusion.h"
 #include "deputy/cpu/steps/copy.h"
+#include "deputy/cpu/steps/update.h"
 
 namespace deputy::cpu {
 namespace {
@@ -24,6 +25,26 @@ size_t size_of_constants(const sdk::Partition& partition) {
   return size;
 }
 
+std::optional<Overwrite> overwrite_of(const Step& step) {
+  if (const auto* update = dynamic_cast<const Update*>(&step)) return update->overwrite();
+  const auto* copy = dynamic_cast<const Copy*>(&step);
+  return copy != nullptr && copy->is_plain() ? std::optional(Overwrite{}) : std::nullopt;
+}
+
+// The values along a chain of updates all live in the last one.
+void share_memory(const Steps& steps, const sdk::Partition& partition) {
+  using Start = UpdateChain<Step>::Start;
+  for (const UpdateChain<Step>& chain : plan_in_place(steps, partition, overwrite_of)) {
+    Value* const first = chain.updates.front()->inputs[0];
+    Value* const last = chain.updates.back()->output;
+    if (chain.start == Start::shared) first->home = last;
+    for (Step* step : chain.updates) {
+      if (step->output != last) step->output->home = last;
+      if (chain.start == Start::offered) static_cast<Update*>(step)->announce_to_host(first, last);
+    }
+  }
+}
+
 class Program final : public sdk::Program {
  public:
   Program(const Options& options, ThreadPool& pool)
@@ -37,6 +58,7 @@ class Program final : public sdk::Program {
       return copy.output;
     }));
     if (options_.fuse) fuse(lowering_.steps, *options_.kernels);
+    if (options_.reuse_memory) share_memory(lowering_.steps, partition);
     std::vector<int> borrowed;
     for (const Value& value : lowering_.values) {
       if (value.tensor != kAbsent && !value.is_constant && partition.graph().has_value(value.tensor))
@@ -54,8 +76,8 @@ class Program final : public sdk::Program {
 
   Status run(const sdk::Run& run) override {
     // Writing an address again would take its cache line from the other threads.
-    for (Value* value : boundary_) {
-      auto* const data = static_cast<std::byte*>(run.buffer(value->tensor).data);
+    for (const auto& [value, tensor] : boundary_) {
+      auto* const data = static_cast<std::byte*>(run.buffer(tensor).data);
       if (value->data != data) value->data = data;
     }
     if (workspace_.scratch != run.scratch()) {
@@ -65,7 +87,7 @@ class Program final : public sdk::Program {
     ++workspace_.run;
     for (const auto& step : lowering_.steps) {
       DEPUTY_REQUIRE(step->is_brief || !run.is_cancelled(), "cancelled");
-      if (step->has_indices) DEPUTY_TRY(step->check_indices());
+      if (step->has_prologue) DEPUTY_TRY(step->prologue(run));
       run.timed(run.is_timed() ? step->name() : nullptr, step->nodes, [&] { step->run(workspace_); });
     }
     return {};
@@ -95,6 +117,7 @@ class Program final : public sdk::Program {
     std::vector<ArenaRequest> requests;
     std::unordered_map<Value*, size_t> request_of;
     const auto use = [&](Value* value, int step) {
+      if (value != nullptr && value->home != nullptr) value = value->home;
       if (value == nullptr || value->tensor != kAbsent) return;
       const auto [entry, is_new] = request_of.try_emplace(value, requests.size());
       if (is_new) requests.push_back({value->size, step});
@@ -108,9 +131,10 @@ class Program final : public sdk::Program {
 
     const MemoryReuse reuse = options_.reuse_memory ? MemoryReuse::on : MemoryReuse::off;
     const ArenaLayout layout = plan_arena(requests, reuse, /*gap=*/AlignedBuffer::kAlignment);
-    for (const auto& [value, request] : request_of) inner_.emplace_back(value, first_value + layout.offsets[request]);
     for (Value& value : lowering_.values) {
-      if (value.tensor != kAbsent && !value.is_constant) boundary_.push_back(&value);
+      Value* const home = value.home != nullptr ? value.home : &value;
+      if (home->tensor != kAbsent && !home->is_constant) boundary_.emplace_back(&value, home->tensor);
+      if (request_of.contains(home)) inner_.emplace_back(&value, first_value + layout.offsets[request_of[home]]);
     }
     scratch_size_ = first_value + layout.size;
   }
@@ -121,7 +145,7 @@ class Program final : public sdk::Program {
   std::vector<ScratchContents> scratch_contents_;
   Workspace workspace_{*options_.kernels, pool_, scratch_contents_.data()};
   std::vector<AlignedBuffer> constants_;
-  std::vector<Value*> boundary_;
+  std::vector<std::pair<Value*, int>> boundary_;  // with the tensors whose buffers hold them
   std::vector<std::pair<Value*, size_t>> inner_;  // with their offsets in scratch memory
   size_t scratch_size_ = 0;
 };

@@ -20,6 +20,7 @@ using namespace sdk::lowering;
 struct Value : sdk::lowering::Value {
   size_t size = 0;
   std::byte* data = nullptr;  // during a run
+  Value* home = nullptr;      // if present, a later value that takes over its memory
 
   template <class T>
   T* as() const {
@@ -129,14 +130,15 @@ class Step {
   virtual const char* name() const = 0;
   virtual Status prepare(const Setup& setup) = 0;
   virtual size_t scratch_per_thread() const { return 0; }
-  virtual Status check_indices() const { return {}; }  // before each run, if has_indices
+  // The part of a run that can fail. If `has_prologue`, it is called just before run(), on the thread of the host.
+  virtual Status prologue(const sdk::Run&) const { return {}; }
   virtual void run(const Workspace& workspace) const = 0;
 
   std::vector<int32_t> nodes;
   std::vector<Value*> inputs;
   Value* output;                 // several steps may each write a part of it
   Value* side_output = nullptr;  // for the rare step that has two
-  bool has_indices = false;
+  bool has_prologue = false;
   bool is_brief = false;  // quicker than asking whether the run has been cancelled
 };
 

@@ -6,8 +6,10 @@
 #include "deputy/cpu/steps/image.h"
 #include "deputy/cpu/steps/indexing.h"
 #include "deputy/cpu/steps/top_k.h"
+#include "deputy/cpu/steps/update.h"
 #include "deputy/ops/pooling.h"
 #include "deputy/ops/ranking.h"
+#include "deputy/ops/scatter.h"
 #include "deputy/ops/select.h"
 
 namespace deputy::cpu {
@@ -23,6 +25,18 @@ Status lower_gather(Lowering& to, const NodeView& node, int batch_axes, int firs
   // A table of embeddings is large and seldom all read, so it stays in the file.
   to.add<Gather>(spec, follows_indices(node) ? to.borrowed(node, 0) : to.input(node, 0), to.input(node, 1),
                  to.output(node));
+  return {};
+}
+
+Status lower_update(Lowering& to, const ops::DynamicUpdateSlice&, const NodeView& node) {
+  const ElementType type = node[2].type;
+  DEPUTY_REQUIRE(type == ElementType::int32 || type == ElementType::int64, "no kernel for a start of {}", type);
+  const Update::Spec spec{node[0].shape, node[1].shape, type == ElementType::int64, DEPUTY_TRY(element_size(node[0]))};
+  if (spec.part.elements() == 0 || spec.part == spec.target) {
+    to.alias_output(node, to.input(node, spec.part == spec.target ? 1 : 0));
+  } else {
+    to.add<Update>(spec, to.input(node, 0), to.input(node, 1), to.input(node, 2), to.output(node));
+  }
   return {};
 }
 
@@ -88,6 +102,7 @@ void add_indexing_rules(Rules& rules) {
   rules.add<ops::GatherNd>([](Lowering& to, const ops::GatherNd&, const NodeView& node) {
     return lower_gather(to, node, 0, 0, node[1].shape.back());
   });
+  rules.add<ops::DynamicUpdateSlice>(lower_update);
   rules.add<ops::MaxUnpool>(lower_unpool);
   rules.add<ops::TopK>(lower_top_k);
   rules.add<ops::Select>(lower_select<ops::Select>);

@@ -50,6 +50,7 @@ Status Copy::prepare(const Setup& setup) {
 
 void Copy::run(const Workspace& workspace) const {
   if (!is_one_run_) return run_strided(workspace);
+  if (output->data == inputs[0]->data) return;
   std::memcpy(output->data + offsets_[1], inputs[0]->data + offsets_[0], run_size_);
 }
 

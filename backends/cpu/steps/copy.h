@@ -22,6 +22,9 @@ class Copy final : public Step {
  public:
   Copy(Value* in, Value* out, size_t element_size, const StridedCopy& copy = {});
 
+  // Whether the output gets the input's bytes and no others. The two may then have one address.
+  bool is_plain() const { return !padding && run_size_ == output->size && run_size_ == inputs[0]->size; }
+
   const char* name() const override { return padding ? "pad" : "copy"; }
   Status prepare(const Setup& setup) override;
   void run(const Workspace& workspace) const override;

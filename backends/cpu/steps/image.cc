@@ -77,12 +77,12 @@ void Pool::run(const Workspace& workspace) const {
 }
 
 Status Unpool::prepare(const Setup& setup) {
-  has_indices = true;
+  has_prologue = true;
   is_parallel_ = setup.threads_for(0.1 * static_cast<double>(output->size)) > 1;
   return {};
 }
 
-Status Unpool::check_indices() const {
+Status Unpool::prologue(const sdk::Run&) const {
   const auto area = static_cast<float>(taps_y_ * taps_x_);
   const std::span taps(inputs[1]->as<const float>(), in_.elements());
   const auto outside = std::ranges::find_if_not(taps, [=](float tap) { return tap >= 0 && tap < area; });

@@ -56,7 +56,7 @@ class Unpool final : public Step {
 
   const char* name() const override { return "unpool"; }
   Status prepare(const Setup& setup) override;
-  Status check_indices() const override;
+  Status prologue(const sdk::Run&) const override;
   void run(const Workspace& workspace) const override;
 
  private:

@@ -20,7 +20,7 @@ Status Gather::check(const Spec& spec, ops::Integers indices) {
 }
 
 // Nearly always all is well, which one pass without branches can tell.
-Status Gather::check_indices() const {
+Status Gather::prologue(const sdk::Run&) const {
   if (spec_.axes > 1 || spec_.has_wide_indices) return check(spec_, indices());
   const int32_t* const values = inputs[1]->as<int32_t>();
   const int32_t last = spec_.table[spec_.first_axis] - 1;
@@ -38,7 +38,7 @@ ops::Integers Gather::indices() const {
 
 Status Gather::prepare(const Setup&) {
   const Shape& table = spec_.table;
-  has_indices = !inputs[1]->is_constant;
+  has_prologue = !inputs[1]->is_constant;
   lines_ = static_cast<int>(table.elements(0, spec_.first_axis));
   lines_per_batch_ = static_cast<int>(table.elements(spec_.batch_axes, spec_.first_axis));
   slice_size_ = table.elements(spec_.first_axis + spec_.axes, table.rank()) * spec_.element_size;

@@ -25,7 +25,7 @@ class Gather final : public Step {
 
   const char* name() const override { return "gather"; }
   Status prepare(const Setup& setup) override;
-  Status check_indices() const override;
+  Status prologue(const sdk::Run&) const override;
   void run(const Workspace& workspace) const override;
 
  private:

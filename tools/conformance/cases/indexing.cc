@@ -65,6 +65,33 @@ void add_writes(std::vector<Case>& all) {
   });
 }
 
+// Graphs that tempt a backend to write over a value, next to those where it must not.
+void add_update_chains(std::vector<Case>& all) {
+  const Subject update(all, "DYNAMIC_UPDATE_SLICE", {kFloat32, kInt8, kInt32});
+  const Shape shape{4, 5, 6};
+  const auto put = [](CaseBuilder& g, int x, const Values& starts = indices_below(4)) {
+    return g.move(encode(ops::DynamicUpdateSlice{}), {x, g.input({2, 1, 3}, g.like(x)), g.input({3}, starts)});
+  };
+  const auto reverse = [](CaseBuilder& g, int x) { return g.move({.code = OpCode::reverse_v2}, {x, g.integers({1})}); };
+  for (const ElementType type : {int32, int64}) {
+    update.add(format("start_outside/{}", type),
+               [=](CaseBuilder& g) { put(g, g.input(shape), Values::plain(type, -9, 9)); });
+  }
+  update.add("constant_target", [=](CaseBuilder& g) { put(g, g.constant(shape)); });
+  for (const bool is_computed : {false, true}) {
+    const std::string kind = is_computed ? "computed_target" : "input_target";
+    const auto target = [=](CaseBuilder& g) { return is_computed ? reverse(g, g.input(shape)) : g.input(shape); };
+    update.add(kind + "/twice", [=](CaseBuilder& g) { put(g, put(g, target(g))); });
+    update.add(kind + "/twice/both_outputs", [=](CaseBuilder& g) { put(g, g.output(put(g, target(g)))); });
+    update.add(kind + "/result_read", [=](CaseBuilder& g) { reverse(g, put(g, target(g))); });
+    update.add(kind + "/old_value_read", [=](CaseBuilder& g) {
+      const int x = target(g);
+      put(g, x);
+      reverse(g, x);
+    });
+  }
+}
+
 void add_ranking(std::vector<Case>& all) {
   const Schemes schemes{kFloat32, kInt8, kUint8, kInt32};
   const Values distinct{-20, 20, Draw::distinct};  // 8 bits keep up to 200 apart
@@ -97,6 +124,7 @@ void add_ranking(std::vector<Case>& all) {
 void add_indexing(std::vector<Case>& all) {
   add_gathers(all);
   add_writes(all);
+  add_update_chains(all);
   add_ranking(all);
 }
 
