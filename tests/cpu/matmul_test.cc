@@ -108,5 +108,27 @@ TEST(Matrix, BatchedProductsBroadcastAndTranspose) {
   });
 }
 
+TEST(Matrix, AFewRowsMeetATransposedOperandWhereItLies) {
+  sweep(std::array{Kind::float32}, 80, [](Case& c) {
+    const int rows = c.between(1, 7);
+    const int depth = c.one_of({32, 33, 47, 64, 71});
+    const int left = c.data({c.one_of({1, 2}), 3, rows, depth});
+    const int right = c.data({3, c.one_of({c.awkward_size(), 301}), depth});
+    const int product = c.add(ops::BatchMatMul{.adj_y = true}, {left, right});
+    c.expect_kernels(product, {"dots"});
+    c.expect_like_reference(product);
+  });
+}
+
+// A row's last vector reaches into the next row.
+TEST(Matrix, ANaNSpoilsOnlyItsOwnDotProducts) {
+  Case c(Kind::float32, 0);
+  std::vector<float> values(size_t{2} * 9, 1);
+  values[9] = NAN;
+  const int product = c.add(ops::BatchMatMul{.adj_y = true}, {c.given({2, 9}, values), c.given({2, 9}, values)});
+  c.expect_kernels(product, {"dots"});
+  c.expect_like_reference(product);
+}
+
 }  // namespace
 }  // namespace deputy::test

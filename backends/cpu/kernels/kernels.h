@@ -70,6 +70,18 @@ struct GemmArgs {
 
 using GemmKernel = void (*)(const GemmArgs&);
 
+// ---- Dot products: out[row, column] is that of a[row] and b[column], which are dense rows of floats ----
+
+struct DotsArgs {
+  const float* a;
+  const float* b;
+  int rows;
+  int columns;
+  int depth;
+  float* out;
+  ptrdiff_t out_stride;
+};
+
 // ---- Depthwise convolution: one row of the output, or two ----
 
 inline constexpr int kMaxDepthwiseTaps = 256;
@@ -266,6 +278,7 @@ struct Kernels {
   LstmKernel (*lstm)(Format format);
   RowDotsKernel (*row_dots)(Format format);
 
+  void (*dots)(const DotsArgs& args);
   // out = in - zero_point. An exception to the rule: it may write up to one vector past the end.
   void (*widen)(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_t count);
   // out = in + offset, which may write as far. Null unless the product takes Packing::byte_dot.

@@ -175,6 +175,7 @@ PoolKernel select_pool(Pooling pooling, Format format);
 ResizeKernel select_resize(Format format);
 LstmKernel select_lstm(Format format);
 RowDotsKernel select_row_dots(Format format);
+void dots(const DotsArgs& args);
 void widen(Format format, const void* in, int zero_point, int16_t* out, ptrdiff_t count);
 Clamp range(const float* in, ptrdiff_t count);
 void quantize(const float* in, Affine encode, Clamp limits, int16_t* out, ptrdiff_t count);

@@ -18,6 +18,7 @@ inline constexpr Kernels kTable{
     .resize = select_resize,
     .lstm = select_lstm,
     .row_dots = select_row_dots,
+    .dots = dots,
     .widen = widen,
     .range = range,
     .quantize = quantize,

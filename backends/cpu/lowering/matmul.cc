@@ -115,6 +115,15 @@ Status lower_batch_matmul(Lowering& to, const ops::BatchMatMul& op, const NodeVi
   Value* left = to.input(node, 0);
   Value* right = to.input(node, 1);
   if (op.adj_x) left = transposed(to, left, size_of(in.format), depth, sizes.rows);
+  const ptrdiff_t right_depth = round_up(ptrdiff_t{depth}, is_byte(in.format) ? 2 : 1);
+  const Axes batch = batch_of(sizes, ptrdiff_t{sizes.rows} * depth, right_depth * columns);
+  const MatMul::Sizes each{sizes.rows, depth, columns};
+  const int64_t rows_for_each_right = sizes.rows * sizes.batch.elements() / sizes.right_batch.elements();
+  if (op.adj_y && in.format == Format::f32 && TransposedMatMul::pays(rows_for_each_right, depth)) {
+    to.add<TransposedMatMul>(left, right, to.output(node), batch, each);
+    return {};
+  }
+
   std::vector<float> scales;
   if (is_byte(in.format)) {
     const Quantization& second = node[1].quantization;
@@ -129,9 +138,7 @@ Status lower_batch_matmul(Lowering& to, const ops::BatchMatMul& op, const NodeVi
   } else if (op.adj_y) {
     right = transposed(to, right, sizeof(float), columns, depth);
   }
-  const ptrdiff_t right_depth = round_up(ptrdiff_t{depth}, is_byte(in.format) ? 2 : 1);
-  to.add<MatMul>(left, right, to.output(node), batch_of(sizes, ptrdiff_t{sizes.rows} * depth, right_depth * columns),
-                 MatMul::Sizes{sizes.rows, depth, columns}, out, std::move(scales));
+  to.add<MatMul>(left, right, to.output(node), batch, each, out, std::move(scales));
   return {};
 }
 

@@ -6,6 +6,7 @@ namespace deputy::cpu {
 namespace {
 
 constexpr int kBandRows = 8 * kTileRows;
+constexpr int kSliceUnit = 16;  // a cache line of results
 
 }  // namespace
 
@@ -47,6 +48,32 @@ void MatMul::run(const Workspace& workspace) const {
              .out_stride = columns_});
   };
   workspace.pool.parallel_for(iterations(batch_) * bands, multiply_band, is_parallel_);
+}
+
+// Adding up the lanes of one result costs about as much as transposing two elements. With more rows than a band, the
+// transposition is a small part of the work, and the left matrix no longer stays in the cache.
+bool TransposedMatMul::pays(int64_t rows, int depth) { return 2 * rows <= depth && rows <= kBandRows; }
+
+Status TransposedMatMul::prepare(const Setup& setup) {
+  const double elements = static_cast<double>(iterations(batch_)) * sizes_.depth * sizes_.columns;
+  slices_ = setup.threads_for(elements * std::max(sizes_.rows, 3) / (2 * setup.kernels.lanes));
+  return {};
+}
+
+void TransposedMatMul::run(const Workspace& workspace) const {
+  const auto multiply_slice = [&](int task, int) {
+    const int matrix = task / slices_;
+    const IndexRange slice = IndexRange::in_units(kSliceUnit, sizes_.columns, slices_, task % slices_);
+    const auto [left, right] = offsets_at(batch_, matrix);
+    workspace.kernels.dots({.a = inputs[0]->as<float>() + left,
+                            .b = inputs[1]->as<float>() + right + ptrdiff_t{slice.begin} * sizes_.depth,
+                            .rows = sizes_.rows,
+                            .columns = slice.size(),
+                            .depth = sizes_.depth,
+                            .out = output->as<float>() + ptrdiff_t{matrix} * sizes_.rows * sizes_.columns + slice.begin,
+                            .out_stride = sizes_.columns});
+  };
+  workspace.pool.parallel_for(iterations(batch_) * slices_, multiply_slice, slices_ > 1);
 }
 
 }  // namespace deputy::cpu

@@ -45,4 +45,23 @@ class MatMul final : public Step {
   GemmKernel kernel_ = nullptr;
 };
 
+// Products of floats [rows, depth] with the transposes of [columns, depth], which are read where they lie.
+class TransposedMatMul final : public Step {
+ public:
+  // Whether this is quicker than a transposition and a MatMul, if so many rows meet each right matrix.
+  static bool pays(int64_t rows, int depth);
+
+  TransposedMatMul(Value* left, Value* right, Value* out, Axes batch, MatMul::Sizes sizes)
+      : Step({left, right}, out), batch_(std::move(batch)), sizes_(sizes) {}
+
+  const char* name() const override { return "dots"; }
+  Status prepare(const Setup& setup) override;
+  void run(const Workspace& workspace) const override;
+
+ private:
+  Axes batch_;
+  MatMul::Sizes sizes_;
+  int slices_ = 1;  // of each product's columns
+};
+
 }  // namespace deputy::cpu
