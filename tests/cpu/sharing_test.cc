@@ -59,6 +59,18 @@ std::shared_ptr<const Model> layers(Kind kind, unsigned seed = 0) {
   return share(c);
 }
 
+TEST(Sharing, ADynamicRangeLayerIsPackedOnceForAnyNumberOfRows) {
+  Case c(Kind::hybrid_per_channel, 0);
+  const int x = c.data({1, 64});
+  c.output(c.add(FullyConnected{}, {x, c.weighted(x, {48, 64}, 0).weights}));
+  const auto interpreter = start(share(c));
+  const int read_for_one_row = constants_read;
+  ASSERT_GT(read_for_one_row, 0);
+  ASSERT_OK(interpreter->resize_input(0, {512, 64}));
+  ASSERT_OK(interpreter->allocate_tensors());
+  EXPECT_EQ(constants_read, read_for_one_row);
+}
+
 TEST(Sharing, ASecondInterpreterPacksNothingAndOutlivesTheFirst) {
   for (const Kind kind : kPlainKinds) {
     const auto model = layers(kind);

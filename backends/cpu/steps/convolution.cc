@@ -141,6 +141,8 @@ Packing Convolution::choose_packing(const Tensor& weights) const {
   if (format_ == Format::uint8) return Packing::byte_dot;
   if (has_few_bits) return Packing::int4;
   if (layer_.out.format == Format::int16) return Packing::int8;
+  // A language model runs one such layer on a row and on hundreds, and both must share the packed weights.
+  if (layer_.scale_per_row && layer_.input_scales != nullptr && fits_a_byte(weights)) return Packing::int8;
   // With few pixels, fetching a weight costs more than widening it; the more so from beyond the cache.
   const int few_pixels = 2.0 * static_cast<double>(weights.byte_size()) > kCachedWeights ? 256 : 64;
   return fits_a_byte(weights) && window.y.output * window.x.output <= few_pixels ? Packing::int8 : Packing::int16;
