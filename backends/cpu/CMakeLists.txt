@@ -6,10 +6,10 @@ deputy_add_library(cpu
     lowering/convolution.cc lowering/elementwise.cc lowering/exact.cc lowering/image.cc lowering/indexing.cc
     lowering/joined.cc lowering/layer.cc lowering/lowering.cc lowering/matmul.cc lowering/movement.cc
     lowering/recurrent.cc lowering/reduction.cc
-    steps/block.cc steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/epilogue.cc steps/exact_softmax.cc
-    steps/filter_energy.cc steps/fixed_factor.cc steps/image.cc steps/indexing.cc steps/lstm.cc steps/map.cc
-    steps/matmul.cc steps/matrix.cc steps/rows.cc steps/shared_weights.cc steps/svdf.cc steps/top_k.cc steps/update.cc
-    steps/weights.cc steps/winograd.cc
+    steps/block.cc steps/convolution.cc steps/copy.cc steps/depthwise.cc steps/embedding.cc steps/epilogue.cc
+    steps/exact_softmax.cc steps/filter_energy.cc steps/fixed_factor.cc steps/image.cc steps/indexing.cc steps/lstm.cc
+    steps/map.cc steps/matmul.cc steps/matrix.cc steps/rows.cc steps/shared_weights.cc steps/svdf.cc steps/top_k.cc
+    steps/update.cc steps/weights.cc steps/winograd.cc
   PUBLIC Deputy::sdk)
 target_compile_options(deputy_cpu PRIVATE -fopenmp-simd)
 

@@ -4,6 +4,7 @@
 
 #include "cases.h"
 #include "deputy/ops/conversion.h"
+#include "deputy/ops/embedding.h"
 
 namespace deputy::test {
 namespace {
@@ -94,6 +95,27 @@ TEST(Matrix, WeightsBehindDequantizeAreNeverExpanded) {
   };
   EXPECT_OK(allocate("cpu:required=all"));
   EXPECT_ERROR(allocate("reference"), "memory_bytes");
+}
+
+// The table is also the weights of a layer, as in a language model whose embeddings are tied.
+TEST(Matrix, RowsOfATableThatALayerPacks) {
+  sweep(std::array{Kind::float32, Kind::hybrid, Kind::hybrid_per_channel, Kind::hybrid_by_int4}, 12, [](Case& c) {
+    const int width = 3 * c.one_of({1, 5, 32});
+    const int x = c.data({1, width});
+    const int table = c.one_of({c.weighted(x, {11, width}, 0).weights,
+                                block_weights(c, c.one_of({ElementType::int4, ElementType::int8}), 11, width, 3)});
+    c.output(c.add(ops::FullyConnected{}, {x, table}));
+    const int ids = c.given<int32_t>({4}, {10, 0, c.between(0, 10), 3});
+    c.expect_like_reference(c.add(ops::EmbeddingLookup{}, {ids, table}, ops::OutputType{}));
+  });
+}
+
+TEST(Matrix, AnIdOutsideAQuantizedTableFails) {
+  Case c(Kind::hybrid, 0);
+  const int table = c.random_constant(ElementType::int8, {11, 4}, 0, Quantization::per_tensor(1, 0));
+  c.output(c.add(ops::EmbeddingLookup{}, {c.input(ElementType::int32, {1}), table}, ops::OutputType{}));
+  for (const int32_t id : {-1, 11})
+    EXPECT_ERROR(run(share(c), {Array::of<int32_t>({id})}, "cpu:required=all"), format("index {} is out of range", id));
 }
 
 TEST(Matrix, BatchedProductsBroadcastAndTranspose) {

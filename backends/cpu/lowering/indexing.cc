@@ -3,10 +3,12 @@
 
 #include "deputy/cpu/lowering/lowering.h"
 #include "deputy/cpu/steps/copy.h"
+#include "deputy/cpu/steps/embedding.h"
 #include "deputy/cpu/steps/image.h"
 #include "deputy/cpu/steps/indexing.h"
 #include "deputy/cpu/steps/top_k.h"
 #include "deputy/cpu/steps/update.h"
+#include "deputy/ops/embedding.h"
 #include "deputy/ops/pooling.h"
 #include "deputy/ops/ranking.h"
 #include "deputy/ops/scatter.h"
@@ -25,6 +27,32 @@ Status lower_gather(Lowering& to, const NodeView& node, int batch_axes, int firs
   // A table of embeddings is large and seldom all read, so it stays in the file.
   to.add<Gather>(spec, follows_indices(node) ? to.borrowed(node, 0) : to.input(node, 0), to.input(node, 1),
                  to.output(node));
+  return {};
+}
+
+Status lower_embedding(Lowering& to, const ops::EmbeddingLookup&, const NodeView& node) {
+  const Tensor& table = node[1];
+  if (table.type == node.output().type) {
+    const Gather::Spec spec{table.shape, 0, 0, 1, false, DEPUTY_TRY(element_size(table))};
+    if (node.has_value(0)) DEPUTY_TRY(Gather::check(spec, DEPUTY_TRY(node.integers(0))));
+    to.add<Gather>(spec, to.borrowed(node, 1), to.input(node, 0), to.output(node));
+    return {};
+  }
+  DEPUTY_REQUIRE(node.output().type == ElementType::float32, "no kernel for {}", node.output().type);
+  DEPUTY_REQUIRE(table.type != ElementType::uint8, "no kernel for a quantized table of uint8");
+  const Quantization& quantization = table.quantization;
+  QuantizedLookup::Spec spec{table.type, table.shape};
+  Value* scales = nullptr;
+  if (const auto& blocks = quantization.blocks) {
+    DEPUTY_REQUIRE(node.graph().has_value(blocks->scales), "its blocks must have constant scales");
+    spec.block_size = blocks->block_size;
+    spec.has_half_scales = node.tensor_at(blocks->scales).type == ElementType::float16;
+    scales = to.borrowed_constant(node, blocks->scales);
+  } else {
+    spec.block_size = table.shape.elements() / std::ssize(quantization.scales);
+    spec.scales = quantization.scales;
+  }
+  to.add<QuantizedLookup>(std::move(spec), to.borrowed(node, 1), to.input(node, 0), scales, to.output(node));
   return {};
 }
 
@@ -91,6 +119,7 @@ Status lower_select(Lowering& to, const Op&, const NodeView& node) {
 }  // namespace
 
 bool follows_indices(const NodeView& node) {
+  if (node.is<ops::EmbeddingLookup>()) return !node.has_value(0);
   return (node.is<ops::Gather>() || node.is<ops::GatherNd>() || node.is<ops::MaxUnpool>()) && !node.has_value(1);
 }
 
@@ -102,6 +131,7 @@ void add_indexing_rules(Rules& rules) {
   rules.add<ops::GatherNd>([](Lowering& to, const ops::GatherNd&, const NodeView& node) {
     return lower_gather(to, node, 0, 0, node[1].shape.back());
   });
+  rules.add<ops::EmbeddingLookup>(lower_embedding);
   rules.add<ops::DynamicUpdateSlice>(lower_update);
   rules.add<ops::MaxUnpool>(lower_unpool);
   rules.add<ops::TopK>(lower_top_k);

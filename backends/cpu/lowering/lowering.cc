@@ -24,9 +24,10 @@ Status Lowering::lower(const NodeView& node) {
     const bool is_parameter = i > 0 && node.has(i) && node[i].type == ElementType::int32;
     DEPUTY_REQUIRE(!node.has(i) || is_parameter || node[i].byte_size() > 0, "input {} is empty", i);
   }
+  const bool reads_blocks = node.node().code == OpCode::fully_connected || node.node().code == OpCode::embedding_lookup;
   for (const auto* operands : {&node.node().inputs, &node.node().outputs}) {
     for (const int& tensor : *operands) {
-      if (node.node().code == OpCode::fully_connected && &tensor == &node.node().inputs[1]) continue;
+      if (reads_blocks && &tensor == &node.node().inputs[1]) continue;
       DEPUTY_REQUIRE(tensor == kAbsent || !node.tensor_at(tensor).quantization.blocks,
                      "no kernel for blocks of scales");
     }
@@ -50,8 +51,11 @@ Value* Lowering::input(const NodeView& node, int index) {
 }
 
 Value* Lowering::borrowed(const NodeView& node, int index) {
-  if (!node.has_value(index)) return input(node, index);
-  return values.add({{.tensor = node.node().inputs[index]}, node[index].byte_size()});
+  return node.has_value(index) ? borrowed_constant(node, node.node().inputs[index]) : input(node, index);
+}
+
+Value* Lowering::borrowed_constant(const NodeView& node, int tensor) {
+  return values.add({{.tensor = tensor}, node.tensor_at(tensor).byte_size()});
 }
 
 Value* Lowering::known_input(const NodeView& node, int index) const {

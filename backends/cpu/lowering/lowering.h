@@ -33,7 +33,8 @@ class Lowering {
   Value* variable(const NodeView& node, int index) { return named(node, index); }  // to be updated in place
   // An input that is left where the host has it even if it is a constant. No kernel may read past its end.
   Value* borrowed(const NodeView& node, int index);
-  Value* known_input(const NodeView& node, int index) const;  // of any node; null if no step so far has met it
+  Value* borrowed_constant(const NodeView& node, int tensor);  // the same, by its index in the graph
+  Value* known_input(const NodeView& node, int index) const;   // of any node; null if no step so far has met it
   Value* output(const NodeView& node, int index = 0);
   Value* temporary(size_t size) { return values.add({.size = size}); }
   void alias_output(const NodeView& node, Value* value) { values.alias(node.node().outputs[0], value); }

@@ -43,6 +43,12 @@ void add_gathers(std::vector<Case>& all) {
     Subject(all, "EMBEDDING_LOOKUP", kFloatOnly).add(format("width/{}", width), [=](CaseBuilder& g) {
       g.add({.code = OpCode::embedding_lookup}, {g.input({9}, indices_below(12)), g.constant({12, width})}, {});
     });
+    Subject(all, "EMBEDDING_LOOKUP", {kDynamic8}).add(format("width/{}", width), [=](CaseBuilder& g) {
+      const Values stored{
+          .low = -127, .high = 127, .type = int8, .quantization = Quantization::per_tensor(1.f / 128, 0)};
+      g.add({.code = OpCode::embedding_lookup},
+            {g.input({9}, indices_below(12)), g.stored_constant({12, width}, stored)}, {});
+    });
   }
 }
 
