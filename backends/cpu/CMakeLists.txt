@@ -20,8 +20,9 @@ function(deputy_add_kernels isa highway_target)
     return()
   endif()
   add_library(deputy_cpu_${isa} OBJECT
-    kernels/depthwise.cc kernels/dots.cc kernels/exact.cc kernels/gemm.cc kernels/image.cc kernels/map.cc
-    kernels/movement.cc kernels/peak.cc kernels/recurrent.cc kernels/rows.cc kernels/table.cc kernels/winograd.cc ${ARGN})
+    kernels/depthwise.cc kernels/dots.cc kernels/exact.cc kernels/gemm.cc kernels/image.cc kernels/integers.cc
+    kernels/map.cc kernels/movement.cc kernels/peak.cc kernels/recurrent.cc kernels/rows.cc kernels/table.cc
+    kernels/winograd.cc ${ARGN})
   target_include_directories(deputy_cpu_${isa} PRIVATE ${PROJECT_BINARY_DIR}/include/cpu)
   target_include_directories(deputy_cpu_${isa} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_definitions(deputy_cpu_${isa} PRIVATE

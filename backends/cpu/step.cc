@@ -5,7 +5,7 @@
 namespace deputy::cpu {
 
 Clamp Encoding::clamp(ops::Bounds bounds) const {
-  if (format == Format::f32) return {bounds.min, bounds.max};
+  if (format == Format::f32 || format == Format::int32) return {bounds.min, bounds.max};
   using enum ElementType;
   const ElementType type = format == Format::int8 ? int8 : format == Format::uint8 ? uint8 : int16;
   const auto [least, greatest] = sdk::lowering::Encoding{type, scale, zero_point}.stored_bounds(bounds);

@@ -7,7 +7,7 @@
 namespace deputy::cpu {
 
 // `int16` has the zero point 0: it is a tensor of that type, or bytes with their zero point taken off. `int32` is a
-// sum.
+// sum, or a tensor of plain integers.
 enum class Format { f32, int8, uint8, int16, int32 };
 
 constexpr bool is_byte(Format format) { return format == Format::int8 || format == Format::uint8; }

@@ -187,6 +187,7 @@ MapKernel select_for_int16(Function function, Format out) {
 
 MapKernel select_map(Function function, Format in, Format out) {
   using enum Function;
+  if (in == Format::int32) return select_integer_map(function, out);
   if (in == Format::int8) return select_for_bytes<int8_t>(function, out);
   if (in == Format::uint8) return select_for_bytes<uint8_t>(function, out);
   if (in == Format::int16) return select_for_int16(function, out);

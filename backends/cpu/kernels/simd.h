@@ -171,6 +171,7 @@ GemmKernel select_gemm(Packing weights, Format out);
 WinogradKernels select_winograd(Format format, int tile);
 DepthwiseKernel select_depthwise(Format in, Format out, DepthwiseWindow window);
 MapKernel select_map(Function function, Format in, Format out);
+MapKernel select_integer_map(Function function, Format out);  // the part of select_map() for int32
 PoolKernel select_pool(Pooling pooling, Format format);
 ResizeKernel select_resize(Format format);
 LstmKernel select_lstm(Format format);

@@ -12,6 +12,19 @@ namespace {
 
 using enum Function;
 
+constexpr Encoding kPlainInt32{Format::int32};
+constexpr Encoding kBoolean{Format::uint8};  // any byte but 0 is true
+
+bool is_plain_int32(const Tensor& tensor) { return tensor.type == ElementType::int32 && tensor.quantization.empty(); }
+
+Status add_pairwise(Lowering& to, const NodeView& node, const Formula& formula, int first = 0) {
+  DEPUTY_REQUIRE(formula.kernel(to.kernels()) != nullptr, "no kernel for {}", node[0].type);
+  const int second = 1 - first;
+  to.add<Map>(formula, to.input(node, first), node[first].shape, to.input(node, second), node[second].shape,
+              to.output(node));
+  return {};
+}
+
 // A byte has only 256 values, so the float kernel runs on all of them now.
 Formula tabulated(const Kernels& kernels, const Formula& real, Encoding in, Encoding out) {
   std::array<float, 256> values;
@@ -46,32 +59,46 @@ Status lower_unary(Lowering& to, const NodeView& node, Function function, ops::B
 }
 
 Status lower_binary(Lowering& to, const NodeView& node, Function function, ops::Activation activation) {
+  const ops::Bounds bounds = ops::bounds_of(activation);
+  if (is_plain_int32(node[0]) && is_plain_int32(node[1]) && is_plain_int32(node.output()))
+    return add_pairwise(to, node, Formula(function, kPlainInt32, kPlainInt32, kPlainInt32, bounds));
   const bool selects = function == maximum || function == minimum;
   const auto encoding = selects ? stored_encoding_of : encoding_of;
   const Encoding out = DEPUTY_TRY(encoding(node.output()));
   const Encoding left = DEPUTY_TRY(encoding(node[0]));
   const Encoding right = DEPUTY_TRY(encoding(node[1]));
-  const ops::Bounds bounds = ops::bounds_of(activation);
   const auto exact = to.options().exact ? exact_binary(function, left, right, out, bounds) : std::nullopt;
   if (!selects && !exact) DEPUTY_TRY(to.allow_rounding(out));
   // Floats have eight bits more than int16, which a difference must not use up.
   const bool may_cancel = left.format == Format::int16 && (function == add || function == sub);
   DEPUTY_REQUIRE(!may_cancel || std::max(left.scale, right.scale) <= 16 * out.scale, "its output's scale is too fine");
-  const Formula formula = exact.value_or(Formula(function, left, right, out, bounds));
-  DEPUTY_REQUIRE(formula.kernel(to.kernels()) != nullptr, "no kernel for {}", node[0].type);
-  to.add<Map>(formula, to.input(node, 0), node[0].shape, to.input(node, 1), node[1].shape, to.output(node));
-  return {};
+  return add_pairwise(to, node, exact.value_or(Formula(function, left, right, out, bounds)));
 }
 
 // `first` is the input that goes on the left of the function.
 auto comparison(Function function, int first = 0) {
   return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
-    DEPUTY_REQUIRE(node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
-    const int second = 1 - first;
-    to.add<Map>(Formula(function, {}, {}, {Format::uint8}), to.input(node, first), node[first].shape,
-                to.input(node, second), node[second].shape, to.output(node));
-    return {};
+    const bool has_integers = is_plain_int32(node[0]) && is_plain_int32(node[1]);
+    DEPUTY_REQUIRE(has_integers || node[0].type == ElementType::float32, "no kernel for {}", node[0].type);
+    const Encoding in = has_integers ? kPlainInt32 : Encoding();
+    return add_pairwise(to, node, Formula(function, in, in, kBoolean), first);
   };
+}
+
+// Of two truths, `and` is the smaller and `or` the larger.
+auto logical(Function function) {
+  return [=](Lowering& to, const auto&, const NodeView& node) -> Status {
+    DEPUTY_REQUIRE(node[0].type == ElementType::boolean, "no kernel for {}", node[0].type);
+    return add_pairwise(to, node, Formula(function, kBoolean, kBoolean, kBoolean, {0, 1}));
+  };
+}
+
+Status lower_logical_not(Lowering& to, const ops::LogicalNot&, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::boolean && node.output().type == ElementType::boolean, "no kernel for {}",
+                 node[0].type);
+  const ByteTable negations{{1}};
+  to.add<Map>(negations.as_lookup(kBoolean.format, kBoolean.format), to.input(node, 0), to.output(node));
+  return {};
 }
 
 Status lower_complex_abs(Lowering& to, const ops::ComplexAbs&, const NodeView& node) {
@@ -82,8 +109,10 @@ Status lower_complex_abs(Lowering& to, const ops::ComplexAbs&, const NodeView& n
 }
 
 Status lower_cast(Lowering& to, const ops::Cast&, const NodeView& node) {
-  const bool is_boolean = node[0].type == ElementType::boolean;  // any byte but 0 is true
-  const Encoding in = is_boolean ? Encoding{Format::uint8} : DEPUTY_TRY(stored_encoding_of(node[0]));
+  const bool is_boolean = node[0].type == ElementType::boolean;
+  const Encoding in = is_boolean                ? kBoolean
+                      : is_plain_int32(node[0]) ? kPlainInt32
+                                                : DEPUTY_TRY(stored_encoding_of(node[0]));
   DEPUTY_REQUIRE(node.output().type == ElementType::float32, "it casts only to float32");
   to.add<Map>(Formula(identity, in, in, {}, is_boolean ? ops::Bounds{0, 1} : ops::Bounds{}), to.input(node, 0),
               to.output(node));
@@ -188,6 +217,9 @@ void add_elementwise_rules(Rules& rules) {
   rules.add<ops::LessEqual>(comparison(less_equal));
   rules.add<ops::Greater>(comparison(less, 1));
   rules.add<ops::GreaterEqual>(comparison(less_equal, 1));
+  rules.add<ops::LogicalAnd>(logical(minimum));
+  rules.add<ops::LogicalOr>(logical(maximum));
+  rules.add<ops::LogicalNot>(lower_logical_not);
 }
 
 }  // namespace deputy::cpu

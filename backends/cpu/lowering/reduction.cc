@@ -73,6 +73,22 @@ Status lower_reduction(Lowering& to, const Op& op, const NodeView& node) {
   return {};
 }
 
+// All are true if the smallest is, and any is if the largest is.
+template <class Op>
+Status lower_logical_reduction(Lowering& to, const Op& op, const NodeView& node) {
+  DEPUTY_REQUIRE(node[0].type == ElementType::boolean, "no kernel for {}", node[0].type);
+  constexpr Pooling kPooling = std::is_same_v<Op, ops::ReduceAny> ? Pooling::max : Pooling::min;
+  const Pool::Spec spec{.pooling = kPooling, .in = {Format::uint8}, .out = {Format::uint8}, .clamp = {0, 1}};
+  const ops::AxisSet axes = DEPUTY_TRY(op.axes(node));
+  Shape left = node[0].shape;
+  Value* value = to.input(node, 0);
+  do {
+    value = add_reduction(to, spec, take_last_run(left, axes), value);
+  } while (left.elements() > node.output().shape.elements());
+  to.alias_output(node, value);
+  return {};
+}
+
 template <class Op>
 Status lower_arg_extreme(Lowering& to, const Op& op, const NodeView& node) {
   const Encoding stored = DEPUTY_TRY(stored_encoding_of(node[0]));
@@ -156,6 +172,8 @@ void add_reduction_rules(Rules& rules) {
   rules.add<ops::Sum>(lower_reduction<ops::Sum>);
   rules.add<ops::ReduceMax>(lower_reduction<ops::ReduceMax>);
   rules.add<ops::ReduceMin>(lower_reduction<ops::ReduceMin>);
+  rules.add<ops::ReduceAll>(lower_logical_reduction<ops::ReduceAll>);
+  rules.add<ops::ReduceAny>(lower_logical_reduction<ops::ReduceAny>);
   rules.add<ops::ArgMax>(lower_arg_extreme<ops::ArgMax>);
   rules.add<ops::ArgMin>(lower_arg_extreme<ops::ArgMin>);
   rules.add<ops::L2Normalization>(lower_l2_normalization);
