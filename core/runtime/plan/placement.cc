@@ -68,6 +68,7 @@ class Placement {
   static bool is_required(const Backend& backend) { return backend.policy().required != BackendPolicy::Required::no; }
 
   void decline(const Backend& backend, std::span<const int32_t> nodes, const std::string& reason);
+  void defer(const Backend& backend, int32_t node);
   std::vector<int32_t> offer(const Backend& backend);
   std::vector<Piece> cut(std::span<const int32_t> candidates, const Answers& answers) const;
   std::vector<int32_t> nodes_of(const Piece& piece) const;
@@ -103,6 +104,12 @@ std::vector<int32_t> Placement::free_nodes() const {
 
 void Placement::decline(const Backend& backend, std::span<const int32_t> nodes, const std::string& reason) {
   for (const int node : nodes) free_.at(node).push_back({backend.name(), reason});
+}
+
+// The backend may yet take the node, and so does not count as having claimed nothing.
+void Placement::defer(const Backend& backend, int32_t node) {
+  if (!is_required(backend) && role_ != Role::trial) session_.claimers.insert(backend.name());
+  decline(backend, {&node, 1}, "its shapes are known only at run time, when it is offered again");
 }
 
 template <class Compile>
@@ -179,7 +186,12 @@ Status Placement::apply(Backend& backend) {
     return fail(backend, EventKind::claim_failed, message);
   }
   for (size_t i = 0; i < candidates.size(); ++i) {
-    if ((*answers)[i].group == kUnclaimed) decline(backend, {&candidates[i], 1}, (*answers)[i].reason);
+    if ((*answers)[i].group != kUnclaimed) continue;
+    if (compiles_late(backend) && !overlay_.has_shapes(overlay_.graph().nodes[candidates[i]])) {
+      defer(backend, candidates[i]);
+    } else {
+      decline(backend, {&candidates[i], 1}, (*answers)[i].reason);
+    }
   }
 
   std::vector<Piece> pieces = cut(candidates, *answers);
@@ -198,8 +210,7 @@ std::vector<int32_t> Placement::offer(const Backend& backend) {
     } else if (backend.has(DEPUTY_BACKEND_DYNAMIC_SHAPES) || overlay_.has_shapes(overlay_.graph().nodes[node])) {
       candidates.push_back(node);
     } else if (compiles_late(backend)) {
-      if (!is_required(backend) && role_ != Role::trial) session_.claimers.insert(backend.name());
-      decline(backend, {&node, 1}, "its shapes are known only at run time, when it is offered again");
+      defer(backend, node);
     } else {
       decline(backend, {&node, 1}, "its shapes are known only at run time");
     }
