@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 
 deputy_add_library(cpu
   SOURCES
-    backend.cc fusion.cc isa.cc program.cc step.cc
+    backend.cc dynamic.cc fusion.cc isa.cc program.cc step.cc
     lowering/convolution.cc lowering/elementwise.cc lowering/exact.cc lowering/image.cc lowering/indexing.cc
     lowering/joined.cc lowering/layer.cc lowering/lowering.cc lowering/matmul.cc lowering/movement.cc
     lowering/recurrent.cc lowering/reduction.cc

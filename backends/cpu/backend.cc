@@ -1,6 +1,7 @@
 #include "deputy/cpu/backend.h"
 
 #include "deputy/base/immortal.h"
+#include "deputy/cpu/dynamic.h"
 #include "deputy/cpu/isa.h"
 #include "deputy/cpu/program.h"
 #include "deputy/sdk/backend.h"
@@ -12,10 +13,14 @@ class Cpu final : public sdk::Backend {
  public:
   Cpu(const Options& options, int threads) : options_(options), pool_(threads) {}
 
-  Status supports(const NodeView& node) override { return Lowering(options_).lower(node); }
+  Status supports(const NodeView& node) override {
+    return node.has_static_shapes() ? Lowering(options_).lower(node) : lower_dynamic(node).status();
+  }
   // A partition that fails moves to the next backend for good, so a bad index must not take the layers along.
   int group(const NodeView& node) override { return DEPUTY_GROUP_DEFAULT + (follows_indices(node) ? 1 : 0); }
   sdk::Compiled compile(const sdk::Partition& partition) override {
+    if (!partition.graph().node(partition.nodes()[0]).has_static_shapes())  // such a node is a partition of its own
+      return sdk::compile_sequence(partition, lower_dynamic);
     return compile_program(partition, options_, pool_);
   }
 
@@ -62,7 +67,8 @@ const DeputyBackend* backend() {
         .name = "cpu",
         .version = DEPUTY_VERSION,
         .description = "SIMD kernels with packed weights, fusion and a thread pool",
-        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_QUICK_COMPILE | DEPUTY_BACKEND_INLINED_COMPOSITES,
+        .flags = DEPUTY_BACKEND_FORK_SAFE | DEPUTY_BACKEND_DYNAMIC_SHAPES | DEPUTY_BACKEND_QUICK_COMPILE |
+                 DEPUTY_BACKEND_INLINED_COMPOSITES,
         .options = {{"isa", DEPUTY_OPTION_STRING, "auto",
                      "the instruction set; auto is the widest that the processor has", isa_choices()},
                     {"exact", DEPUTY_OPTION_BOOL, "false",
