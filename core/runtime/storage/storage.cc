@@ -179,6 +179,11 @@ Status Storage::finish(bool is_called) {
   for (const Layout::Copy& copy : layout_->copies_out) {
     const Binding& binding = bindings_[copy.port];
     const Bytes value = overlay_.bytes(binding.tensor);
+    if (can_hand_over(binding)) {
+      std::swap(*binding.sink, overlay_.own_memory(binding.tensor));
+      overlay_.bind(binding.tensor, overlay_.own_memory(binding.tensor).data(), value.size());
+      continue;
+    }
     std::byte* const target = binding.sink != nullptr ? binding.sink->data() : binding.memory.data();
     if (!value.empty() && value.data() != target) std::memcpy(target, value.data(), value.size());
   }
@@ -186,6 +191,15 @@ Status Storage::finish(bool is_called) {
   if (journal().mark() != began_at_ && !(is_called && std::ranges::any_of(bindings_, is_callers)))
     journal().forget(began_at_);
   return {};
+}
+
+// A dynamic result is sized anew in each run, so its memory can change places with its sink's. The tensor then has no
+// value, and so must be no other result as well.
+bool Storage::can_hand_over(const Binding& binding) const {
+  if (binding.sink == nullptr || !is_dynamic_[binding.tensor] || !session_.setup.reuse_memory) return false;
+  const Memory& own = overlay_.own_memory(binding.tensor);
+  return own.data() != nullptr && own.data() == overlay_.buffer(binding.tensor).data &&
+         own.size() == binding.sink->size() && std::ranges::count(overlay_.graph().outputs, binding.tensor) == 1;
 }
 
 Status Storage::prepare_copy(const Layout::Copy& copy, bool is_called) {

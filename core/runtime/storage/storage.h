@@ -60,6 +60,7 @@ class Storage {
   Status arrange();
   Status adopt(const Layout& layout);
   void point(const Layout::Buffer& buffer, const std::byte* data, size_t size);
+  bool can_hand_over(const Binding& binding) const;
   Status prepare_copy(const Layout::Copy& copy, bool is_called);
 
   Session& session_;
