@@ -97,15 +97,15 @@ TEST(Matrix, WeightsBehindDequantizeAreNeverExpanded) {
   EXPECT_ERROR(allocate("reference"), "memory_bytes");
 }
 
-// The table is also the weights of a layer, as in a language model whose embeddings are tied.
+// The table is often also the weights of a layer, as in a language model whose embeddings are tied.
 TEST(Matrix, RowsOfATableThatALayerPacks) {
-  sweep(std::array{Kind::float32, Kind::hybrid, Kind::hybrid_per_channel, Kind::hybrid_by_int4}, 12, [](Case& c) {
+  sweep(std::array{Kind::float32, Kind::hybrid, Kind::hybrid_per_channel, Kind::hybrid_by_int4}, 24, [](Case& c) {
     const int width = 3 * c.one_of({1, 5, 32});
     const int x = c.data({1, width});
-    const int table = c.one_of({c.weighted(x, {11, width}, 0).weights,
-                                block_weights(c, c.one_of({ElementType::int4, ElementType::int8}), 11, width, 3)});
-    c.output(c.add(ops::FullyConnected{}, {x, table}));
-    const int ids = c.given<int32_t>({4}, {10, 0, c.between(0, 10), 3});
+    const int table = c.one_of({c.weighted(x, {75, width}, 0).weights,
+                                block_weights(c, c.one_of({ElementType::int4, ElementType::int8}), 75, width, 3)});
+    if (c.between(0, 2) != 0) c.output(c.add(ops::FullyConnected{}, {x, table}));
+    const int ids = c.given<int32_t>({5}, {74, 0, c.between(0, 74), 13, 60});
     c.expect_like_reference(c.add(ops::EmbeddingLookup{}, {ids, table}, ops::OutputType{}));
   });
 }

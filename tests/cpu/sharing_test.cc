@@ -3,6 +3,7 @@
 #include "cases.h"
 #include "deputy/ops/conversion.h"
 #include "deputy/ops/convolution.h"
+#include "deputy/ops/embedding.h"
 #include "deputy/ops/matmul.h"
 #include "deputy/ops/reshape.h"
 
@@ -69,6 +70,24 @@ TEST(Sharing, ADynamicRangeLayerIsPackedOnceForAnyNumberOfRows) {
   ASSERT_OK(interpreter->resize_input(0, {512, 64}));
   ASSERT_OK(interpreter->allocate_tensors());
   EXPECT_EQ(constants_read, read_for_one_row);
+}
+
+TEST(Sharing, ALookupReadsATiedTableFromItsPackedCopy) {
+  Case c(Kind::hybrid_per_channel, 0);
+  const int x = c.data({1, 64});
+  const int table = c.weighted(x, {48, 64}, 0).weights;
+  c.output(c.add(EmbeddingLookup{}, {c.input(ElementType::int32, {3}), table}, OutputType{}));
+  c.output(c.add(FullyConnected{}, {x, table}));
+  const auto model = share(c);
+  const Arrays inputs = random_inputs(*model, 0);
+  const Array expected = must(run(model, inputs))[0];
+  const auto interpreter = start(model);
+
+  // Only a lookup that still reads the model's own table can notice this.
+  const Bytes stored = model->graphs[0].tensors[table].data.value_or(Bytes());
+  std::fill_n(const_cast<std::byte*>(stored.data()), stored.size(), std::byte{0});
+  EXPECT_TRUE(must(run(*interpreter, inputs))[0] == expected);
+  EXPECT_FALSE(must(run(model, inputs))[0] == expected);
 }
 
 TEST(Sharing, ASecondInterpreterPacksNothingAndOutlivesTheFirst) {

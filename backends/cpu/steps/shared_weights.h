@@ -33,7 +33,11 @@ class PackingKey {
 Result<SharedMatrix> share_packed(const Setup& setup, std::span<const int> constants, std::optional<PackingKey> key,
                                   const std::function<Result<PackedMatrix>()>& pack);
 
-// The same for pack(setup, weights, how...).
+// A living program's packed copy of the constant with this identity, as so many rows for unpack_row(). Null if there is
+// none. It allocates nothing.
+SharedMatrix find_packed_table(const void* identity, int rows);
+
+// The same as share_packed() for pack(setup, weights, how...).
 template <class Pack, class... How>
 Result<SharedMatrix> pack_once(Pack* pack, const Setup& setup, const Weights& weights, const How&... how) {
   std::optional<PackingKey> key;

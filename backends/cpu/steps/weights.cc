@@ -117,6 +117,13 @@ void convert(const From* from, ptrdiff_t count, int zero_point, To* to) {
   for (ptrdiff_t i = 0; i < count; ++i) to[i] = static_cast<To>(from[i] - zero_point);
 }
 
+bool has_nibbles(Packing packing) { return packing == Packing::int4 || packing == Packing::int4_blocks; }
+
+// How many consecutive depths lie side by side in a column.
+int depths_together(Packing packing) {
+  return packing == Packing::byte_dot ? 4 : packing == Packing::f32 || packing >= Packing::int8_blocks ? 1 : 2;
+}
+
 // Where the weights of a matrix go.
 class Panels {
  public:
@@ -130,7 +137,7 @@ class Panels {
   Result<PackedMatrix> allocate() const {
     PackedMatrix packed{.padded_columns = round_up(layout_.columns, width_),
                         .segment_length = round_up(layout_.segment_length, pair()),
-                        .depth_stride = width_ * pair() / (has_nibbles() ? 2 : 1)};
+                        .depth_stride = width_ * pair() / (has_nibbles(layout_.packing) ? 2 : 1)};
     packed.panel_stride = layout_.segments * segment_stride(packed);
     const size_t all_columns = static_cast<size_t>(layout_.groups) * packed.padded_columns;
     packed.panels = DEPUTY_TRY(memory_.allocate(all_columns / width_ * packed.panel_stride * size_of(layout_.packing)));
@@ -145,7 +152,7 @@ class Panels {
       fill_as<float, 32>(packed, weight);
     } else if (layout_.packing == Packing::int16) {
       fill_as<int16_t, 16>(packed, weight);
-    } else if (!has_nibbles()) {
+    } else if (!has_nibbles(layout_.packing)) {
       fill_as<int8_t, 8>(packed, weight);
     } else {
       fill_as<uint8_t, 4>(packed, weight);
@@ -197,8 +204,7 @@ class Panels {
   }
 
  private:
-  bool has_nibbles() const { return layout_.packing == Packing::int4 || layout_.packing == Packing::int4_blocks; }
-  int pair() const { return layout_.packing == Packing::byte_dot ? 4 : has_integer_sums() ? 2 : 1; }
+  int pair() const { return depths_together(layout_.packing); }
   ptrdiff_t header() const { return has_blocks() ? width_ * ptrdiff_t{sizeof(float)} : 0; }
   ptrdiff_t segment_stride(const PackedMatrix& packed) const {
     return header() + packed.segment_length / pair() * packed.depth_stride;
@@ -328,11 +334,30 @@ Result<PackedMatrix> pack_matrix(const Setup& setup, const Weights& weights, con
     });
   });
   if (panels.has_blocks()) panels.fill_block_scales(packed, source);
+  if (!weights.index && layout.groups == 1 && size_of(layout.packing) == 1) packed.table_layout = layout;
 
   fill_columns(packed, source, layout.groups, layout.columns, in, out);
   if (layout.packing == Packing::byte_dot) DEPUTY_TRY(sum_byte_columns(setup, packed, in));
   packed.exact = DEPUTY_TRY(source.exact_table(layout.groups, layout.columns, packed.padded_columns, in, out));
   return packed;
+}
+
+void unpack_row(const PackedMatrix& packed, int row, float* out) {
+  const MatrixLayout layout = packed.table_layout.value_or(MatrixLayout{});
+  const int together = depths_together(layout.packing);
+  const bool is_halved = has_nibbles(layout.packing);
+  const ptrdiff_t slots = packed.depth_stride / together, width = is_halved ? 2 * slots : slots;
+  const int shift = row % width < slots ? 4 : 0;  // which brings its four bits to the top
+  const ptrdiff_t values_size = packed.segment_length / together * packed.depth_stride;
+  const int8_t* end = packed.panels.as<int8_t>() + row / width * packed.panel_stride + row % slots * together;
+  for (int segment = 0; segment < layout.segments; ++segment) {
+    end += packed.panel_stride / layout.segments;
+    const int8_t* const first = end - values_size;  // after a block's scales
+    for (int i = 0; i < layout.segment_length; ++i) {
+      const int8_t byte = first[i / together * packed.depth_stride + i % together];
+      *out++ = static_cast<float>(is_halved ? static_cast<int8_t>(byte << shift) >> 4 : byte);
+    }
+  }
 }
 
 Result<PackedMatrix> pack_winograd(const Setup& setup, const Weights& weights, int tile, int depth, Encoding in,

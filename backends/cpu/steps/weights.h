@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "deputy/cpu/steps/filter_energy.h"
 
@@ -60,7 +61,13 @@ struct PackedMatrix {
   ptrdiff_t panel_stride = 0;
 
   FilterEnergy energy;  // with Winograd's planes of floats
+
+  // Present if the panels hold each row of a tensor of small integers as a column, for unpack_row().
+  std::optional<MatrixLayout> table_layout;
 };
+
+// Reads the integers of one of the tensor's rows back.
+void unpack_row(const PackedMatrix& packed, int row, float* out);
 
 // What stands for zero once bytes have been made unsigned, for Packing::byte_dot.
 inline int unsigned_zero(Encoding in) { return in.zero_point + (in.format == Format::int8 ? 128 : 0); }
