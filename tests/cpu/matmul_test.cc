@@ -4,6 +4,7 @@
 
 #include "cases.h"
 #include "deputy/ops/conversion.h"
+#include "deputy/ops/embedding.h"
 
 namespace deputy::test {
 namespace {
@@ -96,6 +97,27 @@ TEST(Matrix, WeightsBehindDequantizeAreNeverExpanded) {
   EXPECT_ERROR(allocate("reference"), "memory_bytes");
 }
 
+// The table is often also the weights of a layer, as in a language model whose embeddings are tied.
+TEST(Matrix, RowsOfATableThatALayerPacks) {
+  sweep(std::array{Kind::float32, Kind::hybrid, Kind::hybrid_per_channel, Kind::hybrid_by_int4}, 24, [](Case& c) {
+    const int width = 3 * c.one_of({1, 5, 32});
+    const int x = c.data({1, width});
+    const int table = c.one_of({c.weighted(x, {75, width}, 0).weights,
+                                block_weights(c, c.one_of({ElementType::int4, ElementType::int8}), 75, width, 3)});
+    if (c.between(0, 2) != 0) c.output(c.add(ops::FullyConnected{}, {x, table}));
+    const int ids = c.given<int32_t>({5}, {74, 0, c.between(0, 74), 13, 60});
+    c.expect_like_reference(c.add(ops::EmbeddingLookup{}, {ids, table}, ops::OutputType{}));
+  });
+}
+
+TEST(Matrix, AnIdOutsideAQuantizedTableFails) {
+  Case c(Kind::hybrid, 0);
+  const int table = c.random_constant(ElementType::int8, {11, 4}, 0, Quantization::per_tensor(1, 0));
+  c.output(c.add(ops::EmbeddingLookup{}, {c.input(ElementType::int32, {1}), table}, ops::OutputType{}));
+  for (const int32_t id : {-1, 11})
+    EXPECT_ERROR(run(share(c), {Array::of<int32_t>({id})}, "cpu:required=all"), format("index {} is out of range", id));
+}
+
 TEST(Matrix, BatchedProductsBroadcastAndTranspose) {
   sweep(std::array{Kind::float32, Kind::int8}, 80, [](Case& c) {
     const ops::BatchMatMul op{.adj_x = c.between(0, 1) == 0, .adj_y = c.between(0, 1) == 0};
@@ -106,6 +128,28 @@ TEST(Matrix, BatchedProductsBroadcastAndTranspose) {
     const Shape right{c.one_of({1, 3}), op.adj_y ? columns : depth, op.adj_y ? depth : columns};
     c.expect_like_reference(c.add(op, {left, c.between(0, 1) == 0 ? c.data(right) : c.fixed(right)}, c.result(3)));
   });
+}
+
+TEST(Matrix, AFewRowsMeetATransposedOperandWhereItLies) {
+  sweep(std::array{Kind::float32}, 80, [](Case& c) {
+    const int rows = c.between(1, 7);
+    const int depth = c.one_of({32, 33, 47, 64, 71});
+    const int left = c.data({c.one_of({1, 2}), 3, rows, depth});
+    const int right = c.data({3, c.one_of({c.awkward_size(), 301}), depth});
+    const int product = c.add(ops::BatchMatMul{.adj_y = true}, {left, right});
+    c.expect_kernels(product, {"dots"});
+    c.expect_like_reference(product);
+  });
+}
+
+// A row's last vector reaches into the next row.
+TEST(Matrix, ANaNSpoilsOnlyItsOwnDotProducts) {
+  Case c(Kind::float32, 0);
+  std::vector<float> values(size_t{2} * 9, 1);
+  values[9] = NAN;
+  const int product = c.add(ops::BatchMatMul{.adj_y = true}, {c.given({2, 9}, values), c.given({2, 9}, values)});
+  c.expect_kernels(product, {"dots"});
+  c.expect_like_reference(product);
 }
 
 }  // namespace

@@ -43,6 +43,12 @@ void add_gathers(std::vector<Case>& all) {
     Subject(all, "EMBEDDING_LOOKUP", kFloatOnly).add(format("width/{}", width), [=](CaseBuilder& g) {
       g.add({.code = OpCode::embedding_lookup}, {g.input({9}, indices_below(12)), g.constant({12, width})}, {});
     });
+    Subject(all, "EMBEDDING_LOOKUP", {kDynamic8}).add(format("width/{}", width), [=](CaseBuilder& g) {
+      const Values stored{
+          .low = -127, .high = 127, .type = int8, .quantization = Quantization::per_tensor(1.f / 128, 0)};
+      g.add({.code = OpCode::embedding_lookup},
+            {g.input({9}, indices_below(12)), g.stored_constant({12, width}, stored)}, {});
+    });
   }
 }
 
@@ -63,6 +69,33 @@ void add_writes(std::vector<Case>& all) {
   Subject(all, "SCATTER_ND", {kFloat32, kInt32}).add("rows", [](CaseBuilder& g) {
     g.add(encode(ops::ScatterNd{}), {g.input({9, 1}, indices_below(5)), g.input({9, 7}), g.integers({5, 7})}, {});
   });
+}
+
+// Graphs that tempt a backend to write over a value, next to those where it must not.
+void add_update_chains(std::vector<Case>& all) {
+  const Subject update(all, "DYNAMIC_UPDATE_SLICE", {kFloat32, kInt8, kInt32});
+  const Shape shape{4, 5, 6};
+  const auto put = [](CaseBuilder& g, int x, const Values& starts = indices_below(4)) {
+    return g.move(encode(ops::DynamicUpdateSlice{}), {x, g.input({2, 1, 3}, g.like(x)), g.input({3}, starts)});
+  };
+  const auto reverse = [](CaseBuilder& g, int x) { return g.move({.code = OpCode::reverse_v2}, {x, g.integers({1})}); };
+  for (const ElementType type : {int32, int64}) {
+    update.add(format("start_outside/{}", type),
+               [=](CaseBuilder& g) { put(g, g.input(shape), Values::plain(type, -9, 9)); });
+  }
+  update.add("constant_target", [=](CaseBuilder& g) { put(g, g.constant(shape)); });
+  for (const bool is_computed : {false, true}) {
+    const std::string kind = is_computed ? "computed_target" : "input_target";
+    const auto target = [=](CaseBuilder& g) { return is_computed ? reverse(g, g.input(shape)) : g.input(shape); };
+    update.add(kind + "/twice", [=](CaseBuilder& g) { put(g, put(g, target(g))); });
+    update.add(kind + "/twice/both_outputs", [=](CaseBuilder& g) { put(g, g.output(put(g, target(g)))); });
+    update.add(kind + "/result_read", [=](CaseBuilder& g) { reverse(g, put(g, target(g))); });
+    update.add(kind + "/old_value_read", [=](CaseBuilder& g) {
+      const int x = target(g);
+      put(g, x);
+      reverse(g, x);
+    });
+  }
 }
 
 void add_ranking(std::vector<Case>& all) {
@@ -97,6 +130,7 @@ void add_ranking(std::vector<Case>& all) {
 void add_indexing(std::vector<Case>& all) {
   add_gathers(all);
   add_writes(all);
+  add_update_chains(all);
   add_ranking(all);
 }
 
