@@ -114,7 +114,7 @@ Status Subgraph::invoke(Profile* profile) {
 
 const Plan* Subgraph::report() {
   if (current_ == nullptr) return nullptr;
-  if (!is_called_ && bound_at_ != epoch_) static_cast<void>(apply_bindings());
+  if (!is_called_ && bound_at_ != epoch_ && !current_->storage().is_running()) static_cast<void>(apply_bindings());
   return &current_->report();
 }
 
@@ -139,9 +139,9 @@ TensorView Subgraph::view_in(int tensor, const TensorBuffer* bound) const {
   const Tensor& info = graph_.tensors[tensor];
   if (current_ == nullptr) return {&info, inputs_.all().contains(tensor) ? inputs_.all().at(tensor).shape : info.shape};
   const Planner& planner = current_->planner();
-  TensorView view{&info, planner.overlay().tensor(tensor).shape, current_->storage().own_bytes(tensor),
+  TensorView view{&info, planner.overlay().tensor(tensor).shape, current_->storage().visible_bytes(tensor),
                   planner.is_dynamic()[tensor]};
-  if (bound == nullptr || view.bytes.data() == nullptr) return view;
+  if (bound == nullptr || view.bytes.data() == nullptr || current_->storage().is_running()) return view;
   view.bytes =
       view.bytes.size() <= bound->bytes().size() ? bound->bytes().first(view.bytes.size()) : std::span<std::byte>();
   return view;

@@ -33,6 +33,7 @@ class StatefulGraphs {
 
   struct Kinds {
     bool composites = true;
+    bool dynamic_shapes = true;
     bool lookups = false;  // which fail if the update starts past the last row
   };
 
@@ -111,7 +112,8 @@ class StatefulGraphs {
 
   std::vector<int32_t> add_any(ops::Builder& b, Scope& scope, int depth) {
     switch (dice_.below(depth > 0 ? 14 : 11)) {
-      case 0: return {b.add(ops::Neg{}, {consume(scope)})};
+      case 0:
+        return {kinds_.dynamic_shapes && dice_.one_in(3) ? hide_shape(b, scope) : b.add(ops::Neg{}, {consume(scope)})};
       case 1: return {b.add(ops::Sub{}, {any(scope), any(scope)})};
       case 2: return {reshape_twice(b, consume(scope))};
       case 3: return {dice_.one_in(2) ? matrix(b) : b.add(ops::Neg{}, {matrix(b)})};
@@ -138,6 +140,12 @@ class StatefulGraphs {
     if (dice_.one_in(4)) value = update(b, scope, value);
     assign(b, variable, value);
     return value;
+  }
+
+  // A copy whose shape is the same as ever, but is known only at run time.
+  int hide_shape(ops::Builder& b, Scope& scope) {
+    const int size = b.add(ops::Add{}, {b.add(ops::Sub{}, {scope.start, scope.start}), b.integers({kRows, kColumns})});
+    return b.add(ops::Slice{}, {consume(scope), b.integers({0, 0}), size});
   }
 
   int look_up(ops::Builder& b, const Scope& scope) {

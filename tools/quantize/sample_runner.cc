@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view kProbe = "deputy.probe";
 
-// A last node that reads every tensor: backends must then write them all, and the other nodes keep their indices.
+// A last node that reads every tensor: backends must then write them all, none is overwritten in place, and the other
+// nodes keep their indices.
 void add_probes(Model& model) {
   const std::vector<bool> callable = callable_graphs(model);
   for (int g = 0; g < std::ssize(model.graphs); ++g) {
@@ -21,11 +22,11 @@ void add_probes(Model& model) {
     const std::vector<bool> stored = stored_tensors(graph);
     const std::string index = std::to_string(g);
     Node probe{.custom_name = std::string(kProbe), .custom_options = {index.begin(), index.end()}};
-    for (const Node& node : graph.nodes) {
-      for (const int tensor : node.outputs) {
-        if (!stored[tensor] && bit_width(graph.tensors[tensor].type) > 0) probe.inputs.push_back(tensor);
-      }
-    }
+    const auto read = [&](int tensor) {
+      if (!stored[tensor] && bit_width(graph.tensors[tensor].type) > 0) probe.inputs.push_back(tensor);
+    };
+    std::ranges::for_each(graph.inputs, read);
+    for (const Node& node : graph.nodes) std::ranges::for_each(node.outputs, read);
     graph.nodes.push_back(std::move(probe));
   }
 }

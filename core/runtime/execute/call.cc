@@ -83,7 +83,7 @@ Bytes Call::result_bytes(size_t result) const {
   for (size_t i = 0; overlay().producer(tensor) < 0 && i < shapes_.size(); ++i) {
     if (ports_[i] && ports_[i]->tensor == tensor && !graph().tensors[tensor].is_variable) return ports_[i]->memory;
   }
-  return callee_->supervisor()->storage().own_bytes(tensor);
+  return callee_->supervisor()->storage().visible_bytes(tensor);
 }
 
 std::optional<size_t> Call::origin_of(size_t result) const {

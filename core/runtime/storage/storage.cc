@@ -138,7 +138,7 @@ Status Storage::follow_plan_from(int next) {
     if (is_live[tensor] && !is_given)
       DEPUTY_TRY(moving.emplace_back(tensor, Memory(session_.budget)).second.assign(overlay_.bytes(tensor)));
   }
-  abandon();
+  journal().undo_state(began_at_);
   layout_ = nullptr;
   DEPUTY_TRY(adopt(makeshift_.emplace(std::move(layout))));
   for (const auto& [tensor, value] : moving) std::memcpy(overlay_.buffer(tensor).data, value.data(), value.size());
@@ -148,6 +148,7 @@ Status Storage::follow_plan_from(int next) {
 Status Storage::begin() {
   if (layout_ == nullptr) DEPUTY_TRY(arrange());
   began_at_ = journal().mark();
+  is_running_ = true;
   for (const Layout::Copy& copy : layout_->copies_in) {
     const Binding& binding = bindings_[copy.port];
     const DeputyBuffer& staging = overlay_.buffer(binding.tensor);
@@ -175,6 +176,7 @@ bool Storage::enter_variable(int tensor, std::byte* variable) {
 
 // Nothing is overwritten until all that can fail is done.
 Status Storage::finish(bool is_called) {
+  is_running_ = false;
   for (const Layout::Copy& copy : layout_->copies_out) DEPUTY_TRY(prepare_copy(copy, is_called));
   for (const Layout::Copy& copy : layout_->copies_out) {
     const Binding& binding = bindings_[copy.port];
@@ -191,6 +193,11 @@ Status Storage::finish(bool is_called) {
   if (journal().mark() != began_at_ && !(is_called && std::ranges::any_of(bindings_, is_callers)))
     journal().forget(began_at_);
   return {};
+}
+
+void Storage::abandon() {
+  is_running_ = false;
+  journal().undo_state(began_at_);
 }
 
 // A dynamic result is sized anew in each run, so its memory can change places with its sink's. The tensor then has no
@@ -211,9 +218,10 @@ Status Storage::prepare_copy(const Layout::Copy& copy, bool is_called) {
   return is_called && copy.overwrites_state ? journal().save(binding.memory.data(), 0, size, true) : Status();
 }
 
-std::span<std::byte> Storage::own_bytes(int tensor) const {
+std::span<std::byte> Storage::visible_bytes(int tensor) const {
   const DeputyBuffer& current = overlay_.buffer(tensor);
   const std::span<std::byte> bytes(static_cast<std::byte*>(current.data), current.size);
+  if (is_running_) return bytes;
   if (inputs_.all().contains(tensor) && !overlay_.is_constant(tensor)) return span_of(inputs_.memory(tensor));
   if (is_dynamic_[tensor] || overlay_.is_constant(tensor)) return bytes;
   if (const Memory& own = overlay_.own_memory(tensor); own.data() != nullptr) return span_of(own);

@@ -37,12 +37,13 @@ class Storage {
 
   // Hands over the outputs. A caller may yet fail, and so needs the journal of its own state.
   Status finish(bool is_called);
-  void abandon() { journal().undo_state(began_at_); }
+  void abandon();
 
   // ---- For the application ----
 
-  // The tensor's memory, if that is the runtime's own; else empty, as it may be gone.
-  std::span<std::byte> own_bytes(int tensor) const;
+  // During a run, where the tensor is. Otherwise its memory if that is the runtime's own, since any other may be gone.
+  std::span<std::byte> visible_bytes(int tensor) const;
+  bool is_running() const { return is_running_; }
   size_t outputs_size() const;
   void describe(Plan& report) const;
 
@@ -79,6 +80,7 @@ class Storage {
   const Layout* layout_ = nullptr;   // null until tensors have memory
   std::shared_ptr<const Memory> arena_;
   Journal::Mark began_at_ = 0;
+  bool is_running_ = false;
 };
 
 }  // namespace deputy
