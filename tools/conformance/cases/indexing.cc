@@ -74,6 +74,7 @@ void add_writes(std::vector<Case>& all) {
 // Graphs that tempt a backend to write over a value, next to those where it must not.
 void add_update_chains(std::vector<Case>& all) {
   const Subject update(all, "DYNAMIC_UPDATE_SLICE", {kFloat32, kInt8, kInt32});
+  const Subject chain(all, "pattern/update", {kFloat32, kInt8, kInt32});
   const Shape shape{4, 5, 6};
   const auto put = [](CaseBuilder& g, int x, const Values& starts = indices_below(4)) {
     return g.move(encode(ops::DynamicUpdateSlice{}), {x, g.input({2, 1, 3}, g.like(x)), g.input({3}, starts)});
@@ -87,10 +88,10 @@ void add_update_chains(std::vector<Case>& all) {
   for (const bool is_computed : {false, true}) {
     const std::string kind = is_computed ? "computed_target" : "input_target";
     const auto target = [=](CaseBuilder& g) { return is_computed ? reverse(g, g.input(shape)) : g.input(shape); };
-    update.add(kind + "/twice", [=](CaseBuilder& g) { put(g, put(g, target(g))); });
-    update.add(kind + "/twice/both_outputs", [=](CaseBuilder& g) { put(g, g.output(put(g, target(g)))); });
-    update.add(kind + "/result_read", [=](CaseBuilder& g) { reverse(g, put(g, target(g))); });
-    update.add(kind + "/old_value_read", [=](CaseBuilder& g) {
+    chain.add(kind + "/twice", [=](CaseBuilder& g) { put(g, put(g, target(g))); });
+    chain.add(kind + "/twice/both_outputs", [=](CaseBuilder& g) { put(g, g.output(put(g, target(g)))); });
+    chain.add(kind + "/result_read", [=](CaseBuilder& g) { reverse(g, put(g, target(g))); });
+    chain.add(kind + "/old_value_read", [=](CaseBuilder& g) {
       const int x = target(g);
       put(g, x);
       reverse(g, x);
