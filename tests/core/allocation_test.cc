@@ -51,8 +51,8 @@ TEST(Allocation, NoneOnTheDemoModel) {
 TEST(Allocation, NoneWithStateAndControlFlowAfterBothBranchesHaveRun) {
   for (unsigned seed = 0; seed < 50; ++seed) {
     Dice dice(seed);
-    const auto interpreter =
-        must(create_interpreter(StatefulGraphs(dice, {.dynamic_shapes = false}).build(), {.backends = "reference"}));
+    const auto interpreter = must(create_interpreter(StatefulGraphs(dice, {.dynamic_shapes = false}).build(),
+                                                     {.backends = seed % 2 == 0 ? "reference" : "cpu"}));
     const std::array buffers{must(TensorBuffer::allocate(StatefulGraphs::kBytes)),
                              must(TensorBuffer::allocate(StatefulGraphs::kBytes))};
     ASSERT_OK(interpreter->allocate_tensors());

@@ -1,6 +1,7 @@
 """The classes of `ai_edge_litert.compiled_model`, with what Deputy adds to them."""
 
 import operator
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -69,6 +70,7 @@ class CompiledModel:
         self._used_graphs: set[int] = set()
         self._absences = absences
         self._events_told = 0
+        self._running = threading.Lock()
         for event in absences:
             warn(FallbackWarning(event))
         self._warn_of_events(interpreter._engine)
@@ -297,9 +299,15 @@ class CompiledModel:
     def _run(self, signature: Signature, inputs: Sequence[TensorBuffer], outputs: Sequence[TensorBuffer]) -> None:
         engine = self._interpreter._engine
         buffers = signature.inputs.by_position(inputs), signature.outputs.by_position(outputs)
-        while not engine.run(signature.graph, *buffers):
-            self._compile(signature)
-        self._warn_of_events(engine)
+        # Without the lock, threads with different shapes could undo each other's compilation for ever.
+        if not self._running.acquire(blocking=False):
+            raise RuntimeError("the model is in use on another thread: give each thread its own")
+        try:
+            while not engine.run(signature.graph, *buffers):
+                self._compile(signature)
+            self._warn_of_events(engine)
+        finally:
+            self._running.release()
 
     def _warn_of_events(self, engine: _native.Engine) -> None:
         for facts in engine.events(self._events_told):
