@@ -129,7 +129,7 @@ const Graph& Session::graph_to_plan(int index) {
   if (model->graphs.size() == 1 || !can_specialize()) return model->graphs[index];
   const auto [entry, is_new] = inlined_.try_emplace(index);
   const auto has_user_kernel = [&](const Node& node) { return user_kernel(node) != nullptr; };
-  if (is_new) entry->second = inline_composites(*model, index, setup.limits.nodes, has_user_kernel);
+  if (is_new) entry->second = inline_composites(*model, index, inlining_allowance_, has_user_kernel);
   return entry->second ? *entry->second : model->graphs[index];
 }
 

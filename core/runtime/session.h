@@ -89,6 +89,7 @@ class Session {
 
   ProcessStamp stamp_;
   CallGraph calls_;
+  int64_t inlining_allowance_ = setup.limits.nodes;
   std::map<int, std::optional<Graph>> inlined_;
   std::map<int, std::unique_ptr<AbiGraph>> views_;
   std::map<int, std::unique_ptr<Subgraph>> subgraphs_;  // last, as their programs must go before the backends

@@ -2,6 +2,7 @@
 #include "deputy/ops/control.h"
 #include "deputy/ops/conversion.h"
 #include "deputy/ops/indexing.h"
+#include "deputy/ops/matmul.h"
 #include "deputy/ops/reshape.h"
 #include "deputy/ops/scatter.h"
 #include "deputy/ops/unary.h"
@@ -47,6 +48,28 @@ class Watcher {
  private:
   ScriptedBackend backend_{"watcher", {}, DEPUTY_BACKEND_INLINED_COMPOSITES};
   Registry registry_;
+};
+
+// Claims NEG, and either says that it changes nothing, or announces a write to its input.
+class Liar final : public sdk::Backend {
+ public:
+  explicit Liar(bool offers_false_view) : offers_false_view_(offers_false_view) {}
+
+  Status supports(const sdk::NodeView& node) override { return node.as<Neg>().status(); }
+
+  sdk::Compiled compile(const sdk::Partition& partition) override {
+    if (offers_false_view_) partition.offer_in_place(partition.inputs()[0], partition.outputs()[0]);
+    return std::make_unique<Idle>(!offers_false_view_);
+  }
+
+ private:
+  struct Idle final : sdk::Program {
+    explicit Idle(bool announces) : announces_input(announces) {}
+    Status run(const sdk::Run& run) override { return announces_input ? run.will_overwrite(0, 0, 4) : Status(); }
+    bool announces_input;
+  };
+
+  bool offers_false_view_;
 };
 
 int put_seven(Builder& b, int cache, int position) {
@@ -174,6 +197,63 @@ TEST(BoundBuffers, AnIntermediateTensorComesOutOfItsPartition) {
   EXPECT_TRUE(interpreter->plan().copies.empty());
 }
 
+TEST(BoundBuffers, AnInputIsStagedInLiveMemoryAfterAnotherPlanHasMovedThat) {
+  Builder b;
+  b.output(b.add(Neg{}, {b.input(ElementType::float32, {1})}));
+  Watcher watcher(OpCode::neg);
+  const auto interpreter = watcher.interpreter(std::move(b).finish());
+  const TensorBuffer memory = must(TensorBuffer::allocate(1 << 20));
+  ASSERT_OK(interpreter->bind_input(0, TensorBuffer(memory.bytes().subspan(4))));
+  for (const int length : {1, 1 << 17, 1}) {
+    ASSERT_OK(interpreter->resize_input(0, {length}));
+    ASSERT_OK(interpreter->allocate_tensors());
+    ASSERT_OK(interpreter->invoke());
+  }
+  EXPECT_EQ(watcher.seen.at(2).input, watcher.seen.at(1).input);
+}
+
+// One round of (a, b) = (-b, a), in which the backend fails after -b has taken the buffer of a.
+TEST(InPlace, AFallbackFindsALoopValueWhoseBufferHasBeenTaken) {
+  std::vector<Builder> graphs(3);
+  for (Builder& b : graphs) {
+    for (int value = 0; value < 2; ++value) b.input(ElementType::float32, {1});
+  }
+  for (const int result : graphs[0].add_node(encode(While{1, 2}), {0, 1}, {{}, {}})) graphs[0].output(result);
+  graphs[1].output(graphs[1].add(Greater{}, {0, graphs[1].constant<float>({}, {0})}, {{ElementType::boolean}}));
+  graphs[2].output(graphs[2].add(Neg{}, {1}));
+  graphs[2].output(graphs[2].add(Reshape{}, {0, graphs[2].integers({1})}));
+
+  ScriptedBackend backend("a");
+  backend.group = [](int) { return DEPUTY_GROUP_ALONE; };
+  backend.after_kernel = [](int node) { return node == 1 ? Error("it broke down") : Status(); };
+  Registry registry;
+  ASSERT_OK(registry.add_backend(backend.table()));
+  const auto interpreter = must(create_interpreter(std::make_shared<Model>(join_graphs(graphs)),
+                                                   {.backends = "a", .on_event = [](const Event&) {}}, registry));
+  const Arrays results = must(run(*interpreter, {Array::of<float>({2}), Array::of<float>({3})}));
+  EXPECT_EQ(results, (Arrays{Array::of<float>({-3}), Array::of<float>({2})}));
+  EXPECT_EQ(interpreter->events().back().kind, EventKind::run_failed);
+}
+
+TEST(InPlace, APluginThatMisusesItFailsAndLeavesTheInputIntact) {
+  for (const bool offers_false_view : {true, false}) {
+    Builder b;
+    b.output(b.add(Abs{}, {b.add(Neg{}, {b.input(ElementType::float32, {1})})}));
+    b.output(1);
+    sdk::BackendTable liar({.name = "liar", .create = [&](const sdk::Config&) -> sdk::Created {
+                              return std::make_unique<Liar>(offers_false_view);
+                            }});
+    Registry registry;
+    ASSERT_OK(registry.add_backend(&liar));
+    const auto interpreter = must(create_interpreter(
+        share(std::move(b)), {.backends = "liar:verify=1", .on_event = [](const Event&) {}}, registry));
+    EXPECT_THAT(must(run(*interpreter, {Array::of<float>({2})}))[1].as<float>(), ElementsAre(-2));
+    EXPECT_EQ(interpreter->input(0).as<float>()[0], 2);
+    EXPECT_THAT(interpreter->events().at(0).message,
+                testing::HasSubstr(offers_false_view ? "as a view" : "no output of the partition"));
+  }
+}
+
 TEST(InPlace, AReshapeMovesNothing) {
   Builder b;
   const int x = b.input(ElementType::float32, {4});
@@ -262,6 +342,22 @@ TEST(PassedConstants, StayConstantsInALoop) {
   invoke_at(body, 0);
   EXPECT_EQ(body.output(0).as<float>()[0], 3) << "the application's own call has no constants";
   EXPECT_EQ(must(run(*interpreter, {Array::of<float>({1, 2, 3, 4}), Array::of<int32_t>({2})}))[0].as<float>()[3], 5);
+}
+
+TEST(PassedConstants, EachBranchReadsThemWithItsOwnScale) {
+  std::vector<Builder> graphs(3);
+  const int weights = graphs[0].constant<int8_t>({1, 1}, {8}, Quantization::per_tensor(1, 0));
+  const int choice = graphs[0].input(ElementType::boolean, {}), x = graphs[0].input(ElementType::float32, {1, 1});
+  graphs[0].output(graphs[0].add(If{1, 2}, {choice, weights, x}, OutputType{}));
+  for (const int branch : {1, 2}) {
+    Builder& b = graphs[branch];
+    const int given = b.input(ElementType::int8, {1, 1}, Quantization::per_tensor(1.f / static_cast<float>(branch), 0));
+    const int expanded = b.add(Dequantize{}, {given}, OutputType{});
+    b.output(b.add(FullyConnected{}, {b.input(ElementType::float32, {1, 1}), expanded}));
+  }
+  const auto interpreter = interpreter_for(join_graphs(graphs));
+  EXPECT_THAT(must(run(*interpreter, {Array::of<uint8_t>({1}), Array::of<float>({1})}))[0].as<float>(), ElementsAre(8));
+  EXPECT_THAT(must(run(*interpreter, {Array::of<uint8_t>({0}), Array::of<float>({1})}))[0].as<float>(), ElementsAre(4));
 }
 
 TEST(Signatures, GiveEqualWeightsOneIdentity) {

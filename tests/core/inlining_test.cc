@@ -99,6 +99,15 @@ TEST_F(Inlining, ACompositeThatHandsItsInputOnRunsAsASubgraph) {
   EXPECT_EQ(placement(*interpreter)[0], "runtime");
 }
 
+TEST_F(Inlining, StopsShortOfTheLimitOnNodes) {
+  Model model = nested_composites();
+  model.graphs[2].tensors[1].name.assign(1 << 20, 'x');
+  const InterpreterOptions options{.backends = "cpu", .limits = Limits{.nodes = 1000}};
+  const auto interpreter = must(create_interpreter(std::make_shared<Model>(std::move(model)), options));
+  EXPECT_EQ(of_three(*interpreter), 63);
+  EXPECT_EQ(placement(*interpreter)[0], "runtime");
+}
+
 TEST(Arenas, AreSharedBySubgraphsThatCannotRunTogetherAndAllAreCounted) {
   constexpr int kWidth = 4096;
   Model model = nested_composites(kWidth);

@@ -165,13 +165,18 @@ class StatefulGraphs {
     return scope;
   }
 
-  // Each result is its argument, or that updated, or any other value.
+  // Each result is its argument, or that updated, or any other value, such as a view of another argument.
   void add_results(ops::Builder& b, const Scope& inputs, int depth) {
     Scope scope = inputs;
     fill(b, scope, dice_.below(5), depth - 1);
     for (const int input : inputs.values) {
-      const int kind = dice_.below(4);
-      b.output(kind == 0 ? input : kind == 1 ? any(scope) : update(b, scope, input));
+      switch (dice_.below(6)) {
+        case 0: b.output(input); break;
+        case 1: b.output(any(scope)); break;
+        case 2: b.output(b.add(ops::Neg{}, {any(inputs)})); break;
+        case 3: b.output(reshape_twice(b, any(inputs))); break;
+        default: b.output(update(b, scope, input));
+      }
     }
   }
 

@@ -86,11 +86,16 @@ Bytes Call::result_bytes(size_t result) const {
   return callee_->supervisor()->storage().visible_bytes(tensor);
 }
 
-std::optional<size_t> Call::origin_of(size_t result) const {
-  const int tensor = callee_->supervisor()->origin_of(graph().outputs[result]);
-  const auto argument = std::ranges::find(graph().inputs, tensor);
-  if (argument == graph().inputs.end()) return std::nullopt;
-  return argument - graph().inputs.begin();
+std::vector<std::optional<size_t>> Call::origins() const {
+  const std::unordered_map<int, int> made_from = callee_->supervisor()->origins();
+  std::unordered_map<int, size_t> argument_of;
+  for (const int input : graph().inputs) argument_of.emplace(input, argument_of.size());
+  std::vector<std::optional<size_t>> origins;
+  for (const int output : graph().outputs) {
+    const auto argument = argument_of.find(made_from.contains(output) ? made_from.at(output) : output);
+    origins.push_back(argument != argument_of.end() ? std::optional(argument->second) : std::nullopt);
+  }
+  return origins;
 }
 
 }  // namespace deputy

@@ -31,8 +31,8 @@ class Call {
   // ---- Once it is prepared ----
 
   std::optional<Shape> fixed_shape(size_t result) const;  // none if it depends on the data
-  // The argument that is the result, or from which the result can be made in place.
-  std::optional<size_t> origin_of(size_t result) const;
+  // For each result: the argument that it is, or from which it can be made in place.
+  std::vector<std::optional<size_t>> origins() const;
 
   // ---- Right after a run ----
 

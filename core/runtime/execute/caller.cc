@@ -2,15 +2,18 @@
 
 #include <algorithm>
 
+#include "deputy/runtime/plan/inlining.h"
+
 namespace deputy {
 
 Caller::Caller(const Site& site, std::span<const int32_t> callees) : Intrinsic(site), constants_(site.constants) {
+  for (const int tensor : node_.inputs) ++times_passed_[tensor];
   for (const int callee : callees) calls_.emplace_back(session_.subgraph(callee));
 }
 
 void Caller::describe(Step& step) const {
   for (const auto& [tensor, times] : passed_as_constant_) {
-    if (std::ranges::count(node_.inputs, tensor) == times) step.released.push_back(tensor);
+    if (times_passed(tensor) == times) step.released.push_back(tensor);
   }
   if (std::ranges::any_of(calls_, [&](const Call& call) { return session_.uses_variables(call.index()); }))
     step.access.kind = VariableAccess::Kind::any;
@@ -42,7 +45,8 @@ Status Caller::check_results(const Call& call) const {
 Result<std::optional<KnownValue>> Caller::pass_if_constant(size_t argument, int tensor) {
   const auto can_take_it = [&](const Call& call) {
     const Tensor& input = call.graph().tensors[call.graph().inputs[argument]];
-    return session_.takes_constants(call.index()) && !input.is_variable && !input.sparsity && bit_width(input.type) > 0;
+    return session_.takes_constants(call.index()) && !input.is_variable && !input.sparsity &&
+           bit_width(input.type) > 0 && means_the_same(overlay_.tensor(tensor), input);
   };
   if (!overlay_.is_constant(tensor) || !std::ranges::all_of(calls_, can_take_it)) return std::optional<KnownValue>();
   const KnownValue value = DEPUTY_TRY(constants_.share(tensor));

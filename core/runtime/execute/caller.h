@@ -38,11 +38,14 @@ class Caller : public Intrinsic {
     return {static_cast<std::byte*>(overlay_.buffer(tensor).data), overlay_.buffer(tensor).size};
   }
 
+  int times_passed(int tensor) const { return times_passed_.at(tensor); }
+
   std::vector<Call> calls_;
 
  private:
   Constants& constants_;
-  std::map<int32_t, int> passed_as_constant_;  // by tensor: how many times
+  std::map<int32_t, int> times_passed_;  // by tensor
+  std::map<int32_t, int> passed_as_constant_;
 };
 
 std::unique_ptr<Intrinsic> make_loop(const Intrinsic::Site& site, std::span<const int32_t> callees);

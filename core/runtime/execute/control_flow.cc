@@ -37,13 +37,12 @@ class Branch final : public Caller {
       } else if (!DEPUTY_TRY(try_to_prepare(call))) {
         continue;
       }
+      const std::vector<std::optional<size_t>> origins = call.origins();
+      if (!can_run) origins_ = origins;
       for (size_t i = 0; i < node_.outputs.size(); ++i) {
-        if (!can_run) {
-          shapes.push_back(call.fixed_shape(i));
-          origins_.push_back(call.origin_of(i));
-        }
+        if (!can_run) shapes.push_back(call.fixed_shape(i));
         if (shapes[i] != call.fixed_shape(i)) shapes[i].reset();
-        if (origins_[i] != call.origin_of(i)) origins_[i].reset();
+        if (origins_[i] != origins[i]) origins_[i].reset();
       }
       is_valid_[branch] = can_run = true;
     }
@@ -78,7 +77,11 @@ class Branch final : public Caller {
     DEPUTY_TRY(run_call(call));
     for (size_t i = 0; i < node_.outputs.size(); ++i) {
       const int tensor = node_.outputs[i];
-      if (overlay_.has_shape(tensor)) continue;
+      if (overlay_.has_shape(tensor)) {
+        DEPUTY_REQUIRE(overlay_.tensor(tensor).shape == call.result_shape(i), "{} has shape {}, but its value has {}",
+                       overlay_.graph().tensor_label(tensor), overlay_.tensor(tensor).shape, call.result_shape(i));
+        continue;
+      }
       overlay_.set_shape(tensor, call.result_shape(i));
       overlay_.bind(tensor, overlay_.own_memory(tensor).data(), overlay_.own_memory(tensor).size());
     }

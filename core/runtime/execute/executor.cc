@@ -45,6 +45,7 @@ Status Executor::size_outputs(const Step& step) {
 
 Status Executor::run(size_t index, const Step& step, void* scratch, std::span<const int32_t> sizable) {
   running_ = index;
+  step_ = &step;
   if (profiler_ != nullptr) profiler_->begin(static_cast<int>(index), step.name);
   Status status = step.intrinsic != nullptr ? step.intrinsic->run(storage_) : run_program(step, scratch, sizable);
   if (devices_ != nullptr) devices_->leave(overlay_, step.partition, status.ok());
@@ -52,10 +53,16 @@ Status Executor::run(size_t index, const Step& step, void* scratch, std::span<co
   return status;
 }
 
+Status Executor::will_overwrite(int tensor, size_t offset, size_t size) {
+  DEPUTY_REQUIRE(std::ranges::binary_search(step_->partition.outputs, tensor),
+                 "cannot overwrite tensor {} in place: it is no output of the partition", tensor);
+  return storage_.will_overwrite(tensor, offset, size);
+}
+
 Status Executor::run_program(const Step& step, void* scratch, std::span<const int32_t> sizable) {
   Journal& journal = storage_.journal();
   const Journal::Mark before = journal.mark();
-  for (const int tensor : step.variables) DEPUTY_TRY(will_overwrite(tensor, 0, overlay_.buffer(tensor).size));
+  for (const int tensor : step.variables) DEPUTY_TRY(storage_.will_overwrite(tensor, 0, overlay_.buffer(tensor).size));
 
   Status status = step.program->run(overlay_, {scratch, sizable, &cancelled_, profiler_, this});
   for (const int tensor : sizable) {

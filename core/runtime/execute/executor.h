@@ -46,9 +46,7 @@ class Executor final : private Program::Listener {
   Status size_outputs(const Step& step);
   Status run_program(const Step& step, void* scratch, std::span<const int32_t> sizable);
 
-  Status will_overwrite(int tensor, size_t offset, size_t size) override {
-    return storage_.will_overwrite(tensor, offset, size);
-  }
+  Status will_overwrite(int tensor, size_t offset, size_t size) override;
   void notify(std::string_view message) override { notices_.push_back({running_, std::string(message)}); }
 
   const std::atomic<bool>& cancelled_;
@@ -58,6 +56,7 @@ class Executor final : private Program::Listener {
   DeviceBindings* devices_;
   Profiler* profiler_;
   size_t running_ = 0;
+  const Step* step_ = nullptr;
   std::vector<Notice> notices_;
 };
 

@@ -57,7 +57,7 @@ class Loop final : public Caller {
         std::erase(step.partition.outputs, value.output);
       } else if (value.is_invariant) {
         step.offers.push_back({value.input, value.output, InPlaceOffer::Kind::view});
-      } else if (std::ranges::count(node_.inputs, value.input) == 1) {
+      } else if (times_passed(value.input) == 1) {
         step.offers.push_back({value.input, value.output, InPlaceOffer::Kind::destructive});
       }
     }

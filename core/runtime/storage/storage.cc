@@ -28,7 +28,14 @@ Status Storage::bind(std::span<const Binding> bindings) {
   std::swap(bindings_, previous_);
   Status status = complete(bindings);
   previous_.reserve(bindings_.size());
-  if (status.ok() && (layout_ == nullptr || bindings_ != previous_)) status = arrange();
+  // The plans for other shapes stage their inputs in the same memory, and may have moved it.
+  const auto has_moved = [&](const Layout::Copy& copy) {
+    const int tensor = bindings_[copy.port].tensor;
+    return overlay_.buffer(tensor).data != inputs_.memory(tensor).data();
+  };
+  if (status.ok() &&
+      (layout_ == nullptr || bindings_ != previous_ || std::ranges::any_of(layout_->copies_in, has_moved)))
+    status = arrange();
   if (!status.ok()) layout_ = nullptr;
   return status;
 }
@@ -134,8 +141,10 @@ Status Storage::follow_plan_from(int next) {
   std::vector<std::pair<int, Memory>> moving;
   for (const Layout::Buffer& buffer : layout.buffers) {
     const int tensor = buffer.tensors[0];
-    const bool is_given = buffer.home == Home::port && bindings_[buffer.port].direction != Direction::output;
-    if (is_live[tensor] && !is_given)
+    // An input that was staged may have to go back, since an output could take its buffer meanwhile.
+    const bool stays = buffer.home == Home::port && bindings_[buffer.port].direction != Direction::output &&
+                       bindings_[buffer.port].memory.data() == overlay_.buffer(tensor).data;
+    if (is_live[tensor] && !stays)
       DEPUTY_TRY(moving.emplace_back(tensor, Memory(session_.budget)).second.assign(overlay_.bytes(tensor)));
   }
   journal().undo_state(began_at_);
@@ -158,9 +167,9 @@ Status Storage::begin() {
 }
 
 Status Storage::will_overwrite(int tensor, size_t offset, size_t size) {
-  DEPUTY_REQUIRE(overlay_.contains(tensor) && buffer_of(tensor) != nullptr, "cannot overwrite tensor {} in place",
-                 tensor);
   const DeputyBuffer& buffer = overlay_.buffer(tensor);
+  DEPUTY_REQUIRE(buffer_of(tensor) != nullptr && buffer.memory == DEPUTY_MEMORY_HOST,
+                 "cannot overwrite {} in place: it is dynamic, or on a device", overlay_.graph().tensor_label(tensor));
   DEPUTY_REQUIRE(offset <= buffer.size && size <= buffer.size - offset,
                  "cannot overwrite {} bytes at {} in {}, which has {}", size, offset,
                  overlay_.graph().tensor_label(tensor), buffer.size);

@@ -50,7 +50,11 @@ void Supervisor::take_outputs_from(Supervisor& other) {
   for (const int tensor : planner_.results()) {
     Memory &ours = planner_.overlay().own_memory(tensor), &theirs = other.planner_.overlay().own_memory(tensor);
     const bool is_computed = !planner_.is_dynamic()[tensor] && !planner_.overlay().is_constant(tensor);
-    if (is_computed && theirs.data() != nullptr && theirs.size() == ours.size()) std::swap(ours, theirs);
+    if (is_computed && theirs.data() != nullptr && theirs.size() == ours.size()) {
+      std::swap(ours, theirs);
+    } else {
+      old_outputs_.push_back(std::move(theirs));
+    }
   }
 }
 
@@ -82,12 +86,15 @@ void Supervisor::update_report() {
   is_report_stale_ = false;
 }
 
-int Supervisor::origin_of(int tensor) const {
-  for (auto step = plan_.steps.rbegin(); step != plan_.steps.rend(); ++step) {
-    const auto offer = std::ranges::find((*step)->offers, tensor, &InPlaceOffer::output);
-    if (offer != (*step)->offers.end()) tensor = offer->input;
+std::unordered_map<int, int> Supervisor::origins() const {
+  std::unordered_map<int, int> origins;
+  for (const auto& step : plan_.steps) {
+    for (const InPlaceOffer& offer : step->offers) {
+      const auto earlier = origins.find(offer.input);
+      origins.emplace(offer.output, earlier != origins.end() ? earlier->second : offer.input);
+    }
   }
-  return tensor;
+  return origins;
 }
 
 Status Supervisor::run(const RunOptions& options) {

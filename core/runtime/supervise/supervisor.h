@@ -31,8 +31,8 @@ class Supervisor {
   const Storage& storage() const { return storage_; }
   const Plan& report() const { return report_; }
 
-  // The tensor from which steps can make this one in place; or itself.
-  int origin_of(int tensor) const;
+  // For each tensor that steps can make in place: the first tensor from which they can.
+  std::unordered_map<int, int> origins() const;
 
  private:
   // What is kept of a step that the executor cannot simply run: one that is verified, or may be compiled late.
@@ -70,7 +70,8 @@ class Supervisor {
   bool is_report_stale_ = false;
   bool has_fallen_back_ = false;  // in this run
   size_t applied_denials_ = 0;
-  std::vector<Event> held_events_;  // until it is known where their nodes went
+  std::vector<Event> held_events_;   // until it is known where their nodes went
+  std::vector<Memory> old_outputs_;  // constants from before a fork, to which the application may still point
   ProcessStamp stamp_;
   Status broken_;  // if planning again has failed, and there is no plan
 };

@@ -56,6 +56,14 @@ Status Supervisor::overrule(const Step& step, const Verification& verification) 
     held_events_.push_back({step.name, EventKind::wrong_result, message, fault.nodes, overlay.index()});
   }
   for (const auto& [tensor, value] : verification.right) {
+    if (std::ranges::equal(overlay.bytes(tensor), value.bytes)) continue;
+    const auto is_shared_view = [&, output = tensor](const InPlaceOffer& offer) {
+      return offer.output == output && offer.kind == InPlaceOffer::Kind::view &&
+             overlay.buffer(offer.input).data == overlay.buffer(output).data;
+    };
+    // The right value has nowhere to go, so the step counts as failed.
+    DEPUTY_REQUIRE(std::ranges::none_of(step.offers, is_shared_view),
+                   "it offered {} as a view of an input, from which it differs", overlay.graph().tensor_label(tensor));
     if (storage_.is_state(tensor)) DEPUTY_TRY(storage_.will_overwrite(tensor, 0, overlay.buffer(tensor).size));
   }
   return write_values(overlay, verification.right);
