@@ -2,6 +2,7 @@
 
 #include "deputy/base/log.h"
 #include "deputy/graph/strings.h"
+#include "deputy/ops/control.h"
 #include "registerers.h"
 #include "waiting.h"
 
@@ -15,6 +16,12 @@ std::shared_ptr<const Model> with_every_tensor_an_output(const Model& original) 
   auto model = std::make_shared<Model>(original);
   std::set<int> entrances{0};
   for (const Signature& signature : model->signatures) entrances.insert(signature.graph);
+  for (const Graph& graph : model->graphs) {  // a caller expects just the outputs that the file lists
+    for (const Node& node : graph.nodes) {
+      const Result<std::vector<int32_t>> callees = ops::callees_of(node);
+      for (const int callee : callees.ok() ? *callees : std::vector<int32_t>()) entrances.erase(callee);
+    }
+  }
   for (const int index : entrances) {
     Graph& graph = model->graphs[index];
     std::set<int> outputs(graph.outputs.begin(), graph.outputs.end());

@@ -24,9 +24,12 @@ MODELS = [DIGITS, *(model for model in public_models("real/*", "tricky/*") if no
 @pytest.mark.parametrize("model", MODELS)
 def test_cpu_claims_and_computes_in_litert_what_it_does_in_deputy(model):
     ours, inside = Deputy(model), LiteRT(model, "builtin", delegate=CPU)
-    nodes = plan(model)["nodes"]
-    left = left_to_litert(inside)
-    assert [node["index"] for node in nodes if node["backend"] == "cpu" and node["index"] in left] == []
+    report = plan(model)
+    nodes, left = report["nodes"], left_to_litert(inside)
+    # A delegate leaves dynamic nodes to its host, and composites too, in whose subgraphs it then claims.
+    on_cpu = [node for node in nodes if node["backend"] == "cpu" and "inlined" not in node]
+    static = [node["index"] for node in on_cpu if not report["partitions"][node["partition"]]["dynamic"]]
+    assert [index for index in static if index in left] == []
 
     # Where LiteRT's own kernels run some nodes, those round in their own way.
     is_all_ours = all(node["backend"] in ("cpu", "constant", "runtime") for node in nodes)

@@ -15,9 +15,9 @@ FAULTY = ROOT / "build/tests/tools/conformance/plugins/libdeputy_faulty.so"
 VENDOR = ROOT / "build/tests/c_api/plugins/libvendor_classic.so"
 
 
-def pack(graphs, code):
+def pack(graphs, code, signatures=()):
     file = bytearray(b"\0\0\0\0TFL3")
-    link(file, 0, {0: 3, 1: [code], 2: graphs, 4: [{}]})
+    link(file, 0, {0: 3, 1: [code], 2: graphs, 4: [{}]} | ({7: list(signatures)} if signatures else {}))
     return bytes(file)
 
 

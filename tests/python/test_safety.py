@@ -6,8 +6,8 @@ import threading
 import numpy as np
 import pytest
 from command import DIGITS
-from models import in_new_process, loop
-from tiny_models import Tensor, identity
+from models import WHILE, WHILE_OPTIONS, in_new_process, loop, pack
+from tiny_models import Tensor, identity, indices
 
 import deputy
 
@@ -200,3 +200,17 @@ def test_a_called_subgraphs_tensors_can_be_read_only_if_they_are_preserved():
         else:
             with pytest.raises(ValueError, match="is not kept"):
                 interpreter.get_tensor(0, 1)
+
+
+def test_preserving_tensors_leaves_a_signature_that_is_also_called_its_outputs():
+    flag = Tensor([1], "bool").table()
+    node = {0: 0, 1: indices(0), 2: indices(1), 3: WHILE_OPTIONS, 4: {0: 1, 1: 2}}
+    main = {0: [flag, flag], 1: indices(0), 2: indices(1), 3: [node]}
+    unchanged = {0: [flag], 1: indices(0), 2: indices(0), 3: []}
+    inner = {**node, 4: {0: 1, 1: 3}}
+    body = {0: [flag, flag], 1: indices(0), 2: indices(0), 3: [inner]}
+    content = pack([main, unchanged, body, unchanged], {0: WHILE, 3: WHILE}, [{0: [], 1: [], 2: b"body", 4: 2}])
+    interpreter = deputy.Interpreter(model_content=content, experimental_preserve_all_tensors=True)
+    interpreter.allocate_tensors()
+    interpreter.invoke()
+    assert interpreter.get_tensor(1).tolist() == [False]

@@ -44,9 +44,9 @@ Result<T> receive_value(const Stream& stream, const WaitOptions& wait = {}) {
 Status serve_tasks(const Work& work, const Stream& to_parent) {
   while (true) {
     const int index = DEPUTY_TRY(receive_value<int>(to_parent));
-    Result<Message> result = guarded([&] { return work(index); });
-    DEPUTY_TRY(send_value(to_parent, result.ok() ? TaskResult{.message = std::move(*result)}
-                                                 : TaskResult{.error = result.error().message()}));
+    const Result<Message> result = guarded([&] { return work(index); });
+    DEPUTY_TRY(send_value(
+        to_parent, result.ok() ? TaskResult{.message = *result} : TaskResult{.error = result.error().message()}));
   }
 }
 
