@@ -5,6 +5,9 @@
 
 namespace deputy {
 
+// A plugin that is built with assertions calls this, and nothing here would.
+[[gnu::used]] constexpr auto* kAssertionHandler = &fmt::detail::assert_fail;
+
 std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments) {
   return fmt::vformat(pattern, arguments);
 }

@@ -110,7 +110,8 @@ def test_from_the_example_to_a_passing_run_and_a_custom_operator(prefix, monkeyp
 
     Path("mine/CMakeLists.txt").write_text("".join(samples("docs/plugins.md", "cmake")))
     Path("mine/twice.cc").write_text(samples("docs/plugins.md", "cpp")[0])
-    sh("cmake --build mine/build && test -f mine/build/lib/deputy/libdeputy_mine.so")
+    sh("cmake -B mine/build -DCMAKE_BUILD_TYPE= mine && cmake --build mine/build")  # as that page has it
+    sh("deputy run model.tflite --backends mine/build/lib/deputy/libdeputy_mine.so:required=true")
     report = json.loads(sh("deputy run twice.tflite --load mine/build/libtwice.so --registerer register_twice --json"))
     assert report["outputs"][0]["max"] != 0
 

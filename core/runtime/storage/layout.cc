@@ -202,7 +202,8 @@ class HomeFinder {
                                                                : "its value is already somewhere else";
       layout_.copies_out.push_back({p, group_of(p).is_state, reason});
     }
-    std::ranges::stable_partition(layout_.copies_out, [&](const Layout::Copy& copy) { return !is_shared(copy.port); });
+    std::stable_partition(layout_.copies_out.begin(), layout_.copies_out.end(),
+                          [&](const Layout::Copy& copy) { return !is_shared(copy.port); });
   }
 
   // Variable tensors are saved whole, for one step at a time.
