@@ -103,7 +103,8 @@ std::optional<Graph> inline_composites(const Model& model, int graph, int64_t& a
     if (!is_composite(composite) || has_user_kernel(composite)) continue;
     const int index = ops::decode<ops::Composite>(composite)->graph;  // the session has checked it
     const Graph& body = model.graphs[index];
-    if (allowance < 0 || (allowance -= size_in_nodes(body)) < 0) return std::nullopt;
+    if (allowance >= 0) allowance -= size_in_nodes(body);
+    if (allowance < 0) return std::nullopt;
     if (can_stand_for(result, composite.inputs, body, body.inputs) &&
         can_stand_for(result, composite.outputs, body, body.outputs) && can_be_copied(body, has_user_kernel))
       append_copy(result, node, index, body);
