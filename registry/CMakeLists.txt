@@ -13,6 +13,6 @@ else()
 endif()
 
 # Every plugin parses options too, and its build should not wait for the built-in backends.
-add_library(deputy_options STATIC backend_list.cc options.cc)
+add_library(deputy_options STATIC backend_list.cc checks.cc options.cc)
 target_include_directories(deputy_options PUBLIC ${PROJECT_BINARY_DIR}/include/registry)
 target_link_libraries(deputy_options PUBLIC Deputy::runtime)

@@ -8,8 +8,6 @@
 namespace deputy {
 namespace {
 
-constexpr std::string_view kReference = "reference", kCpu = "cpu";
-
 Result<BackendList> complete_list(const InterpreterOptions& options) {
   const auto* text = std::get_if<std::string>(&options.backends);
   BackendList list = text != nullptr ? DEPUTY_TRY(parse_backend_list(*text)) : std::get<BackendList>(options.backends);
@@ -31,7 +29,8 @@ Result<std::unique_ptr<Interpreter>> create_interpreter(std::shared_ptr<const Mo
                          .on_event = options.on_event,
                          .observer = options.observer};
   if (!setup.on_event) setup.on_event = [](const Event& event) { log_line(to_string(event)); };
-  const Launcher launcher(model, options, registry);
+  Launcher launcher(model, options, registry);
+  launcher.checks_by_default = true;
   const BackendList list = DEPUTY_TRY(complete_list(options));
   size_t at = 0;
   for (; at < list.size() && list[at].name != kAuto; ++at)

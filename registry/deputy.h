@@ -16,6 +16,8 @@
 
 namespace deputy {
 
+class Verifier;
+
 namespace tflite {
 class Host;
 }
@@ -30,6 +32,7 @@ struct InterpreterOptions {
   EventHandler on_event;         // by default, a line on standard error
   Observer* observer = nullptr;
   std::shared_ptr<tflite::Host> tflite_host;  // for TFLite delegates in the list; by default one of their own
+  std::shared_ptr<Verifier> verifier;         // for tools: sees every run of every backend but the reference
 };
 
 // Makes an interpreter that shares ownership of `model`. An unknown backend or option is an error. A backend that is

@@ -1,5 +1,6 @@
 #include "deputy/registry/launcher.h"
 
+#include "deputy/registry/checks.h"
 #include "deputy/registry/loader.h"
 #include "deputy/registry/model_extension.h"
 #include "deputy/registry/remote.h"
@@ -12,7 +13,8 @@ Launcher::Launcher(std::shared_ptr<const Model> shared_model, const InterpreterO
       registry(known),
       threads(std::max(options.threads, 1)),
       reuse_memory(options.reuse_memory),
-      host(options.tflite_host ? options.tflite_host : std::make_shared<tflite::Host>(model, threads)) {}
+      host(options.tflite_host ? options.tflite_host : std::make_shared<tflite::Host>(model, threads)),
+      verifier(options.verifier) {}
 
 Result<SplitOptions> options_of(const BackendChoice& choice) {
   return split_options(choice.options).within("backend '{}'", choice.name);
@@ -36,10 +38,8 @@ void isolate_after_fork(const Registry& registry, std::string& name, SplitOption
 
 Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitOptions options) const {
   DEPUTY_REQUIRE(name != kAuto, "auto chooses among backends for a model, and cannot stand for one here");
-  if (options.policy.verify_every > 0) {
-    options.policy.verifier = std::make_shared<accuracy::OracleVerifier>(instances_of(name, options),
-                                                                         accuracy::Accuracy{.half = options.is_fp16});
-  }
+  const SplitOptions given = options;
+  const bool checks_once = !verifier && options.verifies_once.value_or(checks_by_default && !is_trusted(registry, name));
   const auto pass_over = [&](const std::string& shown, const Error& cause) -> Result<std::shared_ptr<Backend>> {
     const Event event = event_for(shown, cause);
     if (options.policy.required == BackendPolicy::Required::no) return Backend::absent(event);
@@ -50,7 +50,7 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
   std::string remote_name = name;
   isolate_after_fork(registry, remote_name, options);
   if (options.isolation) {
-    remote = DEPUTY_TRY(load_remotely(remote_name, options));
+    remote = DEPUTY_TRY(load_remotely(remote_name, options, checks_once ? Purpose::identify : Purpose::run));
     if (!remote.loaded.ok()) return pass_over(name, remote.loaded.error());
     options = {options.policy};  // the worker has taken the others
   }
@@ -67,6 +67,16 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
                                                        : instances_of(file->path, options);
   }
 
+  if (verifier && name != kReference) {
+    options.policy.verifier = verifier;
+    options.policy.verify_every = 1;
+  } else if (checks_once || options.policy.verify_every > 0) {
+    const CheckedBackend checked{name, table, given, remote.table ? &remote.identity : nullptr};
+    const Result<std::shared_ptr<Verifier>> made = make_verifier(*this, checked);
+    if (!made.ok()) return pass_over(table.name, made.error());
+    options.policy.verifier = *made;
+  }
+
   // These two kinds of table are made for the one instance.
   const bool is_delegate = file != nullptr && file->delegate != nullptr;
   const std::shared_ptr<const DeputyBackend> own_table =
@@ -81,8 +91,10 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
 accuracy::MakeInstance Launcher::instances_of(const std::string& name, const SplitOptions& options) const {
   Launcher apart = *this;
   apart.host = nullptr;
+  apart.verifier = nullptr;
   SplitOptions plain = options;
   plain.policy = {};
+  plain.verifies_once = false;
   return [apart, name, plain]() -> Result<std::shared_ptr<Backend>> {
     Launcher own = apart;
     own.host = std::make_shared<tflite::Host>(own.model, own.threads, [](const std::string&) {});

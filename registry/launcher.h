@@ -1,11 +1,13 @@
 // Starts the backends of one interpreter.
 #pragma once
 
-#include "deputy/accuracy/verifier.h"
+#include "deputy/accuracy/testbed.h"
 #include "deputy/registry/deputy.h"
 #include "deputy/registry/options.h"
 
 namespace deputy {
+
+inline constexpr std::string_view kReference = "reference", kCpu = "cpu";
 
 struct Launcher {
   Launcher(std::shared_ptr<const Model> shared_model, const InterpreterOptions& options, const Registry& known);
@@ -22,6 +24,8 @@ struct Launcher {
   int threads;
   bool reuse_memory;
   std::shared_ptr<tflite::Host> host;
+  std::shared_ptr<Verifier> verifier;  // in place of the one that a backend's options ask for
+  bool checks_by_default = false;      // as in a list; an explicit delegate keeps TFLite's rules
 };
 
 Result<SplitOptions> options_of(const BackendChoice& choice);

@@ -58,11 +58,12 @@ Status parse_verify(const BackendOption& option, SplitOptions& split) {
   std::string_view count = option.value;
   if (count.ends_with(kHalf)) {
     count.remove_suffix(kHalf.size());
-    split.is_fp16 = true;
+    split.accuracy.half = true;
   }
+  split.verifies_once = count == "once";
   int& every = split.policy.verify_every;
-  if (parse_number(count, every) && every >= 0) return {};
-  return wrong_value(option.name, option.value, "a number of invokes, as in verify=100 or verify=100/fp16");
+  if (*split.verifies_once || (parse_number(count, every) && every >= 0)) return {};
+  return wrong_value(option.name, option.value, "once, or a number of invokes, as in verify=100 or verify=100/fp16");
 }
 
 bool is_of_isolation(const BackendOption& option) {
@@ -184,7 +185,11 @@ std::vector<OptionInfo> runtime_options() {
       {"isolate", "bool", "false", "run the backend in a worker process, which may crash or hang without harm"},
       {"via", "string", "", "run it behind this command, which starts `deputy worker`, as on another machine"},
       {"timeout_ms", "int", "60000", "how long a worker may take for one call; 0 for no limit"},
-      {"verify", "string", "0", "check each partition on its first invoke and every Nth; N/fp16 allows 16-bit floats"},
+      {"verify", "string", "once",
+       "once: screen each partition's first invoke; N: hold the first and every Nth to the oracle; N/fp16: also allow "
+       "16-bit floats; 0: never"},
+      {"verify_cache", "string", "auto", "a folder for the verdicts of verify=once, auto for the user's cache, or off"},
+      {"verify_tolerances", "string", "", "a file of wider bounds for some operators"},
   };
 }
 
@@ -201,8 +206,14 @@ Result<SplitOptions> split_options(const std::vector<BackendOption>& options) {
       split.policy.min_nodes = DEPUTY_TRY(parse_count(option));
     } else if (option.name == "verify") {
       DEPUTY_TRY(parse_verify(option, split));
+    } else if (option.name == "verify_cache") {
+      if (option.value.empty()) return wrong_value(option.name, option.value, "a folder, auto or off");
+      split.verify_cache = option.value;
+    } else if (option.name == "verify_tolerances") {
+      split.accuracy.tolerances = DEPUTY_TRY(accuracy::read_tolerances(option.value));
     } else if (!is_of_isolation(option)) {
-      if (option.name == "precision" && option.value == "fp16") split.is_fp16 = true;
+      if (option.name == "precision" && option.value == "fp16") split.accuracy.half = true;
+      if (option.name == "exact" && parse_bool(option.value) == true) split.accuracy.exact = true;
       std::string& name = split.for_backend.emplace_back(option).name;
       if (name.starts_with(kVendorPrefix)) name.erase(0, kVendorPrefix.size());
     }
@@ -230,7 +241,8 @@ Result<std::vector<DeputyOptionValue>> option_values(const DeputyBackend& backen
 
 Result<std::shared_ptr<Backend>> instantiate(const DeputyBackend& backend, const SplitOptions& options, int threads,
                                              bool reuse_memory, std::shared_ptr<const DeputyModelExtension> model) {
-  DEPUTY_REQUIRE(!options.isolation && (options.policy.verify_every == 0 || options.policy.verifier),
+  const bool wants_checks = options.policy.verify_every > 0 || options.verifies_once == true;
+  DEPUTY_REQUIRE(!options.isolation && (!wants_checks || options.policy.verifier),
                  "the options isolate, via and verify work in Deputy's list of backends, not in a delegate");
   const PointerList values(DEPUTY_TRY(option_values(backend, options.for_backend)));
   const HostConfig config(ThreadPool::fitting_size(threads), reuse_memory ? 0 : uint32_t{DEPUTY_CONFIG_NO_MEMORY_REUSE},

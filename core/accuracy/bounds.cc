@@ -1,87 +1,130 @@
 #include "deputy/accuracy/bounds.h"
 
-#include <algorithm>
-#include <cmath>
+#include "deputy/accuracy/elements.h"
+#include "deputy/accuracy/pattern.h"
 
 namespace deputy::accuracy {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+using arrays::Array;
 
-// A complex number is compared as its two parts, and a type that we cannot read as its bytes.
-arrays::Array as_numbers(const arrays::Array& array) {
-  if (arrays::is_numeric(array.type)) return array;
-  const ElementType type = array.type == ElementType::complex64    ? ElementType::float32
-                           : array.type == ElementType::complex128 ? ElementType::float64
-                                                                   : ElementType::uint8;
-  return {type, {static_cast<int32_t>(array.bytes.size() * 8 / bit_width(type))}, array.bytes};
+// The true value is known only as well as a float32 holds it, which is a hundredth of a step of 16 bits.
+constexpr double kErrorOfTruth = 0.01;
+
+// Calls visit(index, expected, actual, gap, bound) for each element that differs and is not the nearer to the truth.
+template <class Visit>
+size_t for_each_error(const Array& expected, const Array& actual, const Bound& bound, std::span<const double> truth,
+                      Visit&& visit) {
+  const double margin = arrays::is_floating(expected.type) ? 0 : kErrorOfTruth;
+  return for_each_pair(expected, actual, [&](size_t i, double right, double given, double gap) {
+    if (gap == 0 || (!truth.empty() && std::abs(given - truth[i]) <= std::abs(right - truth[i]) + margin)) return;
+    visit(i, right, given, gap, std::isfinite(right) ? bound.at(right) : 0);
+  });
 }
 
-std::string position(const Shape& shape, int64_t index) {
-  Shape at = shape;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    at[axis] = static_cast<int32_t>(index % shape[axis]);
-    index /= shape[axis];
+double ratio_of(double error, double allowed) { return allowed > 0 ? error / allowed : kInfinity; }
+
+std::string position(const Array& array, int64_t index) {
+  if (!arrays::is_numeric(array.type)) return format("part {}", index);
+  Shape at = array.shape;
+  for (int axis = at.rank() - 1; axis >= 0; --axis) {
+    at[axis] = static_cast<int32_t>(index % array.shape[axis]);
+    index /= array.shape[axis];
   }
   return to_string(at);
 }
 
 }  // namespace
 
-// The floor leaves room for a fast exponential or reciprocal. Rounding errors add up as a random walk does.
-double Accuracy::float_bound(int64_t terms) const {
-  return std::max({1e-5, 4 * roundoff(), 4 * Accuracy().roundoff() * std::sqrt(static_cast<double>(terms))});
-}
-
-double Accuracy::bound(const Tensor& tensor, double value, int64_t terms) const {
-  const bool is_complex = tensor.type == ElementType::complex64 || tensor.type == ElementType::complex128;
-  if (!arrays::is_floating(tensor.type) && !is_complex)
-    return !exact && !tensor.quantization.empty() && arrays::is_numeric(tensor.type) ? 1 : 0;
-  const Accuracy stored{.half = half || tensor.type == ElementType::float16};
-  return stored.float_bound(terms) * std::max(1.0, std::abs(value));
-}
-
-Difference compare(const Tensor& tensor, const arrays::Array& expected, const arrays::Array& actual,
-                   const Accuracy& accuracy, int64_t terms, double slack) {
-  if (actual.shape != expected.shape || actual.bytes.size() != expected.bytes.size()) {
-    return {kInfinity, kInfinity, format("has shape {}, but should have {}", actual.shape, expected.shape)};
+// A float's floor leaves room for a fast exponential or reciprocal. Rounding errors add up as a random walk does.
+Bound Accuracy::bound(const Tensor& result, std::string_view op, int64_t terms) const {
+  const double widened = widened_bound(tolerances, op, result.type);
+  const bool is_complex = result.type == ElementType::complex64 || result.type == ElementType::complex128;
+  if (!arrays::is_floating(result.type) && !is_complex) {
+    const bool may_round = !exact && !result.quantization.empty() && arrays::is_numeric(result.type);
+    return {.steps = std::max(widened, may_round ? 1.0 : 0.0)};
   }
+  const Accuracy stored{.half = half || result.type == ElementType::float16};
+  const double summing = 4 * Accuracy().roundoff() * std::sqrt(static_cast<double>(terms));
+  return {.share = std::max({1e-5, 4 * stored.roundoff(), summing, widened})};
+}
+
+void Distance::widen(const Distance& other, double factor) {
+  largest = std::max(largest, factor * other.largest);
+  rms = std::max(rms, factor * other.rms);
+}
+
+Distance distance(const Array& a, const Array& b) {
+  if (!have_one_shape(a, b) || a.bytes == b.bytes) return {};
+  double largest = 0, squares = 0;
+  const size_t count = for_each_pair(a, b, [&](size_t, double, double, double gap) {
+    if (!std::isfinite(gap)) return;
+    largest = std::max(largest, gap);
+    squares += gap * gap;
+  });
+  return {largest, std::sqrt(squares / static_cast<double>(count))};
+}
+
+// A slack that suits the worst element would be far too much for all of them, so their mean square is bounded too.
+Difference compare(const Array& expected, const Array& actual, const Bound& bound, const Allowance& allowance) {
+  if (!have_one_shape(expected, actual)) return {kInfinity, kInfinity};
   if (actual.bytes == expected.bytes) return {};
-  const arrays::Array right = as_numbers(expected), given = as_numbers(actual);
-
   Difference result;
-  int64_t wrong = 0, worst = 0;
-  const auto bound_at = [&](arrays::Number value) {
-    return accuracy.bound(tensor, static_cast<double>(value), terms) + slack;
-  };
-  for (int64_t i = 0; i < right.shape.elements(); ++i) {
-    const arrays::Number a = arrays::get(right, i), b = arrays::get(given, i);
-    if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-    const double error = std::isfinite(a) && std::isfinite(b) ? static_cast<double>(std::abs(a - b)) : kInfinity;
-    const double ratio = std::isfinite(error) && bound_at(a) > 0 ? error / bound_at(a) : kInfinity;
-    result.largest = std::max(result.largest, error);
-    wrong += ratio > 1 ? 1 : 0;
-    if (ratio > result.ratio) worst = i;
-    result.ratio = std::max(result.ratio, ratio);
-  }
-  if (result.ok()) return result;
-  const auto value = static_cast<double>(arrays::get(right, worst));
-  result.message =
-      format("is wrong in {} of {}; at {} it is {:.7g}, but should be {:.7g} within {:.2g}", wrong,
-             count_of(right.shape.elements(), "element"), position(right.shape, worst),
-             static_cast<double>(arrays::get(given, worst)), value, std::isfinite(value) ? bound_at(value) : 0);
+  double excess = 0;
+  const size_t count =
+      for_each_error(expected, actual, bound, allowance.truth, [&](size_t, double, double, double gap, double own) {
+        result.largest = std::max(result.largest, gap);
+        result.ratio = std::max(result.ratio, ratio_of(gap, own + allowance.slack.largest));
+        if (gap > own) excess += (gap - own) * (gap - own);
+      });
+  if (allowance.slack.rms > 0)
+    result.ratio = std::max(result.ratio, std::sqrt(excess / static_cast<double>(count)) / allowance.slack.rms);
   return result;
 }
 
-double distance(const arrays::Array& a, const arrays::Array& b) {
-  if (a.shape != b.shape || a.bytes == b.bytes) return 0;
-  const arrays::Array first = as_numbers(a), second = as_numbers(b);
-  double largest = 0;
-  for (int64_t i = 0; i < first.shape.elements(); ++i) {
-    const auto gap = static_cast<double>(std::abs(arrays::get(first, i) - arrays::get(second, i)));
-    if (std::isfinite(gap)) largest = std::max(largest, gap);
+std::string explain(const Array& expected, const Array& actual, const Bound& bound, const Allowance& allowance) {
+  if (!have_one_shape(expected, actual))
+    return format("has shape {}, but should have {}", actual.shape, expected.shape);
+
+  // If no element is wrong by itself, then too many are near to being so.
+  for (const double slack : {allowance.slack.largest, allowance.slack.rms}) {
+    std::vector<int64_t> wrong;
+    struct {
+      double ratio = 0, right = 0, given = 0, bound = 0;
+      size_t index = 0;
+    } worst;
+    const size_t count = for_each_error(expected, actual, bound, allowance.truth,
+                                        [&](size_t i, double right, double given, double gap, double own) {
+                                          const double ratio = ratio_of(gap, own + slack);
+                                          if (ratio > 1) wrong.push_back(static_cast<int64_t>(i));
+                                          if (ratio > worst.ratio) worst = {ratio, right, given, own + slack, i};
+                                        });
+    if (wrong.empty()) continue;
+    const Pattern pattern = find_pattern(actual, wrong);
+    const std::string extent =
+        format("{} of {}{}", wrong.size(), count_of(count, "element"), pattern.text.empty() ? "" : ", " + pattern.text);
+    if (pattern.is_unwritten) return "is unwritten in " + extent;
+    return format("is wrong in {}; at {} it is {:.7g}, but should be {:.7g} within {:.2g}", extent,
+                  position(expected, static_cast<int64_t>(worst.index)), worst.given, worst.right, worst.bound);
   }
-  return largest;
+  return "is within its bound";
+}
+
+ErrorFigures measure(const Tensor& tensor, const Array& expected, const Array& actual) {
+  constexpr double kMost = ErrorFigures::kMostDecibels;
+  if (!have_one_shape(expected, actual)) return {-kMost, 0, kInfinity};
+  if (actual.bytes == expected.bytes) return {};
+  const double zero = tensor.quantization.empty() ? 0 : tensor.quantization.zero_point();
+  double signal = 0, noise = 0, sum = 0, largest = 0;
+  const size_t count = for_each_pair(expected, actual, [&](size_t, double right, double given, double gap) {
+    if (std::isfinite(right)) signal += (right - zero) * (right - zero);
+    if (gap > 0 && std::isfinite(gap)) sum += given - right;
+    noise += gap * gap;
+    largest = std::max(largest, gap);
+  });
+  if (noise == 0) return {};
+  const double snr_db = std::isfinite(noise) ? std::clamp(10 * std::log10(signal / noise), -kMost, kMost) : -kMost;
+  return {snr_db, sum / static_cast<double>(count), largest};
 }
 
 }  // namespace deputy::accuracy

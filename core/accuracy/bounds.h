@@ -1,37 +1,73 @@
 // How far a backend's result may be from the oracle's.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
+#include "deputy/accuracy/tolerances.h"
 #include "deputy/graph/array.h"
 #include "deputy/graph/tensor.h"
 
 namespace deputy::accuracy {
 
+// For each element of one tensor, in stored units.
+struct Bound {
+  double steps = 0;
+  double share = 0;  // of the larger of 1 and the element's size
+
+  double at(double value) const { return steps + share * std::max(1.0, std::abs(value)); }
+};
+
 struct Accuracy {
   bool exact = false;  // quantized results may not be a step away
   bool half = false;   // floats may be stored in 16 bits
+  Tolerances tolerances;
 
   double roundoff() const { return half ? 0x1p-11 : 0x1p-24; }
 
-  // For a float that sums `terms`, as a share of the larger of 1 and its size.
-  double float_bound(int64_t terms) const;
+  // For a result of the operator `op` that sums `terms`.
+  Bound bound(const Tensor& result, std::string_view op = {}, int64_t terms = 1) const;
+};
 
-  // In stored units, for an element of `tensor` that should be `value`.
-  double bound(const Tensor& tensor, double value, int64_t terms) const;
+// How far apart two arrays are, in the elements that are finite in both.
+struct Distance {
+  double largest = 0;
+  double rms = 0;
+
+  void widen(const Distance& other, double factor);
+};
+
+Distance distance(const arrays::Array& a, const arrays::Array& b);
+
+// What a result may have on top of its bound.
+struct Allowance {
+  Distance slack;                 // for rounding errors that have grown
+  std::span<const double> truth;  // an element that is no further from this than the expected one is right
 };
 
 struct Difference {
-  double largest = 0;   // infinite for a NaN or a wrong shape
-  double ratio = 0;     // the worst element's, to its bound
-  std::string message;  // if that is above 1
+  double largest = 0;  // infinite for a NaN or a wrong shape
+  double ratio = 0;    // to what is allowed
 
   bool ok() const { return ratio <= 1; }
 };
 
-// `slack` is added to each element's bound.
-Difference compare(const Tensor& tensor, const arrays::Array& expected, const arrays::Array& actual,
-                   const Accuracy& accuracy, int64_t terms, double slack = 0);
+Difference compare(const arrays::Array& expected, const arrays::Array& actual, const Bound& bound,
+                   const Allowance& allowance = {});
 
-// The largest distance between elements that are finite in both.
-double distance(const arrays::Array& a, const arrays::Array& b);
+// For a comparison that has failed: "is wrong in 2 of 4 elements; at [1, 0] it is 9, but should be 3 within 3e-05".
+std::string explain(const arrays::Array& expected, const arrays::Array& actual, const Bound& bound,
+                    const Allowance& allowance = {});
+
+// The error as a whole, which shows what a bound on each element lets through.
+struct ErrorFigures {
+  static constexpr double kMostDecibels = 200;  // stands for no error, and its negative for no signal or a NaN
+
+  double snr_db = kMostDecibels;
+  double mean = 0;     // these two are in stored units
+  double largest = 0;  // infinite for a NaN or a wrong shape
+};
+
+ErrorFigures measure(const Tensor& tensor, const arrays::Array& expected, const arrays::Array& actual);
 
 }  // namespace deputy::accuracy

@@ -1,45 +1,58 @@
 #include "deputy/accuracy/noise.h"
 
-#include <cmath>
+#include <array>
+
+#include "deputy/accuracy/elements.h"
 
 namespace deputy::accuracy {
 namespace {
 
-// Such a node rounds its float input to 8 bits, in a way of its backend's choosing, or not at all.
-bool has_dynamic_range(const ops::Operands& node) {
-  if (!node.has(0) || node[0].type != ElementType::float32 || node.output().type != ElementType::float32) return false;
-  for (int i = 1; i < node.size(); ++i) {
-    if (node.has(i) && bit_width(node[i].type) <= 8 && (!node[i].quantization.empty() || node[i].quantization.blocks))
-      return true;
+template <class T>
+T nearest(double value) {
+  if constexpr (std::is_same_v<T, Float16>) {
+    return to_float16(static_cast<float>(value));
+  } else if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(std::clamp<double>(value, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+  } else {
+    return static_cast<T>(value);
   }
-  return false;
 }
 
 }  // namespace
 
-Noise::Amount Noise::amount_for(const ops::Operands& node, int64_t terms, int64_t terms_before) const {
-  const double summing = terms > 1 ? 4 * Accuracy().roundoff() * std::sqrt(static_cast<double>(terms)) : 0;
-  return {terms_before, summing + (accuracy_.half ? 2 * accuracy_.roundoff() : 0),
-          has_dynamic_range(node) ? 1.0 / 254 : 0};
+// It takes the top bits of Knuth's 64-bit congruential generator, which is quick and the same on every machine.
+int Noise::direction(bool is_sparse) {
+  if (kind_ == Kind::up || kind_ == Kind::down) return kind_ == Kind::up ? 1 : -1;
+  state_ = state_ * 6364136223846793005U + 1442695040888963407U;
+  constexpr std::array kSparse{1, -1, 0, 0, 0, 0, 0, 0};
+  return is_sparse ? kSparse[state_ >> 61] : static_cast<int>(state_ >> 63) * 2 - 1;
 }
 
-// All up and all down come third and fourth: they find what a random pattern averages away.
-int Noise::sign() { return pattern_ == 2 ? 1 : pattern_ == 3 ? -1 : (random_() & 0x100) != 0 ? 1 : -1; }
-
-void Noise::disturb(const Tensor& tensor, arrays::Array& array, const Amount& amount) {
-  if (!arrays::is_numeric(array.type)) return;
-  const bool is_float = arrays::is_floating(array.type);
-  const int64_t count = array.shape.elements();
+template <class T>
+void Noise::disturb_as(arrays::Array& array, const Amount& amount) {
+  constexpr bool kIsFloat = !std::is_integral_v<T>;
+  if (!kIsFloat && amount.bound.steps < 1) return;
+  const size_t count = array.bytes.size() / sizeof(T);
   double range = 0;
-  for (int64_t i = 0; is_float && amount.of_range > 0 && i < count; ++i)
-    range = std::max(range, std::abs(static_cast<double>(arrays::get(array, i))));
-  for (int64_t i = 0; i < count; ++i) {
-    const arrays::Number value = arrays::get(array, i);
-    const double size = std::abs(static_cast<double>(value));
-    double change = amount.terms_before > 0 ? accuracy_.bound(tensor, size, amount.terms_before) : 0;
-    if (is_float) change += amount.relative * size + amount.of_range * range;
-    if (change > 0 && std::isfinite(change)) arrays::set(array, i, value + sign() * change);
+  for (size_t i = 0; kIsFloat && amount.of_range > 0 && i < count; ++i) {
+    const double size = std::abs(static_cast<double>(element_at<T>(array, i)));
+    if (std::isfinite(size)) range = std::max(range, size);
   }
+  const double steps = std::floor(amount.bound.steps);
+  for (size_t i = 0; i < count; ++i) {
+    const auto value = static_cast<double>(element_at<T>(array, i));
+    const double change =
+        kIsFloat ? amount.bound.at(value) + amount.relative * std::abs(value) + amount.of_range * range : steps;
+    if (!std::isfinite(change)) continue;
+    const T moved = nearest<T>(value + direction(!kIsFloat && kind_ == Kind::typical) * change);
+    std::memcpy(&array.bytes[i * sizeof(T)], &moved, sizeof(T));
+  }
+}
+
+void Noise::disturb(arrays::Array& array, const Amount& amount) {
+  const ElementType type = array.type == ElementType::complex64 ? ElementType::float32 : array.type;
+  visit_type<float, double, Float16, int8_t, uint8_t, int16_t, uint16_t, int32_t>(
+      type, [&]<class T>(T) { disturb_as<T>(array, amount); });
 }
 
 }  // namespace deputy::accuracy

@@ -2,40 +2,38 @@
 // a right backend's may: that tells rounding that has grown through a graph from a fault.
 #pragma once
 
-#include <random>
-
 #include "deputy/accuracy/bounds.h"
-#include "deputy/ops/operands.h"
 
 namespace deputy::accuracy {
 
 class Noise {
  public:
-  static constexpr int kPatterns = 6;
-
-  // The patterns sample the errors that are allowed, and a backend's own may fall somewhat worse.
-  static constexpr double kSafetyFactor = 2;
-
-  // How much one operand may be off.
-  struct Amount {
-    int64_t terms_before;  // of the node that computed it, which may be off by its bound; 0 if it is exact
-    double relative;       // stands for the rounding of this node's sums
-    double of_range;       // a share of the largest magnitude
+  enum class Kind {
+    typical,  // a random quarter of the quantized elements move, which is still more than another rounding does
+    full,     // all elements move by all that they may, each in a random direction
+    up,       // these two find what a random pattern averages away
+    down
   };
 
-  Noise(const Accuracy& accuracy, int pattern) : accuracy_(accuracy), pattern_(pattern), random_(pattern + 1) {}
+  // How much the elements of one operand move.
+  struct Amount {
+    Bound bound;          // of the node that computed it
+    double relative = 0;  // to a float's size
+    double of_range = 0;  // a share of the largest float's size
+  };
 
-  // For an operand of a node that sums `terms`.
-  Amount amount_for(const ops::Operands& node, int64_t terms, int64_t terms_before) const;
+  Noise(Kind kind, int seed) : kind_(kind), state_(seed + 1) {}
 
-  void disturb(const Tensor& tensor, arrays::Array& array, const Amount& amount);
+  Kind kind() const { return kind_; }
+  void disturb(arrays::Array& array, const Amount& amount);
 
  private:
-  int sign();
+  template <class T>
+  void disturb_as(arrays::Array& array, const Amount& amount);
+  int direction(bool is_sparse);
 
-  Accuracy accuracy_;
-  int pattern_;
-  std::minstd_rand random_;
+  Kind kind_;
+  uint64_t state_;
 };
 
 }  // namespace deputy::accuracy

@@ -1,24 +1,21 @@
 // The option `verify`: holds a partition's results to the oracle's, and finds the nodes at fault.
 #pragma once
 
-#include "deputy/accuracy/bounds.h"
+#include "deputy/accuracy/search.h"
 #include "deputy/runtime/supervise/verifier.h"
 
 namespace deputy::accuracy {
 
-// Another instance of a backend, with its own options. Trials then cannot disturb the one that runs the model.
-using MakeInstance = std::function<Result<std::shared_ptr<Backend>>()>;
-
-// Fails if the oracle has no one right answer for the node.
-Status check_comparable(Trial& trial, int node);
+// The search, for a run of a partition inside an interpreter.
+Result<Report> search_run(Trial& trial, const MakeInstance& make_instance, const Accuracy& accuracy,
+                          const ObservedRun& run);
 
 class OracleVerifier final : public Verifier {
  public:
-  OracleVerifier(MakeInstance make_instance, const Accuracy& accuracy)
-      : make_instance_(std::move(make_instance)), accuracy_(accuracy) {}
+  OracleVerifier(MakeInstance make_instance, Accuracy accuracy)
+      : make_instance_(std::move(make_instance)), accuracy_(std::move(accuracy)) {}
 
-  Result<Verification> check(Trial& trial, const Partition& partition, const Values& operands,
-                             const Values& results) const override;
+  Result<Verification> check(Trial& trial, const ObservedRun& run) override;
 
  private:
   MakeInstance make_instance_;

@@ -2,50 +2,13 @@
 
 #include <algorithm>
 
+#include "deputy/accuracy/fingerprint.h"
 #include "deputy/platform/disk_cache.h"
 
 namespace deputy::autotune {
 namespace {
 
 DiskCache::Kind choices{"deputy choice 1", ".choice", "the choices of auto", 16 << 20};
-
-template <class Range>
-void put_bytes(wire::Buffer& out, const Range& values) {
-  wire::put(out, std::as_bytes(std::span(values)));
-}
-
-void describe(wire::Buffer& out, const Node& node) {
-  wire::put(out, format("{} {} {}", node.op_name(), node.version, node.attributes.fields.size()));
-  for (const auto* tensors : {&node.inputs, &node.outputs, &node.intermediates}) wire::put(out, *tensors);
-  wire::put(out, node.custom_options);
-  for (const Attribute& field : node.attributes.fields) {
-    wire::put(out, field.name);
-    std::visit(
-        [&]<class T>(const T& value) {
-          if constexpr (std::is_arithmetic_v<T>) {
-            put_bytes(out, std::span(&value, 1));
-          } else {
-            put_bytes(out, value);
-          }
-        },
-        field.value);
-  }
-}
-
-// Weights count too: they can change a backend's speed, and whether it is right.
-void describe(wire::Buffer& out, const Tensor& tensor, bool has_shape) {
-  const Quantization& quantization = tensor.quantization;
-  wire::put(out, format("{} {} {} {} {}", has_shape ? type_and_shape(tensor) : "", tensor.is_variable,
-                        quantization.axis, quantization.blocks ? quantization.blocks->block_size : 0,
-                        tensor.data ? digest_of(*tensor.data) : ""));
-  put_bytes(out, quantization.scales);
-  put_bytes(out, quantization.zero_points);
-  for (const Sparsity::Dimension& dimension :
-       tensor.sparsity ? std::span(tensor.sparsity->dimensions) : std::span<const Sparsity::Dimension>()) {
-    put_bytes(out, dimension.segments);
-    put_bytes(out, dimension.indices);
-  }
-}
 
 class CachingAutotuner final : public Autotuner {
  public:
@@ -77,14 +40,9 @@ class CachingAutotuner final : public Autotuner {
 
  private:
   std::string key_for(const Overlay& overlay, std::span<const int32_t> nodes) const {
-    wire::Buffer facts;
-    wire::put(facts, conditions_);
-    put_bytes(facts, nodes);
-    put_bytes(facts, overlay.graph().outputs);
-    for (const Node& node : overlay.graph().nodes) describe(facts, node);
-    for (int tensor = 0; tensor < overlay.tensor_count(); ++tensor)
-      describe(facts, overlay.tensor(tensor), overlay.has_shape(tensor));
-    return digest_of(facts);
+    const std::string facts =
+        format("{}\n{}\n{}", conditions_, join(nodes), accuracy::fingerprint(overlay.graph(), overlay.tensors()));
+    return digest_of(std::as_bytes(std::span(facts)));
   }
 
   std::optional<Outcome> recall(const std::string& key, std::span<const int32_t> nodes) const {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "deputy/accuracy/trial_testbed.h"
+
 namespace deputy::autotune {
 namespace {
 
@@ -204,8 +206,9 @@ void Search::check_winner(Timing timing, int retrials) {
     for (Step& step : placed.steps) {
       const Values operands = trial_.seeded_operands(step.partition);
       const Values results = DEPUTY_TRY(trial_.run(step, operands));
-      const accuracy::OracleVerifier verifier(entry.make_instance, entry.accuracy);
-      Verification verification = DEPUTY_TRY(verifier.check(trial_, step.partition, operands, results));
+      accuracy::OracleVerifier verifier(entry.make_instance, entry.accuracy);
+      Verification verification = DEPUTY_TRY(verifier.check(trial_, {step, operands, results}));
+      DEPUTY_REQUIRE(verification.doubt.empty() || !verification.faults.empty(), "{}", verification.doubt);
       std::ranges::move(verification.faults, std::back_inserter(faults));
     }
     return faults;

@@ -31,6 +31,8 @@ std::string digest_of(Bytes bytes) {
   return format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+uint64_t hash_of(Bytes bytes, uint64_t seed) { return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed); }
+
 DiskCache::DiskCache(Kind& kind, const std::string& where) : kind_(kind) {
   if (where != "off") folder_ = where == "auto" ? default_folder() : where;
 }

@@ -11,6 +11,7 @@
 namespace deputy {
 
 std::string digest_of(Bytes bytes);  // 128 bits, in hexadecimal
+uint64_t hash_of(Bytes bytes, uint64_t seed);
 
 class DiskCache {
  public:

@@ -7,7 +7,7 @@ deputy_add_library(runtime
     storage/resources.cc storage/storage.cc storage/values.cc storage/variable_uses.cc
     execute/call.cc execute/caller.cc execute/control_flow.cc execute/executor.cc execute/loop.cc execute/profiler.cc
     execute/resource_operators.cc
-    supervise/late_steps.cc supervise/supervisor.cc supervise/verification.cc
+    supervise/check_schedule.cc supervise/late_steps.cc supervise/supervisor.cc supervise/verification.cc
     interpreter.cc report.cc session.cc subgraph.cc tensor_buffer.cc
   PUBLIC Deputy::abi Deputy::graph
   PRIVATE Deputy::ops)

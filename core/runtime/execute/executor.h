@@ -39,6 +39,13 @@ class Executor final : private Program::Listener {
   // If it fails, all that it has overwritten is as it was.
   Status run(size_t index, const Step& step, void* scratch, std::span<const int32_t> sizable);
 
+  // For one who checks a step: gives these tensors their values in the host's memory too.
+  Status fetch(std::span<const int32_t> tensors) { return devices_ ? devices_->fetch(overlay_, tensors) : Status(); }
+  // The host's values of the partition's outputs are the ones that count.
+  void outdate_device(const Partition& partition) {
+    if (devices_ != nullptr) devices_->leave(overlay_, partition, true);
+  }
+
   // Of failures from which programs have recovered by themselves.
   std::vector<Notice>& notices() { return notices_; }
 

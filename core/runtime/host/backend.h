@@ -25,8 +25,8 @@ struct BackendPolicy {
   int max_partitions = INT_MAX;
   int min_nodes = 1;
   bool delegate_falls_back = false;  // as an explicit delegate, it may fail during an invoke as one of the list may
-  int verify_every = 0;              // invokes of a partition
-  std::shared_ptr<const Verifier> verifier;
+  std::shared_ptr<Verifier> verifier;  // null if its results are not checked
+  int verify_every = 0;                // runs of a partition; 0 for the first alone
   bool is_autotuned = false;  // it is offered only the nodes that the interpreter's Autotuner gives it
   bool ends_at_exit = false;  // its library has static objects, so other threads stop calling it once exit() begins
 
@@ -142,6 +142,7 @@ class Backend {
   const std::string& name() const { return name_; }
   const BackendPolicy& policy() const { return policy_; }
   const std::optional<Event>& failure() const { return failure_; }
+  const DeputyBackend* table() const { return table_; }  // null if it is absent
   bool has(uint32_t flag) const { return table_ != nullptr && (table_->flags & flag) != 0; }  // DEPUTY_BACKEND_*
 
   // In a forked child, puts a new instance in place of the parent's, or becomes absent. Its programs must be compiled

@@ -20,6 +20,12 @@ Partitioner::Partitioner(const Graph& graph, std::span<const int32_t> nodes, std
   for (const int tensor : results) ++reads_[tensor];
 }
 
+Partitioner Partitioner::exposing(std::span<const int32_t> tensors) const {
+  Partitioner copy = *this;
+  for (const int tensor : tensors) ++copy.reads_[tensor];
+  return copy;
+}
+
 bool Partitioner::has_side_effects(const Partition& unit) const {
   const auto is_state = [&](int t) {
     return graph_.tensors[t].is_variable || graph_.tensors[t].type == ElementType::resource;

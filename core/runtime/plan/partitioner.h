@@ -20,6 +20,9 @@ class Partitioner {
 
   Partition merge(std::vector<int32_t> nodes) const;
 
+  // The same, with more results.
+  Partitioner exposing(std::span<const int32_t> tensors) const;
+
  private:
   bool has_side_effects(const Partition& unit) const;
 

@@ -6,8 +6,6 @@
 namespace deputy {
 namespace {
 
-constexpr int kPoison = 0x7B;  // large in every type, and no NaN, which a maximum could lose
-
 arrays::Array value_of(const Overlay& overlay, int tensor) {
   const Bytes bytes = overlay.bytes(tensor);
   return {overlay.tensor(tensor).type, overlay.tensor(tensor).shape, {bytes.begin(), bytes.end()}};
@@ -56,11 +54,17 @@ bool Trial::oracle_runs(int node) {
   return answer.ok() && answer->group != kUnclaimed;
 }
 
+Result<arrays::Array> Trial::constant(int tensor) {
+  DEPUTY_TRY(constants_.value(tensor));
+  return value_of(overlay_, tensor);
+}
+
 Result<Placed> Trial::compile(std::span<Backend* const> backends, std::span<const int32_t> nodes,
-                              const Denylist& denied) {
+                              const Denylist& denied, std::span<const int32_t> exposed) {
   PlacementRequest request{Role::trial, backends, denied};
   for (const int node : overlay_.in_order(nodes)) request.add_free(graph(), node);
-  Placed placed = DEPUTY_TRY(place({session_, overlay_, constants_, partitioner_}, std::move(request)));
+  const Partitioner partitioner = partitioner_.exposing(exposed);
+  Placed placed = DEPUTY_TRY(place({session_, overlay_, constants_, partitioner}, std::move(request)));
   std::erase_if(placed.steps, [](const Step& step) { return !step.program; });
   return placed;
 }
@@ -82,7 +86,7 @@ Status Trial::make_room(const Step& step) {
     if (!overlay_.has_shape(tensor) || overlay_.buffer(tensor).data != nullptr) continue;
     in_use_.push_back(tensor);
     DEPUTY_TRY(overlay_.allocate(tensor, size_of_value(overlay_.tensor(tensor))));
-    std::memset(overlay_.buffer(tensor).data, kPoison, overlay_.buffer(tensor).size);
+    std::memset(overlay_.buffer(tensor).data, static_cast<int>(kPoisons[0]), overlay_.buffer(tensor).size);
   }
   return scratch_.resize(std::max(scratch_.size(), step.scratch_size()));
 }

@@ -1,12 +1,18 @@
 // A copy of a plan's shapes and constants, in which any nodes can be tried on any backend without touching the plan.
 #pragma once
 
+#include <array>
+
 #include "deputy/graph/array.h"
 #include "deputy/runtime/plan/placement.h"
 
 namespace deputy {
 
 using Values = std::map<int32_t, arrays::Array>;  // by tensor
+
+// What a check fills an output with before a run. As floats they are a huge number, which no maximum loses, and a NaN.
+// No integer is within a step of both.
+inline constexpr std::array kPoisons{std::byte{0x5A}, std::byte{0xFF}};
 
 // A partition's inputs that are not constants.
 Values operands_of(const Overlay& overlay, const Partition& partition);
@@ -26,9 +32,12 @@ class Trial {
   bool oracle_runs(int node);
   bool is_cancelled() const { return session_.cancelled; }
 
-  // A TFLite delegate can have the steps of only one call at a time.
+  Result<arrays::Array> constant(int tensor);
+
+  // The tensors in `exposed` become outputs of their steps. A TFLite delegate can have the steps of only one call at a
+  // time.
   Result<Placed> compile(std::span<Backend* const> backends, std::span<const int32_t> nodes,
-                         const Denylist& denied = {});
+                         const Denylist& denied = {}, std::span<const int32_t> exposed = {});
 
   // Gives what results_of() does. Outputs are poisoned first.
   Result<Values> run(const Step& step, const Values& operands);

@@ -82,6 +82,15 @@ void DeviceBindings::leave(Overlay& overlay, const Partition& partition, bool su
   }
 }
 
+Status DeviceBindings::fetch(const Overlay& overlay, std::span<const int32_t> tensors) {
+  for (auto& [tensor, binding] : bindings_) {
+    if (binding.host_has_value || !std::ranges::binary_search(tensors, tensor)) continue;
+    DEPUTY_TRY(binding.owner->read(binding.on_device, overlay.buffer(tensor).data));
+    binding.host_has_value = true;
+  }
+  return {};
+}
+
 Status DeviceBindings::end_invoke(const Overlay& overlay) {
   for (auto& [tensor, binding] : bindings_) {
     void* host = overlay.buffer(tensor).data;

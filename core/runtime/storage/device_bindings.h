@@ -29,6 +29,9 @@ class DeviceBindings {
   Status enter(Overlay& overlay, const Partition& partition, const Backend* backend);
   void leave(Overlay& overlay, const Partition& partition, bool succeeded);
 
+  // Between stages: copies those of the sorted tensors to the host that only a device has.
+  Status fetch(const Overlay& overlay, std::span<const int32_t> tensors);
+
  private:
   struct Entry {
     DeviceBuffer buffer;

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "deputy/runtime/plan/planner.h"
+#include "deputy/runtime/supervise/check_schedule.h"
 
 namespace deputy {
 
@@ -15,7 +16,7 @@ class LateSteps {
     std::vector<Shape> shapes;  // of the partition's inputs, then of its outputs
     Memory scratch;
     Step step;  // without a program, it only says why the node stays with the backend that was planned
-    int64_t runs = 0;
+    CheckSchedule checks;
   };
 
   // The planned backend takes dynamic shapes. Only those that were passed over for it are asked.

@@ -6,13 +6,6 @@
 #include "deputy/runtime/plan/summary.h"
 
 namespace deputy {
-namespace {
-
-bool is_check_due(const Backend* backend, int64_t earlier_runs) {
-  return backend != nullptr && backend->policy().verify_every > 0 && earlier_runs % backend->policy().verify_every == 0;
-}
-
-}  // namespace
 
 Supervisor::Supervisor(Session& session, int graph, Inputs& inputs, KnownValues known, std::span<const int32_t> kept)
     : session_(session),
@@ -64,11 +57,11 @@ void Supervisor::adopt(ExecutionPlan plan) {
   plan_ = std::move(plan);
   for (size_t index = 0; index < plan_.steps.size(); ++index) {
     const Step& step = *plan_.steps[index];
-    if (step.backend == nullptr || (!step.is_dynamic && step.backend->policy().verify_every == 0)) continue;
+    if (step.backend == nullptr || (!step.is_dynamic && !step.backend->policy().verifier)) continue;
     Watch watch = old.contains(&step) ? std::move(old.at(&step)) : Watch{plan_.steps[index]};
     if (step.is_dynamic && !watch.late) watch.late = std::make_unique<LateSteps>(session_, planner_, step);
     if (watch.late && !watch.late->has_backends()) watch.late.reset();
-    if (watch.late || step.backend->policy().verify_every > 0) watches_.emplace(index, std::move(watch));
+    if (watch.late || step.backend->policy().verifier) watches_.emplace(index, std::move(watch));
   }
   update_report();
 }
@@ -140,9 +133,9 @@ Status Supervisor::run_steps(const RunOptions& options) {
 
 std::optional<Executor::Failure> Supervisor::run_watched(Executor& executor, size_t index, Watch& watch) {
   const Step& planned = *watch.step;
-  const bool is_on_host = planned.is_dynamic || is_check_due(planned.backend, watch.runs);
-  if (const Status status = executor.stage(planned, is_on_host ? nullptr : planned.backend); !status.ok())
-    return Failure{status.error(), false};
+  if (planned.is_dynamic) {
+    if (const Status status = executor.stage(planned, nullptr); !status.ok()) return Failure{status.error(), false};
+  }
 
   LateSteps::Variant* late = nullptr;
   if (watch.late && planner_.overlay().has_shapes(planned.partition.outputs)) {
@@ -152,11 +145,17 @@ std::optional<Executor::Failure> Supervisor::run_watched(Executor& executor, siz
   }
   const Step& step = late != nullptr ? late->step : planned;
   void* const scratch = late != nullptr ? late->scratch.data() : storage_.scratch(index);
-  const Status status = is_check_due(step.backend, late != nullptr ? late->runs++ : watch.runs++)
-                            ? run_verified(executor, index, step, scratch, watch)
-                            : executor.run(index, step, scratch, planned.dynamic_outputs);
+  bool is_programs = true;
+  const auto run = [&] {
+    const Status staged = planned.is_dynamic ? Status() : executor.stage(planned, planned.backend);
+    is_programs = staged.ok();
+    return staged.ok() ? executor.run(index, step, scratch, planned.dynamic_outputs) : staged;
+  };
+  CheckSchedule& checks = late != nullptr ? late->checks : watch.checks;
+  const Status status =
+      checks.is_alert(step.backend->policy()) ? run_checked(executor, step, checks, std::cref(run)) : run();
   if (status.ok()) return std::nullopt;
-  return Failure{status.error(), true, late != nullptr ? &step : nullptr};
+  return Failure{status.error(), is_programs, late != nullptr ? &step : nullptr};
 }
 
 // Its inputs are intact, so the run goes on from the same step once that has been planned again.

@@ -39,7 +39,7 @@ class Supervisor {
   struct Watch {
     std::shared_ptr<const Step> step;
     std::unique_ptr<LateSteps> late;
-    int64_t runs = 0;
+    CheckSchedule checks;
   };
 
   using Failure = Executor::Failure;
@@ -53,8 +53,8 @@ class Supervisor {
   void report_moved(Event event);
 
   // In verification.cc.
-  Status run_verified(Executor& executor, size_t index, const Step& step, void* scratch, Watch& watch);
-  Status overrule(const Step& step, const Verification& verification);
+  Status run_checked(Executor& executor, const Step& step, CheckSchedule& checks, const std::function<Status()>& run);
+  Status overrule(Executor& executor, const Step& step, const Verification& verification);
 
   Status apply_denials();
   Status replace_inherited_programs();

@@ -1,4 +1,4 @@
-// The supervisor's part in the option `verify`.
+// The supervisor's part in checking a backend's results.
 #include <algorithm>
 #include <cstring>
 
@@ -21,31 +21,43 @@ Status write_values(Overlay& overlay, const Values& values) {
 
 }  // namespace
 
-Status Supervisor::run_verified(Executor& executor, size_t index, const Step& step, void* scratch, Watch& watch) {
+// The step runs on the application's device buffers as always, and the check reads copies of them.
+Status Supervisor::run_checked(Executor& executor, const Step& step, CheckSchedule& checks,
+                               const std::function<Status()>& run) {
   Overlay& overlay = planner_.overlay();
-  const Backend& backend = *step.backend;
-  Trial trial = planner_.trial();
+  DEPUTY_TRY(executor.fetch(step.partition.inputs));
+  if (!checks.needs_operands(overlay, step)) return run();
+  Trial trial = planner_.trial();  // before the run, which may size outputs
   const Values operands = operands_of(overlay, step.partition);
-  const Status status = executor.run(index, step, scratch, watch.step->dynamic_outputs);
+  Status status = run();
+  if (status.ok()) status = executor.fetch(step.partition.outputs);
+  if (!status.ok()) {
+    DEPUTY_TRY(write_values(overlay, operands));
+    return status;
+  }
+  const CheckSchedule::Check check = checks.decide(overlay, step);
+  if (check == CheckSchedule::Check::none) return {};
+
+  const Values results = results_of(overlay, step.partition, operands);
   const Result<Verification> verification =
-      status.ok() ? backend.policy().verifier->check(trial, step.partition, operands,
-                                                     results_of(overlay, step.partition, operands))
-                  : status.error();
-  if (verification.ok() && verification->faults.empty() && !session_.cancelled) return {};
-  if (verification.ok() || !status.ok() || session_.cancelled) DEPUTY_TRY(write_values(overlay, operands));
-  DEPUTY_TRY(status);
+      step.backend->policy().verifier->check(trial, {step, operands, results, check == CheckSchedule::Check::suspect});
+  const bool has_faults = verification.ok() && !verification->faults.empty();
+  if (has_faults || session_.cancelled) DEPUTY_TRY(write_values(overlay, operands));
   DEPUTY_REQUIRE(!session_.cancelled, "the invoke was cancelled");
-  if (verification.ok()) return overrule(step, *verification);
-  session_.report({.backend = backend.name(),
+  checks.note_check(!verification.ok() || verification->is_telling);
+  if (has_faults) return overrule(executor, step, *verification);
+
+  const std::string& doubt = verification.ok() ? verification->doubt : verification.error().message();
+  if (doubt.empty()) return {};
+  session_.report({.backend = step.backend->name(),
                    .kind = EventKind::not_verified,
-                   .message = format("is not verified on {}: {}", label_of(overlay.graph(), step.partition),
-                                     verification.error().message()),
+                   .message = format("is not verified on {}: {}", label_of(overlay.graph(), step.partition), doubt),
                    .graph = overlay.index()});
   return {};
 }
 
 // This invoke goes on with the oracle's results. The nodes move once it has ended.
-Status Supervisor::overrule(const Step& step, const Verification& verification) {
+Status Supervisor::overrule(Executor& executor, const Step& step, const Verification& verification) {
   Overlay& overlay = planner_.overlay();
   for (const Fault& fault : verification.faults) {
     const std::string message =
@@ -66,6 +78,7 @@ Status Supervisor::overrule(const Step& step, const Verification& verification) 
                    "it offered {} as a view of an input, from which it differs", overlay.graph().tensor_label(tensor));
     if (storage_.is_state(tensor)) DEPUTY_TRY(storage_.will_overwrite(tensor, 0, overlay.buffer(tensor).size));
   }
+  executor.outdate_device(step.partition);
   return write_values(overlay, verification.right);
 }
 

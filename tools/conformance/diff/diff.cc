@@ -1,198 +1,207 @@
 #include "deputy/conformance/diff/diff.h"
 
 #include <algorithm>
-#include <sstream>
+#include <set>
 
-#include "deputy/accuracy/groups.h"
+#include "deputy/conformance/diff/cut_testbed.h"
+#include "deputy/conformance/diff/other_inputs.h"
 #include "deputy/conformance/harness/reproducer.h"
 #include "deputy/data/signature.h"
 
 namespace deputy::conformance {
 namespace {
 
-struct Group {
-  int graph = 0;
-  std::vector<int32_t> nodes;  // ascending
+using accuracy::Effort;
+using accuracy::Invoke;
+
+// The model that the oracle runs: the one that is being checked, or its original.
+struct Reference {
+  std::shared_ptr<const Model> model;
+  const Signature* signature = nullptr;
+  Invokes invokes;
+  Recording recording;  // of the first invoke
 };
 
-class FaultSearch {
+class Diff {
  public:
-  FaultSearch(const CheckSettings& settings, std::shared_ptr<const Model> model, Recording recording,
-              const Progress& progress)
-      : settings_(settings), model_(std::move(model)), recording_(std::move(recording)), progress_(progress) {}
+  Diff(const CheckSettings& settings, Accuracy accuracy, Reference reference, const std::shared_ptr<const Model>& model,
+       const DiffOptions& options)
+      : registry_(settings.registry),
+        accuracy_(std::move(accuracy)),
+        reference_(std::move(reference)),
+        options_(options),
+        process_(settings, {model, options.signature, reference_.invokes, reference_.recording, options.describe}) {}
 
-  Status find_partitions(const Signature* signature, const Arrays& inputs, const Describe& describe);
-  Status check_nodes();
-  Status check_groups();
-
-  Findings findings;
+  Result<Findings> run() &&;
 
  private:
-  Result<std::vector<Verdict>> check_each(const std::vector<Group>& groups, bool show_progress = false) const;
-  Status shrink(Group group, Verdict verdict);
-  Status add_culprit(const Group& group, const Verdict& verdict);
-  bool is_explained(const Group& group) const;
+  Status measure_outputs(const WholeRun& whole);
+  Status check_partitions(std::vector<WholeRun::Partition> partitions);
+  Result<accuracy::Report> check(WholeRun::Partition partition);
+  Status check_against_original(const WholeRun& whole);
+  Result<Submodel> reproducer_of(const RecordedGraph& recorded, const accuracy::Culprit& culprit) const;
 
-  const CheckSettings& settings_;
-  std::shared_ptr<const Model> model_;
-  Recording recording_;
-  const Progress& progress_;
-  std::vector<Group> partitions_;  // those that the backends run or may be offered, cut down to comparable nodes
-  std::optional<Verdict> failure_of_whole_;
+  const Registry& registry_;
+  Accuracy accuracy_;
+  Reference reference_;
+  const DiffOptions& options_;
+  BackendProcess process_;
+  Findings findings_;
 };
 
-// Replies with the description, any failure, and a line for each partition: its subgraph, then its nodes.
-Result<Message> plan_whole(const CheckSettings& settings, const std::shared_ptr<const Model>& model,
-                           const Signature* signature, const Arrays& inputs, const Describe& describe) {
-  const auto tested = DEPUTY_TRY(TestedBackends::load(settings));
-  const auto interpreter = DEPUTY_TRY(tested->start(model, settings.threads));
-  Runner runner = DEPUTY_TRY(data::runner_for(*interpreter, signature));
-  static_cast<void>(runner.allocate_tensors());  // as invoke_on() does
-  for (int i = 0; i < runner.input_count(); ++i) DEPUTY_TRY(runner.resize_input(i, inputs.at(i).shape));
-  DEPUTY_TRY(runner.allocate_tensors());
-  const auto failure = std::ranges::find_if(
-      interpreter->events(), [](const Event& event) { return event.kind != EventKind::claimed_nothing; });
-  Message reply{describe ? describe(*interpreter, runner) : "",
-                failure != interpreter->events().end() ? failure->message : ""};
-  for (int graph = 0; graph < std::ssize(model->graphs); ++graph) {
-    const Plan* plan = interpreter->subgraph_plan(graph);
-    for (const PartitionSummary& partition :
-         plan != nullptr ? std::span(plan->partitions) : std::span<const PartitionSummary>()) {
-      if (tested->includes(partition.backend) || partition.dynamic)
-        reply.push_back(format("{} {}", graph, join(partition.nodes, " ")));
-    }
-    if (plan == nullptr) reply.push_back(format("{}", graph));  // it is planned as it runs
-  }
-  return reply;
-}
-
-Status FaultSearch::find_partitions(const Signature* signature, const Arrays& inputs, const Describe& describe) {
-  Reply reply;
-  DEPUTY_TRY(run_in_children(
-      1, 1, settings_.timeout_seconds, [&](int) { return plan_whole(settings_, model_, signature, inputs, describe); },
-      [&](int, const Reply& received) { reply = received; }));
-  Message& lines = reply.message;
-  if (!reply.death.empty()) lines.resize(2);
-  findings.description = lines[0];
-  if (!reply.death.empty() || !lines[1].empty()) {  // any node may be the cause
-    failure_of_whole_ = {reply.death.empty() ? Outcome::failed : Outcome::crashed, reply.death + lines[1]};
-    lines.resize(2);
-    for (size_t graph = 0; graph < model_->graphs.size(); ++graph) lines.push_back(format("{}", graph));
-  }
-
-  std::map<int, std::vector<int32_t>> comparable;
-  for (const std::string& line : std::span(lines).subspan(2)) {
-    std::istringstream words(line);
-    Group partition;
-    words >> partition.graph;
-    if (!comparable.contains(partition.graph))
-      comparable[partition.graph] = recording_.comparable_nodes(partition.graph);
-    const std::vector<int32_t>& candidates = comparable[partition.graph];
-    if (words.eof()) partition.nodes = candidates;
-    for (int32_t node = 0; words >> node;) {
-      if (std::ranges::binary_search(candidates, node)) partition.nodes.push_back(node);
-    }
-    std::ranges::sort(partition.nodes);
-    if (!partition.nodes.empty()) partitions_.push_back(std::move(partition));
+Status Diff::measure_outputs(const WholeRun& whole) {
+  const Recording& recording = reference_.recording;
+  const Graph& graph = reference_.model->graphs[data::graph_of(reference_.signature)];
+  for (size_t i = 0; i < recording.outputs.size(); ++i) {
+    const Tensor& tensor = graph.tensors[recording.output_tensors[i]];
+    findings_.outputs.push_back({reference_.signature != nullptr ? reference_.signature->outputs[i].name : tensor.name});
+    if (!whole.failure.empty()) continue;
+    DEPUTY_REQUIRE(whole.outputs[0].size() == recording.outputs.size(), "the model has {}, but its original has {}",
+                   count_of(whole.outputs[0].size(), "output"), recording.outputs.size());
+    DEPUTY_REQUIRE(whole.outputs[0][i].type == tensor.type, "output {} is {}, but {} in the original", i,
+                   to_string(whole.outputs[0][i].type), to_string(tensor.type));
+    findings_.outputs.back().error = accuracy::measure(tensor, recording.outputs[i], whole.outputs[0][i]);
   }
   return {};
 }
 
-// Each is invoked twice, since some faults spare the first invoke.
-Result<std::vector<Verdict>> FaultSearch::check_each(const std::vector<Group>& groups, bool show_progress) const {
-  const auto check_one = [&](const TestedBackends& tested, int index) -> Result<Verdict> {
-    const Submodel submodel = DEPUTY_TRY(recording_.extract(groups[index].graph, groups[index].nodes));
-    const Invokes expected(2, submodel.outputs);
-    return check_model(tested, submodel.model, Invokes(2, submodel.inputs), settings_.threads,
-                       {submodel.has_state ? nullptr : &expected, groups[index].nodes.size() > 1});
-  };
-  std::vector<Verdict> verdicts(groups.size());
-  const int count = static_cast<int>(groups.size());
+// A fault may need the resize, so the file's shapes are kept if the nodes can run with them.
+Result<Submodel> Diff::reproducer_of(const RecordedGraph& recorded, const accuracy::Culprit& culprit) const {
+  const auto outputs = culprit.nodes.size() > 1 ? accuracy::Outputs::needed : accuracy::Outputs::all;
+  Cut cut = DEPUTY_TRY(cut_out(reference_.model, recorded, culprit.nodes, outputs, InputShapes::of_file));
+  const auto declared = DEPUTY_TRY(create_interpreter(cut.model, {.backends = "reference"}, registry_));
+  if (!declared->allocate_tensors().ok())
+    cut = DEPUTY_TRY(cut_out(reference_.model, recorded, culprit.nodes, outputs, InputShapes::recorded));
+  Submodel submodel{cut.model};
+  for (const int input : cut.model->graphs[0].inputs) submodel.inputs.push_back(culprit.operands.at(cut.tensors[input]));
+  submodel.outputs = DEPUTY_TRY(run_oracle(registry_, cut.model, {submodel.inputs}))[0];
+  return submodel;
+}
+
+Result<accuracy::Report> Diff::check(WholeRun::Partition partition) {
+  const RecordedGraph& recorded = reference_.recording.graphs.at(partition.graph);
+  const auto is_beyond_compare = [&](int node) { return !std::ranges::binary_search(recorded.comparable, node); };
+  if (const auto node = std::ranges::find_if(partition.nodes, is_beyond_compare); node != partition.nodes.end()) {
+    findings_.doubts.push_back(format("{} is random or has strings, and was not compared", recorded.graph->node_label(*node)));
+    std::erase_if(partition.nodes, is_beyond_compare);
+    partition.invokes.clear();
+  }
+  if (partition.nodes.empty()) return accuracy::Report();
+
+  // The constants that were folded for the recording may not suit other shapes.
+  const auto is_resized = [&](const auto& operand) { return operand.second.shape != recorded.tensors[operand.first].shape; };
+  std::erase_if(partition.invokes, [&](const Invoke& invoke) { return std::ranges::any_of(invoke.operands, is_resized); });
+  if (partition.invokes.empty()) partition.invokes.push_back({recorded.operands_of(partition.nodes)});
+
+  CutTestbed testbed(registry_, reference_.model, recorded, {&process_, partition.backend});
+  accuracy::Report report = DEPUTY_TRY(search(testbed, accuracy_, partition.nodes, partition.invokes, Effort::thorough));
+  DEPUTY_TRY(testbed.status());
+  for (const accuracy::Layer& layer : report.layers)
+    findings_.layers.push_back({layer, partition.graph, testbed.backend_of(layer.node)});
+  for (const accuracy::Culprit& culprit : report.culprits) {
+    const Verdict verdict{culprit.has_crashed ? Outcome::crashed : Outcome::failed, culprit.message,
+                          testbed.backend_of(culprit.nodes.back())};
+    findings_.culprits.push_back({partition.graph, culprit.nodes, verdict, DEPUTY_TRY(reproducer_of(recorded, culprit))});
+    std::ranges::sort(findings_.culprits.back().nodes);
+  }
+  if (!report.doubt.empty()) findings_.doubts.push_back(report.doubt);
+  return report;
+}
+
+// Some partitions have dull results by nature, such as a mask. It is enough if each backend has one that tells.
+Status Diff::check_partitions(std::vector<WholeRun::Partition> partitions) {
+  std::erase_if(partitions, [&](const auto& each) { return !reference_.recording.graphs.contains(each.graph); });
+  std::map<std::string, std::string> blind_spots;  // by backend
   int done = 0;
-  DEPUTY_TRY(check_in_children(settings_, count, check_one, [&](int index, const Verdict& verdict) {
-    verdicts[index] = verdict;
-    if (show_progress && progress_) progress_(++done, count);
-  }));
-  return verdicts;
-}
-
-Status FaultSearch::add_culprit(const Group& group, const Verdict& verdict) {
-  auto submodel = DEPUTY_TRY(recording_.extract(group.graph, group.nodes));
-  findings.culprits.push_back({group.graph, group.nodes, verdict, std::move(submodel)});
+  for (WholeRun::Partition& partition : partitions) {
+    const std::string backend = partition.backend;
+    const accuracy::Report report = DEPUTY_TRY(check(std::move(partition)));
+    if (!blind_spots.contains(backend) || report.blind_spot.empty()) blind_spots[backend] = report.blind_spot;
+    if (options_.progress) options_.progress(++done, static_cast<int>(partitions.size()));
+  }
+  for (const auto& [backend, garbage] : blind_spots) {
+    if (garbage.empty()) continue;
+    findings_.doubts.push_back(format("on these inputs, {} would pass for the results of {}; give real ones with --input",
+                                      garbage, backend));
+  }
+  std::ranges::sort(findings_.layers, {}, [](const Layer& layer) { return std::pair(layer.graph, layer.node); });
+  std::ranges::stable_sort(findings_.culprits, {}, [](const Culprit& each) { return std::pair(each.graph, each.node()); });
   return {};
 }
 
-Status FaultSearch::check_nodes() {
-  std::vector<Group> singles;
-  for (const Group& partition : partitions_) {
-    for (const int node : partition.nodes) singles.push_back({partition.graph, {node}});
-  }
-  std::ranges::sort(singles, {}, [](const Group& group) { return std::pair(group.graph, group.nodes[0]); });
-  const std::vector<Verdict> verdicts = DEPUTY_TRY(check_each(singles, true));
-  for (size_t i = 0; i < singles.size(); ++i) {
-    if (verdicts[i].outcome != Outcome::declined)
-      findings.layers.push_back({singles[i].graph, singles[i].nodes[0], verdicts[i]});
-    if (verdicts[i].is_fault()) DEPUTY_TRY(add_culprit(singles[i], verdicts[i]));
-  }
-  return {};
-}
-
-bool FaultSearch::is_explained(const Group& group) const {
-  return std::ranges::any_of(findings.culprits, [&](const Culprit& culprit) {
-    return culprit.graph == group.graph && std::ranges::includes(group.nodes, culprit.nodes);
-  });
-}
-
-// Delta debugging: removes ever shorter runs of nodes, for as long as the rest still shows a fault.
-Status FaultSearch::shrink(Group group, Verdict verdict) {
-  for (size_t run = group.nodes.size() / 2; run > 0;) {
-    std::vector<Group> smaller;
-    for (accuracy::Nodes& nodes : accuracy::without_runs(group.nodes, run))
-      smaller.push_back({group.graph, std::move(nodes)});
-    const std::vector<Verdict> verdicts = DEPUTY_TRY(check_each(smaller));
-    const auto faulty = std::ranges::find_if(verdicts, &Verdict::is_fault);
-    if (faulty != verdicts.end()) {
-      group = smaller[faulty - verdicts.begin()];
-      verdict = *faulty;
+// All of the original's nodes count as one partition, of which only the outputs are known.
+Status Diff::check_against_original(const WholeRun& whole) {
+  const int index = data::graph_of(reference_.signature);
+  const RecordedGraph& recorded = reference_.recording.graphs.at(index);
+  const Recording second = DEPUTY_TRY(record(registry_, reference_.model, reference_.signature, reference_.invokes));
+  std::vector<Invoke> invokes;
+  for (const Recording* recording : {&std::as_const(reference_.recording), &second}) {
+    const Arrays& outputs = whole.outputs[invokes.size()];
+    Invoke& invoke = invokes.emplace_back(Invoke{recording->graphs.at(index).operands_of(recorded.comparable), Values()});
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const int tensor = recording->output_tensors[i];
+      if (std::ranges::binary_search(recorded.comparable, recorded.writers[tensor])) {
+        (*invoke.results)[tensor] = outputs[i];
+      } else if (!compare(recording->outputs[i], outputs[i], accuracy_.bound(recorded.tensors[tensor])).ok()) {
+        findings_.doubts.push_back(format("output {} differs, and no bound is known for the node that makes it", i));
+      }
     }
-    run = faulty != verdicts.end() ? std::min(run, group.nodes.size() / 2) : run / 2;
   }
-  return is_explained(group) ? Status() : add_culprit(group, verdict);
+  if (recorded.comparable.empty()) return {};
+  CutTestbed testbed(registry_, reference_.model, recorded, {});
+  const accuracy::Report report = DEPUTY_TRY(search(testbed, accuracy_, recorded.comparable, invokes, Effort::results));
+  if (!report.doubt.empty()) findings_.doubts.push_back(report.doubt);
+  if (!report.blind_spot.empty())
+    findings_.doubts.push_back(format("on these inputs, {} would pass; give real ones with --input", report.blind_spot));
+  if (report.culprits.empty()) return {};
+
+  const std::string message = "against the original, " + report.culprits[0].message;
+  if (std::ranges::count(recorded.is_folded, false) == std::ssize(recorded.comparable)) {
+    findings_.fault = message;
+  } else {
+    findings_.doubts.push_back(message + "; but that bound leaves out the rounding in its control flow and resources");
+  }
+  return {};
 }
 
-Status FaultSearch::check_groups() {
-  std::vector<Group> groups, wholes;
-  for (Group partition : partitions_) {
-    std::erase_if(partition.nodes, [&](int node) { return is_explained({partition.graph, {node}}); });
-    for (accuracy::Nodes& nodes : accuracy::neighbourhoods(model_->graphs[partition.graph], partition.nodes))
-      groups.push_back({partition.graph, std::move(nodes)});
-    if (partition.nodes.size() > 1) wholes.push_back(std::move(partition));
+Result<Findings> Diff::run() && {
+  WholeRun whole = DEPUTY_TRY(process_.run_whole());
+  findings_ = {.description = whole.description, .doubts = whole.idle, .tolerances = accuracy_.tolerances};
+  DEPUTY_TRY(measure_outputs(whole));
+  if (whole.partitions.empty() && whole.idle.empty()) findings_.doubts.emplace_back("the backends ran no node");
+  if (options_.original) {
+    findings_.fault = whole.failure;
+    if (whole.failure.empty()) DEPUTY_TRY(check_against_original(whole));
+    return std::move(findings_);
   }
-  groups.insert(groups.end(), wholes.begin(), wholes.end());
-  const std::vector<Verdict> verdicts = DEPUTY_TRY(check_each(groups, true));
-  for (size_t i = 0; i < groups.size(); ++i) {
-    if (verdicts[i].is_fault() && !is_explained(groups[i])) DEPUTY_TRY(shrink(groups[i], verdicts[i]));
+  // After a failure it is not known who would have run what, and any node may be the cause.
+  for (const auto& [graph, recorded] : reference_.recording.graphs) {
+    if (!whole.failure.empty()) whole.partitions.push_back({graph, "", recorded.comparable});
   }
-  std::ranges::stable_sort(findings.culprits, {},
-                           [](const Culprit& culprit) { return std::pair(culprit.graph, culprit.node()); });
-  DEPUTY_REQUIRE(!failure_of_whole_ || !findings.culprits.empty(),
-                 "the whole model could not be planned, though no part of it shows a fault: {}",
-                 failure_of_whole_->message);
-  return {};
+  DEPUTY_TRY(check_partitions(std::move(whole.partitions)));
+  if (findings_.culprits.empty() && !whole.failure.empty())
+    findings_.fault = "no part of the model shows it, but on the whole of it " + whole.failure;
+  if (findings_.layers.empty() && findings_.doubts.empty()) findings_.doubts.emplace_back("no node was compared");
+  return std::move(findings_);
 }
 
 }  // namespace
 
+accuracy::Verdict Findings::verdict() const {
+  if (!culprits.empty() || !fault.empty()) return accuracy::Verdict::differ;
+  return doubts.empty() ? accuracy::Verdict::agree : accuracy::Verdict::inconclusive;
+}
+
 Result<Findings> diff(const CheckSettings& settings, const std::shared_ptr<const Model>& model, const Arrays& inputs,
-                      const Describe& describe, const Progress& progress, const Signature* signature) {
-  FaultSearch search(
-      settings, model,
-      DEPUTY_TRY(Recording::make(settings.registry, model, signature, inputs).within("the reference backend")),
-      progress);
-  DEPUTY_TRY(search.find_partitions(signature, inputs, describe));
-  DEPUTY_TRY(search.check_nodes());
-  DEPUTY_TRY(search.check_groups());
-  return std::move(search.findings);
+                      const DiffOptions& options) {
+  Reference reference{options.original ? options.original : model, options.signature};
+  if (options.original && options.signature != nullptr)
+    reference.signature = DEPUTY_TRY(data::find_signature(*options.original, options.signature->key).within("the original"));
+  reference.recording =
+      DEPUTY_TRY(record(settings.registry, reference.model, reference.signature, {inputs}).within("the reference backend"));
+  reference.invokes = {inputs, other_inputs(settings.registry, reference.model, reference.signature, inputs)};
+  Accuracy accuracy = DEPUTY_TRY(accuracy_of_backends(settings));
+  return Diff(settings, std::move(accuracy), std::move(reference), model, options).run();
 }
 
 Status save_culprit(Culprit& culprit, const std::string& path, OutputFiles& files) {

@@ -1,22 +1,32 @@
-// Finds the nodes of a model that backends get wrong. Each is run alone on the oracle's operands, so that no error is
-// carried from one to the next; then with its neighbours, and with its whole partition.
+// Whether backends run a model rightly, and if not, which nodes they get wrong. It runs the model on them twice, on
+// different inputs, and hands each partition's runs to the search of core/accuracy.
 #pragma once
 
-#include "deputy/conformance/diff/recording.h"
+#include "deputy/conformance/diff/backend_process.h"
 #include "deputy/conformance/harness/check_model.h"
 #include "deputy/platform/output_file.h"
 
 namespace deputy::conformance {
 
-struct Layer {
+struct Layer : accuracy::Layer {
   int graph = 0;
-  int node = 0;
-  Verdict verdict;
+  std::string backend;
+};
+
+struct OutputError {
+  std::string name;
+  std::optional<accuracy::ErrorFigures> error;  // end to end; none if the backends gave no result
+};
+
+struct Submodel {
+  std::shared_ptr<const Model> model;
+  Arrays inputs;
+  Arrays outputs;  // the oracle's
 };
 
 struct Culprit {
   int graph = 0;
-  std::vector<int32_t> nodes;  // ascending; without any one of them the fault is gone
+  std::vector<int32_t> nodes;  // ascending; several if each is right alone
   Verdict verdict;
   Submodel submodel;
   std::string reproducer;  // the path that save_culprit() was given
@@ -25,19 +35,32 @@ struct Culprit {
 };
 
 struct Findings {
-  std::string description;    // what `describe` made of the whole model's interpreter
-  std::vector<Layer> layers;  // the nodes that a backend ran alone
+  std::string description;  // what `describe` made of the whole model's interpreter
+  std::vector<OutputError> outputs;
+  std::vector<Layer> layers;  // the nodes that a backend ran
   std::vector<Culprit> culprits;
+  std::string fault;                // one that no nodes can be blamed for
+  std::vector<std::string> doubts;  // why the backends may be wrong although no fault was found
+  accuracy::Tolerances tolerances;  // that were widened
+
+  accuracy::Verdict verdict() const;
 };
 
-using Describe = std::function<std::string(const Interpreter&, const Runner&)>;
 using Progress = std::function<void(int done, int total)>;
 
-// The backends are loaded only in child processes, where `describe` runs too. `inputs` are for `signature`, or if that
-// is null, for the main graph.
+struct DiffOptions {
+  const Signature* signature = nullptr;  // null for the main graph
+  Describe describe;                     // it runs in the backends' process
+  Progress progress;
+
+  // For a model that is already compiled: the one that it was made from, which the oracle runs in its place. Only their
+  // outputs are compared.
+  std::shared_ptr<const Model> original;
+};
+
+// The backends are loaded only in a child process.
 Result<Findings> diff(const CheckSettings& settings, const std::shared_ptr<const Model>& model, const Arrays& inputs,
-                      const Describe& describe = {}, const Progress& progress = {},
-                      const Signature* signature = nullptr);
+                      const DiffOptions& options = {});
 
 // Adds the culprit's nodes to `files` as a reproducer, and notes the path in it.
 Status save_culprit(Culprit& culprit, const std::string& path, OutputFiles& files);

@@ -1,43 +1,39 @@
-// The value of every tensor in one run on the oracle, from which any group of nodes can be cut as a model of its own.
+// The value of every tensor in one run of a model on the oracle.
 #pragma once
 
-#include <map>
-
+#include "deputy/accuracy/testbed.h"
 #include "deputy/conformance/harness/tested_backends.h"
 
 namespace deputy::conformance {
 
-struct Submodel {
-  std::shared_ptr<const Model> model;
-  Arrays inputs;
-  Arrays outputs;  // the oracle's
-  bool has_state = false;
+// Of one subgraph. If it ran several times, this is the last.
+struct RecordedGraph {
+  const Graph* graph = nullptr;
+  std::vector<Tensor> tensors;  // with the shapes that they had
+  Values values;                // of all but the file's constants; a variable's is that from before the invoke
+  std::vector<int32_t> writers;  // by tensor: the node, or -1
+  std::vector<int> reads;        // by tensor: by nodes, and as an output of the graph
+  std::vector<bool> is_folded;   // by node
+  accuracy::Nodes comparable;    // the nodes that a backend could have run, and that have one right answer
+
+  bool is_constant(int tensor) const;
+
+  // What the nodes read from outside themselves.
+  Values operands_of(const accuracy::Nodes& nodes) const;
 };
 
-class Recording {
- public:
-  // A null signature stands for the main graph.
-  static Result<Recording> make(const Registry& registry, std::shared_ptr<const Model> model,
-                                const Signature* signature, const Arrays& inputs);
-
-  // Whether make() could allocate the model for inputs of these shapes.
-  static Status try_shapes(const Registry& registry, std::shared_ptr<const Model> model, const Signature* signature,
-                           const std::vector<Shape>& shapes);
-
-  // The nodes of a subgraph that a backend could have run. Of one that ran several times, the last run is kept.
-  std::vector<int32_t> comparable_nodes(int graph) const;
-
-  // `nodes` are ascending. Its outputs are the tensors that the rest of the graph needs from them.
-  Result<Submodel> extract(int graph, const std::vector<int32_t>& nodes) const;
-
- private:
-  struct Run {
-    std::vector<data::Array> values;    // by tensor
-    std::vector<std::string> backends;  // by node
-  };
-
-  std::shared_ptr<const Model> model_;
-  std::map<int, Run> runs_;
+struct Recording {
+  std::map<int, RecordedGraph> graphs;  // those that ran
+  Arrays outputs;
+  std::vector<int32_t> output_tensors;
 };
+
+// Makes the invokes, and records the last. A null signature stands for the main graph.
+Result<Recording> record(const Registry& registry, const std::shared_ptr<const Model>& model, const Signature* signature,
+                         const Invokes& invokes);
+
+// Whether record() could allocate the model for inputs of these shapes.
+Status try_recording(const Registry& registry, std::shared_ptr<const Model> model, const Signature* signature,
+                     const std::vector<Shape>& shapes);
 
 }  // namespace deputy::conformance

@@ -1,0 +1,35 @@
+// Which runs of one step are checked.
+#pragma once
+
+#include "deputy/runtime/plan/step.h"
+
+namespace deputy {
+
+// With `verify=N`, that is the first and every Nth. By default it is the first. But one run cannot show that the results
+// follow the operands, and a warm-up on zeros shows little. So the schedule then waits for other operands. It has that
+// run checked too if the first was not telling, or if the results are the same as before.
+class CheckSchedule {
+ public:
+  // Counts a run. If this is false, the run needs no further attention.
+  bool is_alert(const BackendPolicy& policy);
+
+  // Before the run, with the operands on the host. It allocates nothing if the answer is no.
+  bool needs_operands(const Overlay& overlay, const Step& step);
+
+  enum class Check { none, due, suspect };
+
+  // After that run, with the results on the host.
+  Check decide(const Overlay& overlay, const Step& step);
+
+  void note_check(bool was_telling);
+
+ private:
+  int64_t runs_ = 0;
+  int checks_ = 0;
+  bool is_settled_ = false;
+  bool was_telling_ = false;
+  uint64_t operands_ = 0;  // digests, from the run that was last checked
+  uint64_t outputs_ = 0;
+};
+
+}  // namespace deputy
