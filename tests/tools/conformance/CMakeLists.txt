@@ -12,3 +12,5 @@ target_compile_definitions(conformance_test PRIVATE FAULTY_PLUGIN="${plugin_fold
 add_executable(vendor_suite vendor_suite.cc)
 target_link_libraries(vendor_suite PRIVATE Deputy::conformance GTest::gtest)
 set_target_properties(vendor_suite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+deputy_add_test(conformance_harness SOURCES children_test.cc LIBRARIES Deputy::conformance)

@@ -1,6 +1,7 @@
 #include "deputy/conformance/harness/children.h"
 
 #include <chrono>
+#include <optional>
 #include <utility>
 
 #include "deputy/base/guard.h"
@@ -12,11 +13,10 @@ namespace deputy::conformance {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Work = std::function<Result<Message>(int)>;
+using Work = std::function<Result<Message>(const Message&)>;
 
 constexpr size_t kShownOutput = 300;  // bytes
 constexpr std::chrono::milliseconds kCheckForDeathEvery{200};
-constexpr std::chrono::seconds kTimeToFinishReply{30};
 
 struct TaskResult {
   std::string error;
@@ -25,10 +25,10 @@ struct TaskResult {
 };
 
 template <class T>
-Status send_value(const Stream& stream, const T& value) {
+Status send_value(const Stream& stream, const T& value, const WaitOptions& wait = {}) {
   wire::Buffer block;
   wire::put(block, value);
-  return stream.write_block(block);
+  return stream.write_block(block, wait);
 }
 
 template <class T>
@@ -43,35 +43,52 @@ Result<T> receive_value(const Stream& stream, const WaitOptions& wait = {}) {
 // The child's side. It runs until the parent kills it.
 Status serve_tasks(const Work& work, const Stream& to_parent) {
   while (true) {
-    const int index = DEPUTY_TRY(receive_value<int>(to_parent));
-    const Result<Message> result = guarded([&] { return work(index); });
-    DEPUTY_TRY(send_value(
-        to_parent, result.ok() ? TaskResult{.message = *result} : TaskResult{.error = result.error().message()}));
+    const Message request = DEPUTY_TRY(receive_value<Message>(to_parent));
+    Result<Message> result = guarded([&] { return work(request); });
+    DEPUTY_TRY(send_value(to_parent, result.ok() ? TaskResult{.message = std::move(*result)}
+                                                 : TaskResult{.error = result.error().message()}));
   }
 }
+
+}  // namespace
 
 // Runs one task at a time. It starts a new process for the task after one that died.
 class TaskRunner {
  public:
-  Status begin(int index, const Work& work) {
+  TaskRunner(double timeout_seconds, Work work) : timeout_seconds_(timeout_seconds), work_(std::move(work)) {}
+
+  Status begin(const Message& request) {
     if (!process_) {
-      process_ = DEPUTY_TRY(ChildProcess::fork([&](const Stream& to_parent) { return serve_tasks(work, to_parent); },
+      process_ = DEPUTY_TRY(ChildProcess::fork([&](const Stream& to_parent) { return serve_tasks(work_, to_parent); },
                                                {.captures_output = true, .dumps_core = false}));
     }
-    task = index;
     began_ = Clock::now();
     process_->clear_output();
-    static_cast<void>(send_value(process_->stream(), index));  // if the child has died, finish() finds that out
+    // If the child has died, poll() finds that out.
+    static_cast<void>(send_value(process_->stream(), request, while_alive()));
     return {};
   }
 
-  const ChildProcess& process() const { return *process_; }
+  const Stream& stream() const { return process_->stream(); }
+
+  // Gives no reply while the task is still running.
+  Result<std::optional<Reply>> poll(bool has_input) {
+    if (has_input) return std::optional(DEPUTY_TRY(finish()));
+    if (process_->has_ended()) return std::optional(kill());
+    if (seconds() <= timeout_seconds_) return std::optional<Reply>();
+    return std::optional(kill(format("it hung: there was no answer in {} s", timeout_seconds_)));
+  }
+
+ private:
   double seconds() const { return std::chrono::duration<double>(Clock::now() - began_).count(); }
 
-  // Reads the reply, once the stream has input.
+  // A message may be too long for any time limit.
+  WaitOptions while_alive() const {
+    return {.is_cancelled = [this] { return process_->has_ended(); }};
+  }
+
   Result<Reply> finish() {
-    Result<TaskResult> result =
-        receive_value<TaskResult>(process_->stream(), {.deadline = Clock::now() + kTimeToFinishReply});
+    Result<TaskResult> result = receive_value<TaskResult>(process_->stream(), while_alive());
     if (!result.ok()) return kill();
     DEPUTY_REQUIRE(result->error.empty(), "{}", result->error);
     return Reply{std::move(result->message), "", seconds()};
@@ -86,34 +103,48 @@ class TaskRunner {
     return {{}, output.empty() ? cause : format("{}; it had written: {}", cause, output), seconds()};
   }
 
-  int task = -1;  // -1 while it is idle
-
- private:
+  double timeout_seconds_;
+  Work work_;
   std::unique_ptr<ChildProcess> process_;
   Clock::time_point began_;
 };
 
-}  // namespace
+Child::Child(double timeout_seconds, Work work)
+    : runner_(std::make_unique<TaskRunner>(timeout_seconds, std::move(work))) {}
 
-Status run_in_children(int count, int jobs, double timeout_seconds, const Work& work,
+Child::~Child() = default;
+
+Result<Reply> Child::ask(const Message& request) {
+  DEPUTY_TRY(runner_->begin(request));
+  const Stream* const streams[] = {&runner_->stream()};
+  while (true) {
+    std::optional<Reply> reply = DEPUTY_TRY(runner_->poll(wait_for_input(streams, kCheckForDeathEvery)[0]));
+    if (reply) return std::move(*reply);
+  }
+}
+
+Status run_in_children(int count, int jobs, double timeout_seconds, const std::function<Result<Message>(int)>& work,
                        const std::function<void(int, const Reply&)>& on_reply) {
-  std::vector<TaskRunner> runners(std::min(count, jobs));
+  constexpr int kIdle = -1;
+  std::vector<int> tasks(std::min(count, jobs), kIdle);
+  std::vector<TaskRunner> runners;
+  while (runners.size() < tasks.size())
+    runners.emplace_back(timeout_seconds, [&](const Message& request) { return work(std::stoi(request.at(0))); });
   for (int next = 0, done = 0; done < count;) {
     std::vector<const Stream*> streams;
-    for (TaskRunner& runner : runners) {
-      if (runner.task < 0 && next < count) DEPUTY_TRY(runner.begin(next++, work));
-      streams.push_back(runner.task >= 0 ? &runner.process().stream() : nullptr);
+    for (size_t i = 0; i < runners.size(); ++i) {
+      if (tasks[i] == kIdle && next < count) {
+        tasks[i] = next++;
+        DEPUTY_TRY(runners[i].begin({std::to_string(tasks[i])}));
+      }
+      streams.push_back(tasks[i] != kIdle ? &runners[i].stream() : nullptr);
     }
     const std::vector<bool> has_input = wait_for_input(streams, kCheckForDeathEvery);
     for (size_t i = 0; i < runners.size(); ++i) {
-      TaskRunner& runner = runners[i];
-      if (runner.task < 0) continue;
-      const bool is_late = runner.seconds() > timeout_seconds;
-      if (!has_input[i] && !is_late && !runner.process().has_ended()) continue;
-      const Reply reply =
-          has_input[i] ? DEPUTY_TRY(runner.finish())
-                       : runner.kill(is_late ? format("it hung: there was no answer in {} s", timeout_seconds) : "");
-      on_reply(std::exchange(runner.task, -1), reply);
+      if (tasks[i] == kIdle) continue;
+      const std::optional<Reply> reply = DEPUTY_TRY(runners[i].poll(has_input[i]));
+      if (!reply) continue;
+      on_reply(std::exchange(tasks[i], kIdle), *reply);
       ++done;
     }
   }
