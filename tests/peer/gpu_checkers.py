@@ -48,7 +48,8 @@ def validated(folder, *arguments, backend="vulkan", meddle=""):
     )
     layers = {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "VK_LAYER_SETTINGS_PATH": str(folder)}
     # One process, since each would begin the log anew. The layers themselves grow with every interpreter.
-    report = conform(backend, "-j1", "--exclude", "life/cycles", *arguments, meddle=meddle, **layers)
+    leak_cases = ["--exclude", "life/cycles", "--exclude", "life/steady"]
+    report = conform(backend, "-j1", *leak_cases, *arguments, meddle=meddle, **layers)
     return report, log.read_text()
 
 

@@ -4,8 +4,9 @@ deputy_add_library(conformance
   SOURCES
     harness/children.cc harness/fence.cc harness/fenced_memory.cc harness/check_model.cc harness/noisy_oracle.cc
     harness/reproducer.cc harness/tested_backends.cc
+    harness/call_timer.cc harness/check_life.cc harness/fenced_program.cc harness/growth.cc harness/in_place_run.cc
     diff/diff.cc diff/recording.cc
-    fuzz/fuzz.cc
+    fuzz/aim.cc fuzz/fuzz.cc
     conformance.cc failure_list.cc json.cc junit.cc known_failures.cc results.cc
   PUBLIC Deputy::cases Deputy::data Deputy::accuracy Deputy::registry
   PRIVATE deputy_options Deputy::reference nlohmann_json::nlohmann_json)

@@ -5,62 +5,15 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
-#include <future>
+#include <map>
+#include <tuple>
 
+#include "deputy/conformance/harness/check_life.h"
 #include "deputy/conformance/harness/reproducer.h"
 #include "deputy/data/text.h"
-#include "deputy/platform/process_memory.h"
 
 namespace deputy::conformance {
 namespace {
-
-constexpr int kInterpreters = 4;
-constexpr int kThreadsEach = 3;
-constexpr int kInterpretersPerRound = 20;  // in each of three rounds
-constexpr size_t kSmallestLeak = 32;       // bytes for each interpreter: the allocator's smallest block
-
-Result<Verdict> check_concurrently(const TestedBackends& tested, const cases::Sample& sample) {
-  std::vector<std::future<Result<Verdict>>> running;
-  for (int i = 0; i < kInterpreters; ++i)
-    running.push_back(std::async(std::launch::async,
-                                 [&] { return check_model(tested, sample.model, sample.invokes, kThreadsEach); }));
-  Verdict worst;
-  for (auto& future : running) {
-    const Verdict verdict = DEPUTY_TRY(future.get());
-    if (!worst.is_fault()) worst = verdict;
-  }
-  return worst;
-}
-
-// A backend's cache may grow in the first round and in one more. Only a leak grows in all three.
-Result<Verdict> check_for_leaks(const TestedBackends& tested, const cases::Sample& sample) {
-  Verdict verdict;
-  std::vector<size_t> in_use;
-  in_use.reserve(3);
-  while (in_use.size() < 3) {
-    for (int life = 0; life < kInterpretersPerRound; ++life) {
-      verdict = DEPUTY_TRY(check_model(tested, sample.model, sample.invokes, tested.settings().threads));
-      if (verdict.is_fault() || verdict.backend.empty()) return verdict;
-    }
-    in_use.push_back(heap_in_use());
-  }
-  const auto grew = [&](int round) {
-    return in_use[round] >= in_use[round - 1] + kInterpretersPerRound * kSmallestLeak;
-  };
-  if (!grew(1) || !grew(2)) return verdict;
-  return Verdict{Outcome::failed, format("it leaks about {} bytes for each interpreter",
-                                         (in_use[2] - in_use[1]) / kInterpretersPerRound)};
-}
-
-Result<Verdict> check_case(const TestedBackends& tested, const cases::Case& chosen) {
-  const cases::Sample sample = chosen.make();
-  switch (chosen.life) {
-    case cases::Life::threads: return check_concurrently(tested, sample);
-    case cases::Life::cycles: return check_for_leaks(tested, sample);
-    case cases::Life::once: break;
-  }
-  return check_model(tested, sample.model, sample.invokes, tested.settings().threads);
-}
 
 std::optional<int> parse_count(std::string_view text) {
   int value = 0;
@@ -113,7 +66,7 @@ Result<std::vector<CaseResult>> run_cases(const CheckSettings& settings, const s
                                           const std::function<void(const CaseResult&)>& on_result) {
   std::vector<CaseResult> results(chosen.size());
   const auto check_one = [&](const TestedBackends& tested, int index) {
-    return check_case(tested, chosen[index]).within("case {}", chosen[index].name());
+    return check_life(tested, chosen[index].make(), chosen[index].life).within("case {}", chosen[index].name());
   };
   DEPUTY_TRY(
       check_in_children(settings, static_cast<int>(chosen.size()), check_one, [&](int index, const Verdict& verdict) {
@@ -125,14 +78,33 @@ Result<std::vector<CaseResult>> run_cases(const CheckSettings& settings, const s
   return results;
 }
 
-Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int invoke,
+std::vector<size_t> choose_faults(const std::vector<CaseResult>& results, size_t most) {
+  // A fault's rank is its place among those of its kind, and then the place of that kind among its subject's.
+  std::map<std::string_view, std::vector<std::pair<std::string_view, Outcome>>> kinds_of_subject;
+  std::map<std::pair<std::string_view, ptrdiff_t>, int> faults_of_kind;
+  std::vector<std::tuple<int, ptrdiff_t, size_t>> ranked;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!results[i].is_fault()) continue;
+    auto& kinds = kinds_of_subject[results[i].subject];
+    const std::pair<std::string_view, Outcome> kind(results[i].types, results[i].outcome);
+    const ptrdiff_t place = std::ranges::find(kinds, kind) - kinds.begin();
+    if (place == std::ssize(kinds)) kinds.push_back(kind);
+    ranked.emplace_back(faults_of_kind[{results[i].subject, place}]++, place, i);
+  }
+  std::ranges::sort(ranked);
+  std::vector<size_t> chosen(std::min(most, ranked.size()));
+  for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = std::get<size_t>(ranked[i]);
+  return chosen;
+}
+
+Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, std::optional<int> invoke,
                               const std::string& folder, OutputFiles& files) {
   std::string name = chosen.name();
   std::ranges::replace(name, '/', '-');
   const std::string path = std::filesystem::path(folder) / (name + ".tflite");
-  const cases::Sample sample = chosen.make();
-  const Invokes expected = DEPUTY_TRY(run_oracle(registry, sample.model, {sample.invokes.at(invoke)}));
-  DEPUTY_TRY(save_reproducer(path, *sample.model, sample.invokes[invoke], expected[0], files));
+  cases::Sample sample = chosen.make();
+  if (invoke) sample.invokes.resize(std::min<size_t>(*invoke + 1, sample.invokes.size()));
+  DEPUTY_TRY(save_invokes(path, registry, sample.model, sample.invokes, files));
   return path;
 }
 

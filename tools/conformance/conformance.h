@@ -26,8 +26,13 @@ Result<Shard> parse_shard(std::string_view text);
 Result<std::vector<CaseResult>> run_cases(const CheckSettings& settings, const std::vector<cases::Case>& chosen,
                                           const std::function<void(const CaseResult&)>& on_result = {});
 
-// Adds a case's model, and the inputs and right outputs of one of its invokes. Gives the model's path.
-Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, int invoke,
+// The indices of up to `most` faults. They are taken in turn from each subject, and within it from each set of types,
+// so that one fault with many cases does not crowd out the others.
+std::vector<size_t> choose_faults(const std::vector<CaseResult>& results, size_t most);
+
+// Adds a case's model, and the inputs and right outputs of its invokes up to `invoke`, or else of all. Gives the
+// model's path.
+Result<std::string> save_case(const Registry& registry, const cases::Case& chosen, std::optional<int> invoke,
                               const std::string& folder, OutputFiles& files);
 
 }  // namespace deputy::conformance

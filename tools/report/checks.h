@@ -1,6 +1,7 @@
 // What `conform`, `diff` and `fuzz` found, as reports.h has it for the other commands.
 #pragma once
 
+#include "deputy/conformance/fuzz/aim.h"
 #include "deputy/conformance/fuzz/fuzz.h"
 #include "deputy/conformance/results.h"
 

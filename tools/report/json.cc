@@ -320,6 +320,7 @@ std::string to_json(const FuzzReport& report) {
   return dump({{"backends", report.backends},
                {"seed", report.options.seed},
                {"graphs", report.options.graphs},
+               {"aim", report.options.aim.empty() ? Json() : Json(report.options.aim)},
                {"claimed", report.results.claimed},
                {"findings", list(report.results.findings, finding_json)}});
 }

@@ -13,4 +13,5 @@ add_executable(vendor_suite vendor_suite.cc)
 target_link_libraries(vendor_suite PRIVATE Deputy::conformance GTest::gtest)
 set_target_properties(vendor_suite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-deputy_add_test(conformance_harness SOURCES children_test.cc LIBRARIES Deputy::conformance)
+deputy_add_test(conformance_harness SOURCES aim_test.cc children_test.cc life_test.cc time_limit_test.cc
+                LIBRARIES Deputy::conformance Deputy::reference)

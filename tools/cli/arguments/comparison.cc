@@ -15,13 +15,13 @@ TestedBackendArguments::TestedBackendArguments(CLI::App& app, bool is_required) 
       ->required(is_required);
 }
 
-ComparisonArguments::ComparisonArguments(CLI::App& app, const char* task, int default_timeout_seconds)
+ComparisonArguments::ComparisonArguments(CLI::App& app, int default_timeout_seconds)
     : timeout_seconds_(default_timeout_seconds) {
   const OptionGroup group(app);
   group.flag("--exact", exact_, "Allow quantized results no step of difference");
   group.flag("--fp16", half_, "Allow floats the rounding of 16-bit storage");
   group.add("--timeout", "S", timeout_seconds_,
-            format("Call {} hung after S seconds [{}]", task, default_timeout_seconds));
+            format("Allow each call into the backend S seconds [{}]", default_timeout_seconds));
   group.add("-j,--jobs", "N", jobs_, "Use N processes at a time [one for each processor]")->check(at_least(1));
 }
 

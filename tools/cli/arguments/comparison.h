@@ -18,8 +18,7 @@ struct TestedBackendArguments {
 
 class ComparisonArguments {
  public:
-  // `task` is what the timeout applies to, as in "a case".
-  ComparisonArguments(CLI::App& app, const char* task, int default_timeout_seconds);
+  ComparisonArguments(CLI::App& app, int default_timeout_seconds);
   Status check() const;
 
   conformance::CheckSettings options(const BackendArguments& backends, const Registry& registry) const;

@@ -4,6 +4,7 @@
 #include "../command.h"
 #include "../outputs.h"
 #include "../progress_bar.h"
+#include "../shared.h"
 #include "deputy/bench/statistics.h"
 #include "deputy/conformance/conformance.h"
 #include "deputy/conformance/failure_list.h"
@@ -19,8 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 using conformance::Results;
 
-constexpr int kMostSavedCases = 100;
-
 Result<Results> merge_files(const std::vector<std::string>& paths) {
   std::vector<Results> shards;
   shards.reserve(paths.size());
@@ -31,7 +30,7 @@ Result<Results> merge_files(const std::vector<std::string>& paths) {
 
 class ConformCommand final : public Command {
  public:
-  explicit ConformCommand(CLI::App& app) : tested_(app, /*is_required=*/false), comparison_(app, "a case", 30) {
+  explicit ConformCommand(CLI::App& app) : tested_(app, /*is_required=*/false), comparison_(app, 30) {
     const OptionGroup cases(app, "Cases");
     cases.add("-f,--filter", "PATTERN", filters_, "Only these, as in CONV_2D/int8 or '*/float32/*'");
     cases.add("--exclude", "PATTERN", excluded_, "But not these");
@@ -40,6 +39,8 @@ class ConformCommand final : public Command {
     const OptionGroup results(app, "Results");
     results.add("--known-failures", "FILE", known_failures_, "Expect these to fail, and object if they pass");
     results.add("--save-failures", "FILE", save_failures_, "Write such a file, or bring one up to date");
+    results.add("--max-reproducers", "N", most_reproducers_, "Let --reproducers save up to N cases [100]")
+        ->check(at_least(1));
     results.add("--junit", "FILE.xml", junit_, "Also write them as JUnit XML");
     results.add("--html", "FILE", html_, "Also write them as a page for a browser");
     results.add("--merge", "FILE.json...", merge_, "Run nothing, and join the --json of all shards")
@@ -110,13 +111,28 @@ class ConformCommand final : public Command {
     }));
     results.seconds = static_cast<double>(watch.elapsed_ns()) / 1e9;
 
-    const std::string& folder = tested_.reproducers;
-    for (int i = 0, saved = 0; !folder.empty() && i < std::ssize(chosen) && saved < kMostSavedCases; ++i) {
-      if (!results.cases[i].is_fault()) continue;
-      DEPUTY_TRY(conformance::save_case(registry, chosen[i], results.cases[i].invoke, folder, files));
-      ++saved;
-    }
+    if (!tested_.reproducers.empty()) DEPUTY_TRY(save_reproducers(registry, chosen, results, files));
     return results;
+  }
+
+  // There is a limit, since all files stay in memory until the command ends.
+  Status save_reproducers(const Registry& registry, const std::vector<cases::Case>& chosen, const Results& results,
+                          OutputFiles& files) const {
+    const std::vector<size_t> saved = conformance::choose_faults(results.cases, most_reproducers_);
+    for (const size_t index : saved) {
+      const conformance::CaseResult& result = results.cases[index];
+      // A process that dies does not say in which invoke.
+      const auto invoke = result.outcome == conformance::Outcome::crashed ? std::nullopt : std::optional(result.invoke);
+      DEPUTY_TRY(conformance::save_case(registry, chosen[index], invoke, tested_.reproducers, files));
+    }
+    const auto faults = std::ranges::count_if(results.cases, &conformance::CaseResult::is_fault);
+    if (faults > std::ssize(saved)) {
+      tell(
+          format("--reproducers saves {} of the {} faults, taken in turn from each operator and type; "
+                 "--max-reproducers {} saves all, and --filter chooses others",
+                 saved.size(), faults, faults));
+    }
+    return {};
   }
 
   // The lists are read before the run, to refuse a bad one early. They are read again after it, since another shard may
@@ -141,6 +157,7 @@ class ConformCommand final : public Command {
   bool lists_ = false;
   std::string known_failures_;
   std::string save_failures_;
+  int most_reproducers_ = 100;
   std::string junit_;
   std::string html_;
   std::vector<std::string> merge_;

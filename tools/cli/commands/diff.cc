@@ -44,7 +44,7 @@ Status reserve_reproducers(const std::string& first, OutputFiles& files) {
 
 class DiffCommand final : public Command {
  public:
-  explicit DiffCommand(CLI::App& app) : model_(app), inputs_(app), comparison_(app, "a node or partition", 300) {
+  explicit DiffCommand(CLI::App& app) : model_(app), inputs_(app), comparison_(app, 300) {
     const OptionGroup options(app);
     declare_signature(app, signature_);
     options.add("--reproducer", "FILE.tflite", reproducer_, "Save each fault as a minimal model");

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "deputy/cases/cases.h"
+#include "deputy/conformance/harness/reproducer.h"
 
 namespace deputy::conformance {
 namespace {
@@ -52,7 +53,7 @@ Result<Culprit> shrink(const CheckSettings& settings, const cases::Sample& sampl
 
 Result<FuzzResults> fuzz(const CheckSettings& settings, const FuzzOptions& options, const Progress& progress) {
   const auto check_one = [&](const TestedBackends& tested, int index) {
-    const cases::Sample sample = cases::random_graph(options.seed + index, options.most_nodes);
+    const cases::Sample sample = options.graph(options.seed + index);
     return check_model(tested, sample.model, sample.invokes, settings.threads).within("seed {}", options.seed + index);
   };
   FuzzResults results;
@@ -66,12 +67,23 @@ Result<FuzzResults> fuzz(const CheckSettings& settings, const FuzzOptions& optio
   std::ranges::sort(results.findings, {}, &Finding::seed);
   for (Finding& finding :
        std::span(results.findings).first(std::min<size_t>(results.findings.size(), options.most_findings))) {
-    const cases::Sample sample = cases::random_graph(finding.seed, options.most_nodes);
+    const cases::Sample sample = options.graph(finding.seed);
     finding.model = sample.model;
     finding.culprit = DEPUTY_TRY(shrink(settings, sample, finding.verdict).within("seed {}", finding.seed));
   }
   std::erase_if(results.findings, [](const Finding& each) { return each.culprit && each.culprit->nodes.empty(); });
   return results;
+}
+
+Status save_finding(Finding& finding, const FuzzOptions& options, const Registry& registry, const std::string& path,
+                    OutputFiles& files) {
+  if (!finding.culprit) return {};
+  if (finding.culprit->submodel.model != finding.model) return save_culprit(*finding.culprit, path, files);
+  Invokes invokes = options.graph(finding.seed).invokes;
+  // A process that dies does not say in which invoke.
+  if (finding.verdict.outcome != Outcome::crashed) invokes.resize(finding.verdict.invoke + 1);
+  finding.culprit->reproducer = path;
+  return save_invokes(path, registry, finding.model, invokes, files);
 }
 
 }  // namespace deputy::conformance

@@ -6,6 +6,7 @@
 
 #include "deputy/base/guard.h"
 #include "deputy/base/wire.h"
+#include "deputy/conformance/harness/call_timer.h"
 #include "deputy/data/text.h"
 #include "deputy/platform/child_process.h"
 
@@ -59,9 +60,14 @@ class TaskRunner {
 
   Status begin(const Message& request) {
     if (!process_) {
-      process_ = DEPUTY_TRY(ChildProcess::fork([&](const Stream& to_parent) { return serve_tasks(work_, to_parent); },
-                                               {.captures_output = true, .dumps_core = false}));
+      timer_ = std::make_unique<CallTimer>(DEPUTY_TRY(CallTimer::create()));
+      const auto serve = [&](const Stream& to_parent) {
+        timer_->attach();
+        return serve_tasks(work_, to_parent);
+      };
+      process_ = DEPUTY_TRY(ChildProcess::fork(serve, {.captures_output = true, .dumps_core = false}));
     }
+    timer_->begin_task();
     began_ = Clock::now();
     process_->clear_output();
     // If the child has died, poll() finds that out.
@@ -75,8 +81,8 @@ class TaskRunner {
   Result<std::optional<Reply>> poll(bool has_input) {
     if (has_input) return std::optional(DEPUTY_TRY(finish()));
     if (process_->has_ended()) return std::optional(kill());
-    if (seconds() <= timeout_seconds_) return std::optional<Reply>();
-    return std::optional(kill(format("it hung: there was no answer in {} s", timeout_seconds_)));
+    if (const auto hang = timer_->find_hang(timeout_seconds_)) return std::optional(kill("it hung: " + *hang));
+    return std::optional<Reply>();
   }
 
  private:
@@ -105,6 +111,7 @@ class TaskRunner {
 
   double timeout_seconds_;
   Work work_;
+  std::unique_ptr<CallTimer> timer_;  // each process has its own
   std::unique_ptr<ChildProcess> process_;
   Clock::time_point began_;
 };

@@ -1,4 +1,5 @@
-// Runs tasks in forked processes, so that one that crashes or hangs costs only itself.
+// Runs tasks in forked processes, so that one that crashes or hangs costs only itself. The time limit is for
+// each TimedCall that a task makes, as the fence does for every call into a backend, and not for the task.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,6 @@
 // Wraps a backend so that each run works on fenced memory of its own: outputs and scratch are poisoned, and a write to
-// an input or past an end fails the run. In an arena, a write from one tensor into the next would go unnoticed.
+// an input or past an end fails the run. In an arena, a write from one tensor into the next would go unnoticed. Each
+// call into the backend is a TimedCall.
 #pragma once
 
 #include <string>

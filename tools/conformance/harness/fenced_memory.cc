@@ -47,4 +47,8 @@ Status FencedMemory::check_margins() const {
   return {};
 }
 
+bool FencedMemory::is_all_poison() const {
+  return std::all_of(data_, data_ + size_, [this](std::byte value) { return value == poison_; });
+}
+
 }  // namespace deputy::conformance

@@ -25,6 +25,8 @@ class FencedMemory {
   // Fails if a margin has been written to. Call it once after each poison().
   Status check_margins() const;
 
+  bool is_all_poison() const;  // the buffer, without its margins
+
  private:
   size_t size_, slack_;
   GuardedPages pages_;

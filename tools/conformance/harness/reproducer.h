@@ -18,4 +18,9 @@ std::array<std::string, 3> reproducer_files(const std::string& path);
 Status save_reproducer(const std::string& path, const Model& model, const Arrays& inputs, const Arrays& expected,
                        OutputFiles& files);
 
+// Adds a reproducer for the last of `invokes`, with the outputs that the oracle gives after the earlier ones. Those
+// become NAME.invoke1.inputs.npz, NAME.invoke1.expected.npz and so on.
+Status save_invokes(const std::string& path, const Registry& registry, const std::shared_ptr<const Model>& model,
+                    const Invokes& invokes, OutputFiles& files);
+
 }  // namespace deputy::conformance

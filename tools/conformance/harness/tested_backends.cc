@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "deputy/conformance/harness/call_timer.h"
+#include "deputy/conformance/harness/fenced_invoke.h"
 #include "deputy/registry/remote.h"
 
 namespace deputy::conformance {
@@ -25,6 +27,8 @@ Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs) {
                    memory.size(), inputs[i].bytes.size());
     std::ranges::copy(inputs[i].bytes, memory.begin());
   }
+  std::optional<FencedInvoke> invoke;
+  if (FencedInvoke::current() == nullptr) invoke.emplace();
   DEPUTY_TRY(runner.invoke());
   Arrays outputs;
   for (int i = 0; i < runner.output_count(); ++i) {
@@ -49,10 +53,17 @@ Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const
 Result<const DeputyBackend*> TestedBackends::table_for(BackendChoice& choice) {
   const SplitOptions split = DEPUTY_TRY(split_options(choice.options).within("backend '{}'", choice.name));
   if (!split.isolation) {
-    DEPUTY_TRY(create_delegate(empty_model(), choice, settings_.threads, settings_.registry));
-    return settings_.registry.find_backend(choice.name);
+    Result<const DeputyBackend*> table =
+        timed(BackendCall::load, [&] { return settings_.registry.find_backend(choice.name); });
+    // An instance shows that it starts. If it was not found, this has the better message.
+    std::shared_ptr<Backend> instance = DEPUTY_TRY(timed(BackendCall::create, [&] {
+      return create_delegate(empty_model(), choice, settings_.threads, settings_.registry);
+    }));
+    timed(BackendCall::destroy, [&] { instance.reset(); });
+    return table;
   }
-  RemoteTable remote = DEPUTY_TRY(load_remotely(choice.name, split, Purpose::trial));
+  RemoteTable remote =
+      DEPUTY_TRY(timed(BackendCall::load, [&] { return load_remotely(choice.name, split, Purpose::trial); }));
   DEPUTY_TRY(std::move(remote.loaded).within("backend '{}' did not load", choice.name));
   std::erase_if(choice.options, [](const BackendOption& option) {
     return option.name != "max_partitions" && option.name != "min_nodes";

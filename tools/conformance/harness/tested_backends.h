@@ -20,11 +20,12 @@ struct CheckSettings {
   std::string backends;
   int threads = 1;
   Accuracy accuracy;
-  double timeout_seconds = 60;  // for one case or node
+  double timeout_seconds = 60;  // for one call into a backend
   int jobs = 1;                 // processes at a time
 };
 
 // Allocates for the model's own shapes first, so that other ones are a resize, as they would be in an application.
+// The invoke is a FencedInvoke, unless the caller has made one.
 Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs);
 
 // On the reference backend, after `first` if that is not null.

@@ -109,9 +109,13 @@ std::string to_text(const FuzzReport& report) {
   const size_t faults = report.results.findings.size();
   text += line("{} ran nodes of {} of {} from seed {}, and got {} wrong", report.backends, report.results.claimed,
                count_of(report.options.graphs, "graph"), report.options.seed, faults);
-  if (faults > 0)
-    text += line("to repeat one: --seed {} --graphs 1 --nodes {}", report.results.findings[0].seed,
-                 report.options.most_nodes);
+  const std::string aim = report.options.aim.empty() ? "" : " " + conformance::flags_for(report.options.aim);
+  if (faults > 0) {
+    text += line("to repeat one: --seed {} --graphs 1 --nodes {}{}", report.results.findings[0].seed,
+                 report.options.most_nodes, aim);
+  } else if (!aim.empty()) {
+    text += line("the aim was{}", aim);
+  }
   return text;
 }
 

@@ -1,0 +1,18 @@
+// Tells a leak from a cache by how the process grows.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "deputy/base/result.h"
+
+namespace deputy::conformance {
+
+// Calls `step` `warm_up` times, and then in up to three rounds, each twice as long as the one before. A cache fills up,
+// but a leak grows in every round, even in a container that doubles. Says what leaks for each `unit`, of the heap,
+// mappings, descriptors and threads. It stops without a finding when `step` gives false.
+Result<std::optional<std::string>> find_leak(int warm_up, std::string_view unit,
+                                             const std::function<Result<bool>()>& step);
+
+}  // namespace deputy::conformance
