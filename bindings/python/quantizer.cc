@@ -10,7 +10,7 @@
 #include "deputy/base/guard.h"
 #include "deputy/data/limit_checker.h"
 #include "deputy/data/slot.h"
-#include "deputy/data/text.h"
+#include "deputy/platform/text_file.h"
 #include "deputy/quantize/calibrator.h"
 #include "deputy/quantize/shadow.h"
 #include "deputy/registry/options.h"
@@ -246,7 +246,7 @@ void define_quantizer(nb::module_& module) {
     return to_python(or_raise(PyExc_ValueError, quantize::add_intermediate_tensors(bytes_of(model))).bytes());
   });
   module.def("decode_text",
-             [](const nb::bytes& file) { return text(or_raise(PyExc_ValueError, data::decode_text(bytes_of(file)))); });
+             [](const nb::bytes& file) { return text(or_raise(PyExc_ValueError, decode_text(bytes_of(file)))); });
   module.def("check_limits", [](const std::string& type, const Dims& dims) {
     data::LimitChecker checker(or_raise(PyExc_ValueError, default_limits()));
     or_raise(PyExc_ValueError, checker.take(type_of(type), shape_of(dims)));

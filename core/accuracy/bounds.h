@@ -1,6 +1,7 @@
 // How far a backend's result may be from the oracle's.
 #pragma once
 
+#include "deputy/accuracy/tolerances.h"
 #include "deputy/graph/array.h"
 #include "deputy/graph/tensor.h"
 
@@ -9,6 +10,7 @@ namespace deputy::accuracy {
 struct Accuracy {
   bool exact = false;  // quantized results may not be a step away
   bool half = false;   // floats may be stored in 16 bits
+  Tolerances tolerances;
 
   double roundoff() const { return half ? 0x1p-11 : 0x1p-24; }
 

@@ -123,6 +123,7 @@ const void* BackendTable::find_extension(void* table, const char* extension_name
   const DeputyMemoryExtension& memory = static_cast<BackendTable*>(table)->memory_;
   const std::string_view wanted = extension_name;
   if (wanted == DEPUTY_EXTENSION_MEMORY && memory.memory != DEPUTY_MEMORY_HOST) return &memory;
+  if (wanted == DEPUTY_EXTENSION_TOLERANCES) return static_cast<BackendTable*>(table)->tolerances_.or_null();
   return wanted == DEPUTY_EXTENSION_TIMING ? &kTiming : nullptr;
 }
 
@@ -133,6 +134,7 @@ BackendTable::BackendTable(BackendDescription source)
                         option.help.c_str(), option.choices.empty() ? nullptr : option.choices.c_str()});
   }
   for (const DeputyOption& option : options_) option_list_.push_back(&option);
+  for (const auto& [op, type, bound] : source_.tolerances) tolerances_.add(op, static_cast<int32_t>(type), bound);
   static_cast<DeputyBackend&>(*this) = {.struct_size = sizeof(DeputyBackend),
                                         .abi_version = DEPUTY_ABI_VERSION,
                                         .flags = source_.flags,

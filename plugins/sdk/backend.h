@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "deputy/abi/host_extensions.h"
+#include "deputy/base/abi_tolerances.h"
 #include "deputy/base/immortal.h"
 #include "deputy/sdk/program.h"
 
@@ -67,6 +68,13 @@ struct Option {
   std::string choices;  // for a string: "fp32|fp16"
 };
 
+// A wider bound than the checks' own for the results of one operator and type, as in {"EXP", ElementType::int16, 40}.
+struct Tolerance {
+  std::string op;
+  ElementType type = ElementType::float32;  // of the result
+  double bound = 0;  // in steps for an integer type; for a float, a share of the larger of 1 and the result's size
+};
+
 // The options and settings with which an instance is created. Asking for an option that was not declared throws.
 class Config {
  public:
@@ -111,6 +119,7 @@ struct BackendDescription {
   // Both say that the hardware is absent with ErrorCode::unavailable. `devices` is optional.
   std::function<Result<std::vector<std::string>>()> devices;
   std::function<Created(const Config&)> create;
+  std::vector<Tolerance> tolerances;
 };
 
 // The C table for a description. It must outlive every registry and interpreter that it is given to.
@@ -127,6 +136,7 @@ class BackendTable : public DeputyBackend {
 
   BackendDescription source_;
   DeputyMemoryExtension memory_;
+  ToleranceTable tolerances_;
   std::vector<DeputyOption> options_;
   std::vector<const DeputyOption*> option_list_;
 };

@@ -6,6 +6,7 @@
 
 #include "deputy/conformance/conformance.h"
 #include "deputy/data/text.h"
+#include "deputy/platform/text_file.h"
 
 namespace deputy::conformance {
 namespace {
@@ -36,7 +37,7 @@ bool matches_any(const std::string& entry, const CaseNames& names) {
 }
 
 Result<std::vector<FailureList::Line>> FailureList::read_lines(const std::string& path) {
-  std::string text = DEPUTY_TRY(data::read_text(path));
+  std::string text = DEPUTY_TRY(read_text(path));
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::vector<Line> lines;
   for (const std::string_view line : data::split(text, "\n")) {

@@ -2,7 +2,6 @@ find_package(FlatBuffers REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
 find_path(LIBZIP_INCLUDE_DIR zipconf.h REQUIRED)
-find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED)
 find_library(STB_LIBRARY NAMES libstb.a stb REQUIRED)
 # Debian 12's minizip would be smaller, but it cannot read the zip64 fields of an archive over 2 GiB.
 find_library(LIBZIP_LIBRARY zip REQUIRED)
@@ -24,5 +23,5 @@ deputy_add_library(data
 
 get_target_property(flatbuffers_headers flatbuffers::flatbuffers INTERFACE_INCLUDE_DIRECTORIES)
 target_include_directories(deputy_data SYSTEM PRIVATE ${generated} ${flatbuffers_headers}
-                           ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR} ${STB_INCLUDE_DIR})
+                           ${LIBZIP_INCLUDE_DIR} ${STB_INCLUDE_DIR})
 target_compile_definitions(deputy_data PRIVATE ZLIB_CONST)

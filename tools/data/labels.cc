@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "deputy/data/text.h"
+#include "deputy/platform/text_file.h"
 
 namespace deputy::data {
 namespace {

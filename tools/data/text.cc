@@ -1,17 +1,12 @@
 #include "deputy/data/text.h"
 
-#include <rapidjson/encodedstream.h>
-#include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
 
-#include "deputy/data/bytes.h"
-#include "deputy/platform/mapped_file.h"
+#include "deputy/base/format.h"
 
 namespace deputy::data {
 namespace {
@@ -42,27 +37,6 @@ bool is_control(char32_t code) {
 }
 
 }  // namespace
-
-// RapidJSON's stream tells the Unicode encodings apart and drops the byte order mark, which iconv does not. It is only
-// headers, so it adds nothing that a user must install.
-Result<std::string> decode_text(Bytes file) {
-  using Decoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
-  rapidjson::MemoryStream bytes(as_text(file).data(), file.size());
-  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> characters(bytes);
-  rapidjson::StringBuffer decoded;
-  bool is_valid = true;
-  while (is_valid && characters.Peek() != 0) is_valid = Decoder::Transcode(characters, decoded);
-  const std::string_view text(decoded.GetString(), decoded.GetSize());
-  DEPUTY_REQUIRE(is_valid && bytes.Tell() == file.size(),
-                 "line {} is not text in UTF-8 or UTF-16; if the file has another encoding, such as Windows-1252, save "
-                 "it as UTF-8",
-                 std::ranges::count(text, '\n') + 1);
-  return std::string(text);
-}
-
-Result<std::string> read_text(const std::string& path) {
-  return decode_text(DEPUTY_TRY(MappedFile::open(path))->bytes()).within("{}", path);
-}
 
 std::string printable(std::string_view text) {
   std::string safe;

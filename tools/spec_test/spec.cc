@@ -5,6 +5,7 @@
 #include "deputy/data/text.h"
 #include "deputy/data/text_proto.h"
 #include "deputy/platform/mapped_file.h"
+#include "deputy/platform/text_file.h"
 
 namespace deputy::drivers {
 namespace {
@@ -124,7 +125,7 @@ Result<std::string> to_text(const Spec& spec) {
 
 Result<Spec> load_spec(const std::string& path) {
   const auto file = DEPUTY_TRY(MappedFile::open(path));
-  const std::string text = DEPUTY_TRY(data::decode_text(file->bytes()).within("{} is not a spec", path));
+  const std::string text = DEPUTY_TRY(decode_text(file->bytes()).within("{} is not a spec", path));
   Spec spec = DEPUTY_TRY(parse_spec(text).within("{}", path));
   if (!spec.model.empty()) spec.model = fs::path(path).parent_path() / spec.model;
   return spec;

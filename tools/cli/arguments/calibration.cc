@@ -2,7 +2,7 @@
 
 #include "../outputs.h"
 #include "deputy/conformance/conformance.h"
-#include "deputy/data/text.h"
+#include "deputy/platform/text_file.h"
 
 namespace deputy::cli {
 
@@ -36,7 +36,7 @@ Status CalibrationArguments::apply(quantize::Specs& specs) const {
 Status CalibrationArguments::feed(quantize::Calibrator& calibrator, const std::string& signature,
                                   const std::vector<std::string>& shapes) const {
   for (const std::string& path : statistics_) {
-    const std::string text = DEPUTY_TRY(data::read_text(path));
+    const std::string text = DEPUTY_TRY(read_text(path));
     DEPUTY_TRY(calibrator.merge(DEPUTY_TRY(quantize::parse_statistics(text).within("{}", path))).within("{}", path));
   }
   if (data_.empty()) return {};

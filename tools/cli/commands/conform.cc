@@ -8,8 +8,8 @@
 #include "deputy/conformance/conformance.h"
 #include "deputy/conformance/failure_list.h"
 #include "deputy/conformance/known_failures.h"
-#include "deputy/data/text.h"
 #include "deputy/platform/mapped_file.h"
+#include "deputy/platform/text_file.h"
 #include "deputy/report/checks.h"
 #include "deputy/report/html/page.h"
 
@@ -25,7 +25,7 @@ Result<Results> merge_files(const std::vector<std::string>& paths) {
   std::vector<Results> shards;
   shards.reserve(paths.size());
   for (const std::string& path : paths)
-    shards.push_back(DEPUTY_TRY(conformance::from_json(DEPUTY_TRY(data::read_text(path))).within("{}", path)));
+    shards.push_back(DEPUTY_TRY(conformance::from_json(DEPUTY_TRY(read_text(path))).within("{}", path)));
   return merge(shards, paths);
 }
 

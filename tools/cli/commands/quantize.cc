@@ -2,8 +2,8 @@
 #include "../command.h"
 #include "../outputs.h"
 #include "../shared.h"
-#include "deputy/data/text.h"
 #include "deputy/platform/mapped_file.h"
+#include "deputy/platform/text_file.h"
 #include "deputy/quantize/flags.h"
 #include "deputy/report/html/page.h"
 #include "deputy/report/quantization.h"
@@ -74,7 +74,7 @@ class QuantizeCommand final : public Command {
   // The file of specs comes first, so that the flags change it.
   Result<quantize::Specs> make_specs() const {
     quantize::Specs specs;
-    if (!spec_.empty()) DEPUTY_TRY(apply_json(DEPUTY_TRY(data::read_text(spec_)), specs).within("{}", spec_));
+    if (!spec_.empty()) DEPUTY_TRY(apply_json(DEPUTY_TRY(read_text(spec_)), specs).within("{}", spec_));
     if (!mode_.empty()) DEPUTY_TRY(specs.set_mode(mode_));
     DEPUTY_TRY(calibration_.apply(specs));
     if (!input_type_.empty()) {
