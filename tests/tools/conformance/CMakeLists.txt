@@ -1,12 +1,25 @@
 add_subdirectory(cases)
 
 set(plugin_folder ${CMAKE_CURRENT_BINARY_DIR}/plugins)
-deputy_add_plugin(faulty SOURCES faulty/backend.cc faulty/faults.cc LIBRARIES Deputy::reference
-                  OUTPUT_DIRECTORY ${plugin_folder})
+deputy_add_plugin(faulty
+  SOURCES
+    faulty/backend.cc faulty/float_kernel.cc faulty/life_faults.cc faulty/operator_faults.cc faulty/partition_faults.cc
+    faulty/reported_faults.cc faulty/size_faults.cc faulty/styles.cc faulty/subprogram.cc faulty/wrappers.cc
+  LIBRARIES Deputy::reference
+  OUTPUT_DIRECTORY ${plugin_folder})
+deputy_add_plugin(mutant
+  SOURCES faulty/subprogram.cc mutant/backend.cc mutant/mutation.cc
+  LIBRARIES Deputy::cpu Deputy::reference
+  OUTPUT_DIRECTORY ${plugin_folder})
 
 deputy_add_test(conformance SOURCES faults_test.cc fence_test.cc LIBRARIES Deputy::conformance)
 add_dependencies(conformance_test deputy deputy_plugin_faulty)
 target_compile_definitions(conformance_test PRIVATE FAULTY_PLUGIN="${plugin_folder}/libdeputy_faulty.so")
+
+# What the two plugins do when nothing checks them.
+target_sources(conformance_test PRIVATE mutant_test.cc provocations.cc provocations_test.cc styles_test.cc)
+add_dependencies(conformance_test deputy_plugin_mutant)
+target_compile_definitions(conformance_test PRIVATE MUTANT_PLUGIN="${plugin_folder}/libdeputy_mutant.so")
 
 # A vendor's own suite. test_checks.py runs it.
 add_executable(vendor_suite vendor_suite.cc)

@@ -17,6 +17,7 @@
 #include "deputy/ops/unary.h"
 #include "deputy/platform/thread_pool.h"
 #include "deputy/testing/support.h"
+#include "provocations.h"
 
 namespace deputy::test {
 namespace {
@@ -231,6 +232,7 @@ INSTANTIATE_TEST_SUITE_P(Faulty, EachFault, testing::ValuesIn(kExpectations),
 TEST(Faulty, HasNoFaultThatIsNotExpected) {
   std::vector<std::string> names{"none"};
   for (const Expectation& expectation : kExpectations) names.emplace_back(expectation.fault);
+  for (const Provocation& provocation : provocations()) names.emplace_back(provocation.fault);
   EXPECT_EQ(Registry().describe(FAULTY_PLUGIN).options.at(0).choices, names);
 }
 

@@ -24,16 +24,24 @@ struct Site {
 };
 
 using Step = std::function<Status(const sdk::Call&)>;
+using Runner = std::function<Status(const sdk::Run&, sdk::Program& right)>;
 
 struct Fault {
   std::string name;
-  std::function<void(const Site&)> misread;           // changes the node or its tensors
-  std::function<Step(const Site&, Step right)> wrap;  // or changes the kernel
+  std::function<void(const Site&)> misread;                   // changes the node or its tensors
+  std::function<Step(const Site&, Step right)> wrap;          // or changes the kernel
+  std::function<Runner(const sdk::Partition&)> wrap_program;  // or the whole program
 };
 
-const std::vector<Fault>& all_faults();
+std::vector<Fault> operator_faults();
+std::vector<Fault> size_faults();
+std::vector<Fault> partition_faults();
+std::vector<Fault> life_faults();
+std::vector<Fault> reported_faults();
 
-// This one is the whole program's: an output that the partition also reads itself is never written.
-inline constexpr std::string_view kConsumedOutput = "consumed_output";
+// A style changes the backend as a fault does, but is honest: no check may blame it.
+using Style = Fault;
+
+std::vector<Style> styles();
 
 }  // namespace deputy::faulty

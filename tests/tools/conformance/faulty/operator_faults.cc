@@ -1,88 +1,23 @@
-#include "faults.h"
-
+// Faults that one small node shows, or two.
 #include <unistd.h>
 
 #include <cmath>
 #include <csignal>
 #include <numeric>
 
+#include "wrappers.h"
+
 namespace deputy::faulty {
 namespace {
-
-using enum OpCode;
-using sdk::Call;
-constexpr ElementType kFloat = ElementType::float32, kInt8 = ElementType::int8;
-constexpr const char* kActivation = "fused_activation_function";
-
-using When = std::function<bool(const Site&)>;
 
 // As in a vendor's plugin, no sanitizer sees it: the fence must.
 [[gnu::noinline, gnu::no_sanitize_address]] void stray(std::byte* to) { *to = {}; }
 
-When at(OpCode code, std::optional<ElementType> type = {}) {
-  return [=](const Site& site) { return site.is(code, type); };
-}
-
-bool has_attribute(const Site& site, const char* name, const AttributeValue& value) {
-  const AttributeValue* found = site.node().attributes.find(name);
-  return found != nullptr && *found == value;
-}
-
-Fault misread(const char* name, const When& when, const std::function<void(const Site&)>& change) {
-  return {name, [=](const Site& site) {
-            if (when(site)) change(site);
-          }};
-}
-
 Fault attribute_is_always(const char* name, const When& when, const char* attribute, const AttributeValue& value) {
-  return misread(name, when, [=](const Site& site) {
-    for (Attribute& field : site.node().attributes.fields) {
-      if (field.name == attribute) field.value = value;
-    }
-  });
-}
-
-Fault around(const char* name, const When& when, const std::function<Status(const Call&, const Step&)>& body) {
-  return {name, {}, [=](const Site& site, Step right) -> Step {
-            if (!when(site)) return right;
-            return [=](const Call& call) { return body(call, right); };
-          }};
-}
-
-Fault after(const char* name, const When& when, const std::function<void(const Call&)>& damage) {
-  return around(name, when, [=](const Call& call, const Step& right) {
-    Status status = right(call);
-    damage(call);
-    return status;
-  });
-}
-
-Fault each_result(const char* name, const When& when, float (*change)(float)) {
-  return after(name, when, [=](const Call& call) {
-    std::ranges::transform(call.write<float>(), call.write<float>().begin(), change);
-  });
-}
-
-// Leaves the output as it was from byte `first` on.
-Status write_only_up_to(size_t first, const Call& call, const Step& right) {
-  const std::span<std::byte> tail = call.write<std::byte>().subspan(std::min(first, call.output().byte_size()));
-  const std::vector<std::byte> before(tail.begin(), tail.end());
-  DEPUTY_TRY(right(call));
-  std::ranges::copy(before, tail.begin());
-  return {};
+  return misread(name, when, [=](const Site& site) { set_attribute(site.node(), attribute, value); });
 }
 
 void zero(std::vector<int32_t>& zero_points) { std::ranges::fill(zero_points, 0); }
-
-// As if the padding lay one pixel further to the left.
-Status shifted_window(const Call& call, const Step& right) {
-  const std::span<std::byte> image = call.state<std::byte>(0);
-  const auto pixel = static_cast<ptrdiff_t>(call[0].shape.back() * bit_width(call[0].type) / 8);
-  std::rotate(image.begin(), image.begin() + pixel, image.end());
-  Status status = right(call);
-  std::rotate(image.begin(), image.end() - pixel, image.end());
-  return status;
-}
 
 void transpose_last_two(const Call& call) {
   const std::span<float> output = call.write<float>();
@@ -121,7 +56,23 @@ bool feeds_an_add(const Site& site) {
 
 void drop_bias(const Site& site) { site.node().inputs.resize(2); }
 
-std::vector<Fault> make_faults() {
+// As if it kept an output that it also reads itself in memory of its own.
+Runner forget_consumed_outputs(const sdk::Partition& partition) {
+  std::vector<int> consumed;
+  std::ranges::copy_if(partition.outputs(), std::back_inserter(consumed),
+                       [&](int tensor) { return !readers(partition, tensor).empty(); });
+  return [=](const sdk::Run& run, sdk::Program& right) -> Status {
+    std::map<int, std::vector<std::byte>> before;
+    for (const int tensor : consumed) before[tensor].assign(bytes_of(run, tensor).begin(), bytes_of(run, tensor).end());
+    DEPUTY_TRY(right.run(run));
+    for (const auto& [tensor, bytes] : before) std::ranges::copy(bytes, bytes_of(run, tensor).begin());
+    return {};
+  };
+}
+
+}  // namespace
+
+std::vector<Fault> operator_faults() {
   const When same_padding = [](const Site& site) {
     return site.is(depthwise_conv_2d) && has_attribute(site, "padding", 0);
   };
@@ -191,7 +142,7 @@ std::vector<Fault> make_faults() {
       after("underrun", at(tanh), [](const Call& call) { stray(call.write<std::byte>().data() - 1); }),
       after("overwritten_input", at(relu, kFloat),
             [](const Call& call) { std::ranges::copy(call.write<float>(), call.state<float>(0).begin()); }),
-      {std::string(kConsumedOutput)},
+      {.name = "consumed_output", .wrap_program = forget_consumed_outputs},
 
       // Life.
       {"stale_shape",
@@ -231,13 +182,6 @@ std::vector<Fault> make_faults() {
             }),
       after("hang", at(tanh), [](const Call&) { pause(); }),
   };
-}
-
-}  // namespace
-
-const std::vector<Fault>& all_faults() {
-  static const std::vector<Fault> faults = make_faults();
-  return faults;
 }
 
 }  // namespace deputy::faulty
