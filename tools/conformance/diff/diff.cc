@@ -24,13 +24,13 @@ struct Reference {
 
 class Diff {
  public:
-  Diff(const CheckSettings& settings, Accuracy accuracy, Reference reference, const std::shared_ptr<const Model>& model,
+  Diff(const CheckSettings& settings, Facts facts, Reference reference, const std::shared_ptr<const Model>& model,
        const DiffOptions& options)
       : registry_(settings.registry),
-        accuracy_(std::move(accuracy)),
         reference_(std::move(reference)),
         options_(options),
-        process_(settings, {model, options.signature, reference_.invokes, reference_.recording, options.describe}) {}
+        process_(settings, {model, options.signature, reference_.invokes, reference_.recording, options.describe}),
+        findings_{.facts = std::move(facts)} {}
 
   Result<Findings> run() &&;
 
@@ -42,7 +42,6 @@ class Diff {
   Result<Submodel> reproducer_of(const RecordedGraph& recorded, const accuracy::Culprit& culprit) const;
 
   const Registry& registry_;
-  Accuracy accuracy_;
   Reference reference_;
   const DiffOptions& options_;
   BackendProcess process_;
@@ -94,7 +93,7 @@ Result<accuracy::Report> Diff::check(WholeRun::Partition partition) {
   if (partition.invokes.empty()) partition.invokes.push_back({recorded.operands_of(partition.nodes)});
 
   CutTestbed testbed(registry_, reference_.model, recorded, {&process_, partition.backend});
-  accuracy::Report report = DEPUTY_TRY(search(testbed, accuracy_, partition.nodes, partition.invokes, Effort::thorough));
+  accuracy::Report report = DEPUTY_TRY(search(testbed, findings_.facts.accuracy, partition.nodes, partition.invokes, Effort::thorough));
   DEPUTY_TRY(testbed.status());
   for (const accuracy::Layer& layer : report.layers)
     findings_.layers.push_back({layer, partition.graph, testbed.backend_of(layer.node)});
@@ -142,14 +141,14 @@ Status Diff::check_against_original(const WholeRun& whole) {
       const int tensor = recording->output_tensors[i];
       if (std::ranges::binary_search(recorded.comparable, recorded.writers[tensor])) {
         (*invoke.results)[tensor] = outputs[i];
-      } else if (!compare(recording->outputs[i], outputs[i], accuracy_.bound(recorded.tensors[tensor])).ok()) {
+      } else if (!compare(recording->outputs[i], outputs[i], findings_.facts.accuracy.bound(recorded.tensors[tensor])).ok()) {
         findings_.doubts.push_back(format("output {} differs, and no bound is known for the node that makes it", i));
       }
     }
   }
   if (recorded.comparable.empty()) return {};
   CutTestbed testbed(registry_, reference_.model, recorded, {});
-  const accuracy::Report report = DEPUTY_TRY(search(testbed, accuracy_, recorded.comparable, invokes, Effort::results));
+  const accuracy::Report report = DEPUTY_TRY(search(testbed, findings_.facts.accuracy, recorded.comparable, invokes, Effort::results));
   if (!report.doubt.empty()) findings_.doubts.push_back(report.doubt);
   if (!report.blind_spot.empty())
     findings_.doubts.push_back(format("on these inputs, {} would pass; give real ones with --input", report.blind_spot));
@@ -166,7 +165,8 @@ Status Diff::check_against_original(const WholeRun& whole) {
 
 Result<Findings> Diff::run() && {
   WholeRun whole = DEPUTY_TRY(process_.run_whole());
-  findings_ = {.description = whole.description, .doubts = whole.idle, .tolerances = accuracy_.tolerances};
+  findings_.description = whole.description;
+  findings_.doubts = whole.idle;
   DEPUTY_TRY(measure_outputs(whole));
   if (whole.partitions.empty() && whole.idle.empty()) findings_.doubts.emplace_back("the backends ran no node");
   if (options_.original) {
@@ -200,8 +200,7 @@ Result<Findings> diff(const CheckSettings& settings, const std::shared_ptr<const
   reference.recording =
       DEPUTY_TRY(record(settings.registry, reference.model, reference.signature, {inputs}).within("the reference backend"));
   reference.invokes = {inputs, other_inputs(settings.registry, reference.model, reference.signature, inputs)};
-  Accuracy accuracy = DEPUTY_TRY(accuracy_of_backends(settings));
-  return Diff(settings, std::move(accuracy), std::move(reference), model, options).run();
+  return Diff(settings, DEPUTY_TRY(ask_for_facts(settings)), std::move(reference), model, options).run();
 }
 
 Status save_culprit(Culprit& culprit, const std::string& path, OutputFiles& files) {

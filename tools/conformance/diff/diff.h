@@ -4,6 +4,7 @@
 
 #include "deputy/conformance/diff/backend_process.h"
 #include "deputy/conformance/harness/check_model.h"
+#include "deputy/conformance/harness/facts.h"
 #include "deputy/platform/output_file.h"
 
 namespace deputy::conformance {
@@ -41,7 +42,7 @@ struct Findings {
   std::vector<Culprit> culprits;
   std::string fault;                // one that no nodes can be blamed for
   std::vector<std::string> doubts;  // why the backends may be wrong although no fault was found
-  accuracy::Tolerances tolerances;  // that were widened
+  Facts facts;
 
   accuracy::Verdict verdict() const;
 };

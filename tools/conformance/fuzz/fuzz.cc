@@ -1,7 +1,6 @@
 #include "deputy/conformance/fuzz/fuzz.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "deputy/cases/cases.h"
@@ -10,36 +9,11 @@
 namespace deputy::conformance {
 namespace {
 
-// Makes the invokes from `first` to `last` on a new interpreter, and returns the outputs of the last.
-Result<Arrays> last_outputs(const TestedBackends& tested, const cases::Sample& sample, int first, int last) {
-  const auto interpreter = DEPUTY_TRY(tested.start(sample.model, tested.settings().threads));
-  for (int invoke = first; invoke < last; ++invoke) DEPUTY_TRY(invoke_on(*interpreter, sample.invokes[invoke]));
-  return invoke_on(*interpreter, sample.invokes[last]);
-}
-
-// This is asked about a failed invoke in which diff finds every node right. The noisy oracle only estimates how far
-// rounding errors can grow. So the failure counts as rounding if it depends on no earlier invoke, and if the result is
-// the same when each node is a partition of its own.
-Result<bool> is_grown_rounding(const CheckSettings& settings, const cases::Sample& sample, int invoke) {
-  const auto check_again = [&](const TestedBackends& tested, int) -> Result<Verdict> {
-    const Result<Arrays> alone = last_outputs(tested, sample, invoke, invoke),
-                         after = last_outputs(tested, sample, 0, invoke);
-    if (!alone.ok() || !after.ok() || *alone != *after) return Verdict{Outcome::failed};
-    return check_model(tested, sample.model, {sample.invokes[invoke]}, settings.threads, {.nodes_are_right = true});
-  };
-  bool is_rounding = false;
-  DEPUTY_TRY(
-      check_in_children(settings, 1, check_again, [&](int, const Verdict& again) { is_rounding = !again.is_fault(); }));
-  return is_rounding;
-}
-
-// The result has no nodes if there is no fault after all.
+// A fault that needs earlier invokes is not found in any part, and keeps all of the nodes.
 Result<Culprit> shrink(const CheckSettings& settings, const cases::Sample& sample, const Verdict& verdict) {
   const Arrays& inputs = sample.invokes.at(verdict.invoke);
   std::vector<Culprit> culprits = DEPUTY_TRY(diff(settings, sample.model, inputs)).culprits;
   if (!culprits.empty()) return std::move(culprits.front());
-  // A finite error is one of values: not a crash, a hang or a failed invoke.
-  if (std::isfinite(verdict.error) && DEPUTY_TRY(is_grown_rounding(settings, sample, verdict.invoke))) return Culprit{};
   auto right = DEPUTY_TRY(run_oracle(settings.registry, sample.model, {inputs}));
   Culprit whole{0,
                 std::vector<int32_t>(sample.model->graphs[0].nodes.size()),
@@ -71,7 +45,6 @@ Result<FuzzResults> fuzz(const CheckSettings& settings, const FuzzOptions& optio
     finding.model = sample.model;
     finding.culprit = DEPUTY_TRY(shrink(settings, sample, finding.verdict).within("seed {}", finding.seed));
   }
-  std::erase_if(results.findings, [](const Finding& each) { return each.culprit && each.culprit->nodes.empty(); });
   return results;
 }
 

@@ -63,19 +63,17 @@ class TwinUse {
  private:
   TwinUse(const Accuracy& accuracy, const Invokes& invokes) : accuracy_(accuracy), invokes_(invokes) {}
 
-  // After a fallback the outputs are right, so only the events show that the backend failed.
   static Result<Arrays> invoke_without_fallback(Interpreter& interpreter, const Arrays& inputs) {
     Result<Arrays> outputs = invoke_on(interpreter, inputs);
-    for (const Event& event : interpreter.events())
-      DEPUTY_REQUIRE(event.kind == EventKind::claimed_nothing, "{}", event.message);
+    if (const std::optional<Event> failure = first_failure(interpreter)) return Error("{}", failure->message);
     return outputs;
   }
 
   Status expect_same(const Arrays& expected, const Arrays& actual) const {
     for (int i = 0; i < std::ssize(actual); ++i) {
       // A device need not add in the same order each time.
-      const accuracy::Difference difference = compare(*special_->output(i).info, expected[i], actual[i], accuracy_, 1);
-      DEPUTY_REQUIRE(difference.ok(), "output {} {}", i, difference.message);
+      const accuracy::Bound bound = accuracy_.bound(*special_->output(i).info);
+      DEPUTY_REQUIRE(compare(expected[i], actual[i], bound).ok(), "output {} {}", i, explain(expected[i], actual[i], bound));
     }
     return {};
   }

@@ -3,28 +3,39 @@
 #include <array>
 #include <cstring>
 
-#include "deputy/conformance/harness/noisy_oracle.h"
-#include "deputy/ops/work.h"
+#include "deputy/accuracy/verifier.h"
 
 namespace deputy::conformance {
 namespace {
 
-using accuracy::Noise;
+// It notes what the search finds, and leaves the backend's results and nodes as they are.
+class Examiner final : public Verifier {
+ public:
+  Examiner(const TestedBackends& tested, const std::shared_ptr<const Model>& model, int threads)
+      : tested_(tested), model_(model), threads_(threads) {}
 
-// For each output of the graph, as its shapes are now.
-std::vector<int64_t> terms_of_outputs(const Interpreter& interpreter) {
-  const Graph& graph = interpreter.graph();
-  std::vector<Tensor> planned = graph.tensors;
-  for (int t = 0; t < std::ssize(planned); ++t) planned[t].shape = interpreter.tensor_shape(t);
-  const ops::TensorList tensors(planned);
-  std::vector<int64_t> terms;
-  for (const int output : graph.outputs) {
-    const auto writer = std::ranges::find_if(
-        graph.nodes, [&](const Node& node) { return std::ranges::count(node.outputs, output) > 0; });
-    terms.push_back(writer != graph.nodes.end() ? terms_of(ops::Operands(*writer, tensors)) : 1);
+  Result<Verification> check(Trial& trial, const ObservedRun& run) override {
+    if (!fault.empty()) return Verification();
+    const auto make_instance = [&] { return tested_.instance_of(run.step.name, model_, threads_); };
+    const Result<accuracy::Report> report = accuracy::search_run(trial, make_instance, tested_.accuracy(), run);
+    has_missed_a_run = has_missed_a_run || !report.ok();
+    if (!report.ok()) return Verification();
+    if (doubt.empty()) doubt = report->doubt;
+    if (report->culprits.empty()) return Verification();
+    const accuracy::Culprit& culprit = report->culprits[0];
+    fault = trial.graph().nodes.size() > 1 ? format("{}: {}", label_of(trial.graph(), {culprit.nodes}), culprit.message)
+                                           : culprit.message;
+    return Verification();
   }
-  return terms;
-}
+
+  std::string fault, doubt;
+  bool has_missed_a_run = false;  // as of a random node, or of a composite that a backend takes whole
+
+ private:
+  const TestedBackends& tested_;
+  const std::shared_ptr<const Model>& model_;
+  int threads_;
+};
 
 // Notes who ran the nodes, or else why not.
 void note_plan(const TestedBackends& tested, const Interpreter& interpreter, Verdict& verdict) {
@@ -40,62 +51,14 @@ void note_plan(const TestedBackends& tested, const Interpreter& interpreter, Ver
   }
 }
 
-// After a fallback the outputs are right, so only the events show that the backend failed.
-std::optional<Event> first_failure(const Interpreter& interpreter) {
-  const auto found = std::ranges::find_if(interpreter.events(),
-                                          [](const Event& event) { return event.kind != EventKind::claimed_nothing; });
-  return found != interpreter.events().end() ? std::optional(*found) : std::nullopt;
-}
-
-struct Comparison {
-  const Graph& graph;
-  const Accuracy& accuracy;
-  const Invokes &expected, &actual;
-  std::vector<std::vector<int64_t>> terms;  // these two are indexed by invoke and then by output
-  std::vector<std::vector<double>> slack;
-
-  // Fills in the verdict's figures, and on a difference its message.
-  bool agrees(Verdict& verdict, std::string& message) const {
-    verdict.error = verdict.ratio = 0;
-    message.clear();
-    for (int invoke = 0; invoke < std::ssize(expected); ++invoke) {
-      for (size_t i = 0; i < graph.outputs.size(); ++i) {
-        const accuracy::Difference difference =
-            compare(graph.tensors[graph.outputs[i]], expected[invoke][i], actual[invoke][i], accuracy, terms[invoke][i],
-                    slack[invoke][i]);
-        verdict.error = std::max(verdict.error, difference.largest);
-        verdict.ratio = std::max(verdict.ratio, difference.ratio);
-        if (difference.ok() || !message.empty()) continue;
-        verdict.invoke = invoke;
-        message =
-            format("{}output {} {}", invoke > 0 ? format("on invoke {}, ", invoke + 1) : "", i, difference.message);
-      }
-    }
-    return message.empty();
+// With no room for rounding errors to grow.
+std::string compare_outputs(const Graph& graph, const Accuracy& accuracy, const Arrays& expected, const Arrays& actual) {
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const accuracy::Bound bound = accuracy.bound(graph.tensors[graph.outputs[i]]);
+    if (!compare(expected[i], actual[i], bound).ok())
+      return format("output {} {}", i, explain(expected[i], actual[i], bound));
   }
-
-  void widen(const Invokes& moved) {
-    for (size_t invoke = 0; invoke < moved.size(); ++invoke) {
-      for (size_t i = 0; i < graph.outputs.size(); ++i)
-        slack[invoke][i] = std::max(slack[invoke][i],
-                                    Noise::kSafetyFactor * accuracy::distance(expected[invoke][i], moved[invoke][i]));
-    }
-  }
-};
-
-bool is_the_same_apart(const TestedBackends& tested, const std::shared_ptr<const Model>& model, const Invokes& invokes,
-                       int threads, const Comparison& together) {
-  const Result<std::unique_ptr<Interpreter>> interpreter = tested.start_apart(model, threads);
-  Invokes apart;
-  for (const Arrays& inputs : invokes) {
-    Result<Arrays> outputs = interpreter.ok() ? invoke_on(**interpreter, inputs) : interpreter.error();
-    if (!outputs.ok()) return false;
-    apart.push_back(std::move(*outputs));
-  }
-  Verdict figures;
-  std::string message;
-  return Comparison{together.graph, together.accuracy, apart, together.actual, together.terms, together.slack}.agrees(
-      figures, message);
+  return "";
 }
 
 template <class T>
@@ -111,55 +74,46 @@ void unpack(const std::string& field, T& value) {
 }  // namespace
 
 std::string_view to_string(Outcome outcome) {
-  constexpr std::array<std::string_view, 4> kNames{"passed", "failed", "declined", "crashed"};
+  constexpr std::array<std::string_view, 5> kNames{"passed", "failed", "declined", "crashed", "inconclusive"};
   return kNames[static_cast<size_t>(outcome)];
 }
 
 Result<Verdict> check_model(const TestedBackends& tested, const std::shared_ptr<const Model>& model,
-                            const Invokes& invokes, int threads, KnownResults known) {
-  const CheckSettings& settings = tested.settings();
+                            const Invokes& invokes, int threads) {
+  const auto ask_oracle = [&] {
+    return run_oracle(tested.settings().registry, model, invokes).within("the reference backend");
+  };
   Verdict verdict;
-  const auto fail = [&](std::string message) {
-    verdict.outcome = Outcome::failed;
-    verdict.message = std::move(message);
-    return verdict;
+  const auto fail = [&](size_t invoke, const std::string& message) {
+    return Verdict{Outcome::failed, (invoke > 0 ? format("on invoke {}, ", invoke + 1) : "") + message, verdict.backend,
+                   static_cast<int>(invoke)};
   };
 
-  const auto interpreter = DEPUTY_TRY(tested.start(model, threads));
-  Invokes actual, computed;
-  Comparison comparison{model->graphs[0], settings.accuracy, known.outputs != nullptr ? *known.outputs : computed,
-                        actual};
+  const auto examiner = std::make_shared<Examiner>(tested, model, threads);
+  const auto interpreter = DEPUTY_TRY(tested.start(model, threads, examiner));
+  Invokes actual;
   for (const Arrays& inputs : invokes) {
     Result<Arrays> outputs = invoke_on(*interpreter, inputs);
     note_plan(tested, *interpreter, verdict);
     const std::optional<Event> failure = first_failure(*interpreter);
+    if (!examiner->fault.empty()) return fail(actual.size(), examiner->fault);
     if (failure || !outputs.ok()) {
-      DEPUTY_TRY(run_oracle(settings.registry, model, invokes).within("the reference backend"));
-      verdict.invoke = static_cast<int>(actual.size());
-      verdict.ratio = verdict.error = std::numeric_limits<double>::infinity();
+      DEPUTY_TRY(ask_oracle());
       if (failure) verdict.backend = failure->backend;
-      return fail(failure ? failure->message : outputs.error().message());
+      return fail(actual.size(), failure ? failure->message : outputs.error().message());
     }
     actual.push_back(std::move(*outputs));
-    comparison.terms.push_back(terms_of_outputs(*interpreter));
-    comparison.slack.emplace_back(actual.back().size());
   }
-  if (verdict.backend.empty()) {
-    if (verdict.outcome == Outcome::passed) verdict = {Outcome::declined, "no node was left to be offered"};
-    return verdict;
-  }
+  if (verdict.backend.empty() && verdict.outcome == Outcome::passed)
+    return Verdict{Outcome::declined, "no node was left to be offered"};
 
-  if (known.outputs == nullptr)
-    computed = DEPUTY_TRY(run_oracle(settings.registry, model, invokes).within("the reference backend"));
-  std::string message;
-  for (int pattern = 0; !comparison.agrees(verdict, message); ++pattern) {
-    if (pattern == 0 && known.nodes_are_right && is_the_same_apart(tested, model, invokes, threads, comparison)) break;
-    if (pattern == Noise::kPatterns) return fail(message);
-    const sdk::BackendTable noisy(noisy_oracle(settings.accuracy, pattern));
-    // Noise can make an index or a shape invalid, and then tells nothing.
-    if (const Result<Invokes> moved = run_oracle(settings.registry, model, invokes, &noisy); moved.ok())
-      comparison.widen(*moved);
+  const Invokes expected = examiner->has_missed_a_run ? DEPUTY_TRY(ask_oracle()) : Invokes();
+  for (size_t invoke = 0; invoke < expected.size(); ++invoke) {
+    const std::string message = compare_outputs(model->graphs[0], tested.accuracy(), expected[invoke], actual[invoke]);
+    if (!message.empty()) return fail(invoke, message);
   }
+  if (verdict.outcome == Outcome::passed && !examiner->doubt.empty())
+    return Verdict{Outcome::inconclusive, examiner->doubt, verdict.backend};
   return verdict;
 }
 
@@ -170,18 +124,15 @@ Status check_in_children(const CheckSettings& settings, int count,
   const auto work = [&](int index) -> Result<Message> {
     if (!tested) tested = DEPUTY_TRY(TestedBackends::load(settings));
     const Verdict v = DEPUTY_TRY(check_one(*tested, index));
-    return Message{pack(v.outcome), v.message, v.backend, pack(v.error), pack(v.ratio), pack(v.invoke)};
+    return Message{pack(v.outcome), v.message, v.backend, pack(v.invoke)};
   };
   return run_in_children(count, settings.jobs, settings.timeout_seconds, work, [&](int index, const Reply& reply) {
-    constexpr double kUnknown = std::numeric_limits<double>::infinity();
-    Verdict verdict{Outcome::crashed, reply.death, "", kUnknown, kUnknown, 0, reply.seconds};
+    Verdict verdict{Outcome::crashed, reply.death, "", 0, reply.seconds};
     if (const Message& fields = reply.message; reply.death.empty()) {
       unpack(fields.at(0), verdict.outcome);
       verdict.message = fields.at(1);
       verdict.backend = fields.at(2);
-      unpack(fields.at(3), verdict.error);
-      unpack(fields.at(4), verdict.ratio);
-      unpack(fields.at(5), verdict.invoke);
+      unpack(fields.at(3), verdict.invoke);
     }
     on_result(index, verdict);
   });

@@ -6,7 +6,8 @@
 
 namespace deputy::conformance {
 
-enum class Outcome { passed, failed, declined, crashed };
+// A check is inconclusive if rounding could explain its result, but could explain garbage too.
+enum class Outcome { passed, failed, declined, crashed, inconclusive };
 
 std::string_view to_string(Outcome outcome);
 
@@ -14,23 +15,15 @@ struct Verdict {
   Outcome outcome = Outcome::passed;  // declined if any node was, and the others were right
   std::string message;
   std::string backend;  // that ran the model's last claimed node; empty if none was claimed
-  double error = 0;     // the largest difference
-  double ratio = 0;     // to its bound
   int invoke = 0;       // that failed
   double seconds = 0;
 
   bool is_fault() const { return outcome == Outcome::failed || outcome == Outcome::crashed; }
 };
 
-// What a caller may already know, which saves runs of the oracle.
-struct KnownResults {
-  const Invokes* outputs = nullptr;  // the oracle's
-  bool nodes_are_right = false;      // each alone, so that only what changes when they run together is in doubt
-};
-
-// Fails only if the oracle does.
+// Hands every run of every partition to the search of core/accuracy. Fails only if the oracle does.
 Result<Verdict> check_model(const TestedBackends& tested, const std::shared_ptr<const Model>& model,
-                            const Invokes& invokes, int threads, KnownResults known = {});
+                            const Invokes& invokes, int threads);
 
 // Calls check_one(subject, index) for each index in child processes, and on_result(index, verdict) here, in any order.
 // One that dies or hangs has crashed. Stops at the first error, such as a backend that does not load.

@@ -38,12 +38,11 @@ struct FencedGraph : DeputyGraph {
 };
 
 struct FencedClaim : DeputyClaim {
-  FencedClaim(DeputyClaim& round, const FencedGraph& fenced, bool each_alone)
-      : DeputyClaim(round), host(&round), apart(each_alone) {
+  FencedClaim(DeputyClaim& round, const FencedGraph& fenced) : DeputyClaim(round), host(&round) {
     static constexpr auto host_of = [](DeputyClaim* self) { return static_cast<FencedClaim*>(self)->host; };
     graph = &fenced;
     accept = [](DeputyClaim* self, int32_t node, int32_t group) {
-      host_of(self)->accept(host_of(self), node, static_cast<FencedClaim*>(self)->apart ? DEPUTY_GROUP_ALONE : group);
+      host_of(self)->accept(host_of(self), node, group);
     };
     decline = [](DeputyClaim* self, int32_t node, const char* why) {
       host_of(self)->decline(host_of(self), node, why);
@@ -57,7 +56,6 @@ struct FencedClaim : DeputyClaim {
   }
 
   DeputyClaim* host;
-  bool apart;
 };
 
 struct FencedCompile : DeputyCompile {
@@ -134,7 +132,7 @@ FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, c
     const auto& self = *static_cast<Instance*>(instance);
     const TimedCall timing(BackendCall::claim);
     const FencedGraph graph(*round->graph, timing);
-    FencedClaim fenced(*round, graph, self.fencing.apart);
+    FencedClaim fenced(*round, graph);
     return self.inner.claim(self.handle, &fenced, error);
   };
   compile = [](void* instance, DeputyCompile* request, void** program, DeputyError* error) {

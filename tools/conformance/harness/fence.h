@@ -11,7 +11,6 @@
 namespace deputy::conformance {
 
 struct Fencing {
-  bool apart = false;                         // each node that the backend claims is a partition of its own
   size_t slack = DEPUTY_BUFFER_ALIGNMENT;     // what it may read past any buffer but a constant
   void (*on_breach)(const Error&) = nullptr;  // tells a stray write from a run that merely failed
 };
