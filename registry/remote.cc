@@ -1,8 +1,10 @@
 #include "deputy/registry/remote.h"
 
+#include <bit>
 #include <cstdlib>
 #include <filesystem>
 
+#include "deputy/accuracy/tolerances.h"
 #include "deputy/platform/shared_library.h"
 #include "deputy/remote/client/proxy.h"
 #include "deputy/remote/server/server.h"
@@ -30,9 +32,20 @@ remote::LoadResult load_for_host(const Registry& registry, const remote::Hello& 
   const Result<std::vector<DeputyOptionValue>> values = option_values(**found, *given);
   if (!values.ok()) return Failure{Failure::kBadChoice, values.error().message()};
   if (hello.is_fenced != 0 && !fence) return Failure::of(Error("its worker cannot check a backend's use of memory"));
-  const Identity identity = hello.wants_identity != 0 ? identity_of(registry.describe(hello.backend)) : Identity();
-  return remote::LoadedBackend{hello.is_fenced != 0 ? fence(**found) : *found, *values, given, identity.text,
-                               identity.is_software};
+  const DeputyBackend* table = hello.is_fenced != 0 ? fence(**found) : *found;
+  const Result<accuracy::Tolerances> tolerances = accuracy::declared_tolerances(*table);
+  if (!tolerances.ok()) return Failure::of(tolerances.error());
+  remote::Welcome welcome;
+  for (const accuracy::Tolerance& each : *tolerances)
+    welcome.tolerances.push_back({each.op, static_cast<int32_t>(each.type), std::bit_cast<uint64_t>(each.bound)});
+  if (hello.wants_identity != 0) {
+    const BackendInfo info = registry.describe(hello.backend);
+    const Identity identity = identity_of(info);
+    welcome.identity = identity.text;
+    welcome.is_software = identity.is_software ? 1 : 0;
+    welcome.devices = info.devices;
+  }
+  return remote::LoadedBackend{table, *values, given, welcome};
 }
 
 }  // namespace
@@ -56,7 +69,10 @@ Result<RemoteTable> load_remotely(const std::string& name, const SplitOptions& o
   }
   remote::Failure refusal;
   const Result<std::shared_ptr<remote::Proxy>> proxy = remote::Proxy::load(std::move(worker), &refusal);
-  if (proxy.ok()) return RemoteTable{*proxy, {}, {(*proxy)->welcome().identity, (*proxy)->welcome().is_software != 0}};
+  if (proxy.ok()) {
+    const remote::Welcome& welcome = (*proxy)->welcome();
+    return RemoteTable{*proxy, {}, {welcome.identity, welcome.is_software != 0}, welcome.devices};
+  }
   DEPUTY_REQUIRE(refusal.cause != remote::Failure::kBadChoice, "backend '{}', in its worker: {}", name,
                  proxy.error().message());
   return RemoteTable{nullptr, proxy.error()};

@@ -10,6 +10,7 @@ struct RemoteTable {
   std::shared_ptr<const DeputyBackend> table;  // it takes no options, since the worker already has them
   Status loaded;                               // why `table` is null
   Identity identity;                           // only for Purpose::identify
+  std::vector<std::string> devices;            // likewise
 };
 
 // In a trial, the worker checks the backend's use of memory as `deputy conform` does.

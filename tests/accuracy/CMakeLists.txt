@@ -1,2 +1,2 @@
-deputy_add_test(accuracy SOURCES bounds_test.cc tolerances_test.cc truth_test.cc verify_test.cc
-                LIBRARIES Deputy::accuracy Deputy::reference)
+deputy_add_test(accuracy SOURCES bounds_test.cc tolerances_test.cc truth_cases_test.cc truth_test.cc verify_test.cc
+                LIBRARIES Deputy::accuracy Deputy::cases Deputy::reference)

@@ -1,5 +1,6 @@
 """What the pages of --html show in headless Chromium."""
 
+import colorsys
 import itertools
 import json
 import shutil
@@ -87,8 +88,18 @@ def styles(page, selector, name):
     return page.eval_on_selector_all(selector, script, name)
 
 
+def channels_of(colour):
+    return np.array(colour.removeprefix("rgb(").removesuffix(")").split(","), float) / 255
+
+
+def degrees_between(*colours):
+    """On the wheel of hues."""
+    first, second = (360 * colorsys.rgb_to_hls(*channels_of(colour))[0] for colour in colours)
+    return abs((first - second + 180) % 360 - 180)
+
+
 def luminance(colour):
-    channels = np.array(colour.removeprefix("rgb(").removesuffix(")").split(","), float) / 255
+    channels = channels_of(colour)
     linear = np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
     return linear @ [0.2126, 0.7152, 0.0722]
 
@@ -156,6 +167,19 @@ def test_each_backend_has_its_own_readable_colour(page, show, scheme):
     assert min(map(contrast, fills, styles(page, ".node .op", "fill"))) >= 4.5
     (paper,), (text,) = styles(page, "body", "backgroundColor"), styles(page, "body", "color")
     assert contrast(paper, text) >= 7 and (luminance(paper) < luminance(text)) == (scheme == "dark")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_no_backend_has_a_colour_that_reads_as_a_verdict(page, show, scheme):
+    page.emulate_media(color_scheme=scheme)
+    show("plan", DIGITS, "--backends", "example,cpu")
+    page.evaluate("""() => document.body.append(
+      html("span.swatch.passed.verdicts"), html("span.swatch.failed.verdicts"),
+      ...["cpu", "reference", ...Array(20).keys()].map((name) => html("span.swatch.backends", {style: paint(name)})))""")
+    verdicts, backends = (styles(page, selector, "backgroundColor") for selector in (".verdicts", ".backends"))
+    assert len(set(backends)) >= 7 and set(styles(page, ".node:not(.folded) rect", "stroke")) <= set(backends)
+    greens = ["rgb(128, 255, 0)", "rgb(0, 255, 0)"]
+    assert min(itertools.starmap(degrees_between, itertools.product(verdicts + greens, backends))) >= 35
 
 
 @pytest.mark.parametrize("model", public_models("real/mp_face_*short*", "real/ssd*v3*", "real/fx_nested*"))
@@ -275,6 +299,15 @@ def test_diff_shows_the_culprits(page, show):
 
 def test_conform_shows_the_matrix(page, show):
     check_conform_page(page, show("conform", FAULTY, status=1))
+
+
+def test_conform_shows_what_was_widened(page, show, tmp_path):
+    show("conform", "cpu", "--filter", "TANH")
+    assert page.locator(".widened").count() == 0
+    (file := tmp_path / "<img src=x>.txt").write_text("TANH int8 3")
+    show("conform", "cpu", "--filter", "TANH", "--tolerances", file)
+    expect(page.locator(".widened li")).to_have_text([f"widened TANH int8 may be off by 3 steps, says {file}"])
+    expect(page.locator(".widened li")).to_be_in_viewport()
 
 
 def test_the_quantizers_plot_leads_to_its_table(show, page):

@@ -113,10 +113,10 @@ TEST_F(Protocol, HeadersAreVersionedAndBoundedAndACutFallsBack) {
   const auto complaint = [&](const std::string& answers) {
     return replay(conversation, answers)->events().at(0).message;
   };
-  EXPECT_ERROR(serve(with(conversation.from_host, 4, 2)),
-               "it speaks version 2 of the protocol, and this Deputy speaks 1");
+  EXPECT_ERROR(serve(with(conversation.from_host, 4, 1)),
+               "it speaks version 1 of the protocol, and this Deputy speaks 2");
   EXPECT_ERROR(serve(with(conversation.from_host, 13, 1)), "it announced a message of");
-  EXPECT_THAT(complaint(with(conversation.from_worker, 4, 2)), testing::HasSubstr("speaks version 2"));
+  EXPECT_THAT(complaint(with(conversation.from_worker, 4, 1)), testing::HasSubstr("speaks version 1"));
   EXPECT_THAT(complaint(with(conversation.from_worker, 12, 1)), testing::HasSubstr("it announced a message of"));
 
   const auto cut = replay(conversation, conversation.from_worker.substr(0, conversation.from_worker.size() / 2));

@@ -11,6 +11,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdio>
+
 #include "deputy/conformance/conformance.h"
 #include "deputy/conformance/known_failures.h"
 
@@ -56,6 +58,19 @@ class ClaimsSomething final : public testing::Environment {
   std::shared_ptr<TestSetup> setup_;
 };
 
+class PrintsWidenings final : public testing::Environment {
+ public:
+  explicit PrintsWidenings(std::shared_ptr<TestSetup> setup) : setup_(std::move(setup)) {}
+  void SetUp() override {
+    const Result<Facts> facts = ask_for_facts(setup_->settings);
+    if (!facts.ok()) return;  // each case then fails with the cause
+    for (const std::string& widening : widenings(facts->accuracy)) std::printf("widened: %s\n", widening.c_str());
+  }
+
+ private:
+  std::shared_ptr<TestSetup> setup_;
+};
+
 }  // namespace detail
 
 // The tests are named SUITE.CASE, as in Conformance.CONV_2D/int8/stride/3. A declined case is skipped.
@@ -66,6 +81,7 @@ inline void register_tests(CheckSettings settings, KnownFailures known = {}, con
                           [=] { return new detail::CaseTest(setup, chosen); });
   }
   testing::AddGlobalTestEnvironment(new detail::ClaimsSomething(setup));
+  testing::AddGlobalTestEnvironment(new detail::PrintsWidenings(setup));
 }
 
 }  // namespace deputy::conformance

@@ -1,5 +1,4 @@
-#include <nlohmann/json.hpp>
-
+#include "deputy/conformance/facts_json.h"
 #include "deputy/conformance/results.h"
 
 namespace deputy::conformance {
@@ -7,7 +6,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;  // 1 lacks the facts
 constexpr std::array kOutcomes{Outcome::passed, Outcome::failed, Outcome::declined, Outcome::crashed};
 
 Result<Results> read(const Json& root) {
@@ -19,6 +18,7 @@ Result<Results> read(const Json& root) {
                   {},
                   root.at("unexpected_passes"),
                   root.at("seconds")};
+  results.facts = version >= 2 ? DEPUTY_TRY(facts_from_json(root)) : Facts{.are_recorded = false};
   DEPUTY_REQUIRE(results.shard.index >= 0 && results.shard.index < results.shard.count, "its shard does not exist");
   for (const Json& item : root.at("cases")) {
     const std::string word = item.at("result");
@@ -36,6 +36,7 @@ std::string to_json(const Results& results) {
   Json root{{"format", kFormat},
             {"backend", results.backend},
             {"shard", {{"index", results.shard.index}, {"count", results.shard.count}}}};
+  root.update(to_json(results.facts));
   for (const Outcome outcome : kOutcomes) root[to_string(outcome)] = results.count(outcome);
   root["known"] = results.known();
   root["unexpected_passes"] = results.unexpected_passes;

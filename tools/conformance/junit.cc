@@ -56,6 +56,12 @@ std::string to_junit(const Results& results) {
   if (results.count(Outcome::passed) == 0)
     suites["run"].add("run", "some case passes", "failure", "the backend passed no case", 0);
 
+  // JUnit's schema has properties only for a suite, so each repeats them.
+  std::string properties;
+  for (const std::string& widening : widenings(results.facts.accuracy))
+    properties += format("      <property name=\"widened\" value={}/>\n", attribute(widening));
+  if (!properties.empty()) properties = format("    <properties>\n{}    </properties>\n", properties);
+
   std::string xml =
       format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name={}>\n", attribute(results.backend));
   for (auto& [name, suite] : suites) {
@@ -63,7 +69,7 @@ std::string to_junit(const Results& results) {
         "  <testsuite name={} tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{:.6f}\">\n{}  "
         "</testsuite>\n",
         attribute(name), suite.tests, suite.counts["failure"], suite.counts["error"], suite.counts["skipped"],
-        suite.seconds, suite.body);
+        suite.seconds, properties + suite.body);
   }
   return xml + "</testsuites>\n";
 }

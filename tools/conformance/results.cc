@@ -17,7 +17,7 @@ bool Results::ok() const {
 }
 
 Result<Results> merge(const std::vector<Results>& shards, const std::vector<std::string>& names) {
-  Results all{shards.at(0).backend};
+  Results all{.backend = shards.at(0).backend, .facts = shards[0].facts};
   std::map<int, size_t> file_of_shard;
   std::map<std::string_view, size_t> file_of_case;
   for (size_t i = 0; i < shards.size(); ++i) {
@@ -37,6 +37,7 @@ Result<Results> merge(const std::vector<Results>& shards, const std::vector<std:
     all.unexpected_passes.insert(all.unexpected_passes.end(), part.unexpected_passes.begin(),
                                  part.unexpected_passes.end());
     all.seconds = std::max(all.seconds, part.seconds);
+    all.facts.add(part.facts);
   }
   const int count = shards[0].shard.count;
   for (int index = 0; index < count; ++index)

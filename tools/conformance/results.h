@@ -2,6 +2,7 @@
 #pragma once
 
 #include "deputy/conformance/harness/check_model.h"
+#include "deputy/conformance/harness/facts.h"
 
 namespace deputy::conformance {
 
@@ -27,6 +28,7 @@ struct Results {
   std::vector<CaseResult> cases;
   std::vector<std::string> unexpected_passes;  // entries of a known-failures file
   double seconds = 0;
+  Facts facts;
 
   int count(Outcome outcome) const;
   int known() const;

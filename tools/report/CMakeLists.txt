@@ -14,6 +14,7 @@ deputy_add_library(report
   SOURCES
     text/backends.cc text/bench.cc text/checks.cc text/plan.cc text/quantization.cc text/run.cc text/table.cc
     text/words.cc json.cc scores.cc html/page.cc
+    matrix/csv.cc matrix/limits.cc matrix/markdown.cc matrix/matrix.cc
   PUBLIC Deputy::bench Deputy::conformance Deputy::quantize
   PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(deputy_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

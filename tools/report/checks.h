@@ -18,7 +18,11 @@ struct FuzzReport {
   std::string backends;
   conformance::FuzzOptions options;
   conformance::FuzzResults results;
+  conformance::Facts facts;
 };
+
+// A line of text for each bound that was wider than the default.
+std::string widened_lines(const conformance::Facts& facts);
 
 std::string to_text(const conformance::Results& results);
 std::string to_text(const DiffReport& report);

@@ -1,6 +1,7 @@
 // Every report's JSON, in one file because the library is slow to compile.
 #include <nlohmann/json.hpp>
 
+#include "deputy/conformance/facts_json.h"
 #include "deputy/report/checks.h"
 #include "deputy/report/reports.h"
 
@@ -317,11 +318,13 @@ std::string to_json(const FuzzReport& report) {
             {"message", finding.verdict.message},
             {"culprit", finding.culprit ? culprit_json(*finding.model, *finding.culprit) : Json()}};
   };
-  return dump({{"backends", report.backends},
-               {"seed", report.options.seed},
-               {"graphs", report.options.graphs},
-               {"claimed", report.results.claimed},
-               {"findings", list(report.results.findings, finding_json)}});
+  Json root({{"backends", report.backends},
+             {"seed", report.options.seed},
+             {"graphs", report.options.graphs},
+             {"claimed", report.results.claimed},
+             {"findings", list(report.results.findings, finding_json)}});
+  root.update(to_json(report.facts));
+  return dump(root);
 }
 
 std::string to_trace(const BenchReport& report) {

@@ -1,6 +1,7 @@
 #include "deputy/remote/client/proxy.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "deputy/base/abi_errors.h"
@@ -58,19 +59,27 @@ Result<std::shared_ptr<Proxy>> Proxy::load(WorkerOptions worker, Failure* refusa
   return std::shared_ptr<Proxy>(new Proxy(std::move(worker), std::move(connection)));
 }
 
+const void* Proxy::find_extension(void* proxy, const char* extension_name) {
+  const bool wants_tolerances = std::string_view(extension_name) == DEPUTY_EXTENSION_TOLERANCES;
+  return wants_tolerances ? static_cast<Proxy*>(proxy)->tolerances_.or_null() : nullptr;
+}
+
 Proxy::Proxy(WorkerOptions worker, std::unique_ptr<Connection> connection)
     : DeputyBackend{}, worker_(std::move(worker)), welcome_(connection->welcome()), idle_(std::move(connection)) {
+  for (const auto& [op, type, bits] : welcome_.tolerances) tolerances_.add(op, type, std::bit_cast<double>(bits));
   static_cast<DeputyBackend&>(*this) = {.struct_size = sizeof(DeputyBackend),
                                         .abi_version = DEPUTY_ABI_VERSION,
                                         .flags = (welcome_.flags & kPassedFlags) | DEPUTY_BACKEND_FORK_SAFE,
                                         .name = welcome_.name.c_str(),
+                                        .version = welcome_.version.c_str(),
                                         .user_data = this,
                                         .create = create_remotely,
                                         .claim = claim_remotely,
                                         .compile = compile_remotely,
                                         .run = run_remotely,
                                         .release = release_remotely,
-                                        .destroy = [](void* instance) { delete static_cast<Instance*>(instance); }};
+                                        .destroy = [](void* instance) { delete static_cast<Instance*>(instance); },
+                                        .extension = find_extension};
 }
 
 Result<std::unique_ptr<Connection>> Proxy::take_connection() {

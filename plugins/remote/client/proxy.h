@@ -1,6 +1,7 @@
 // A backend that lives in another process, which holds the whole model.
 #pragma once
 
+#include "deputy/base/abi_tolerances.h"
 #include "deputy/remote/client/connection.h"
 
 namespace deputy::remote {
@@ -24,8 +25,11 @@ class Proxy : public DeputyBackend {
  private:
   Proxy(WorkerOptions worker, std::unique_ptr<Connection> connection);
 
+  static const void* find_extension(void* proxy, const char* extension_name);
+
   WorkerOptions worker_;
   Welcome welcome_;
+  ToleranceTable tolerances_;
   std::unique_ptr<Connection> idle_;  // guarded by process_mutex()
 };
 

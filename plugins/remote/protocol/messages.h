@@ -12,7 +12,7 @@ using wire::Buffer;
 using wire::put;
 using wire::take;
 
-inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kProtocolVersion = 2;
 
 enum class Kind : uint16_t {
   failure,
@@ -78,13 +78,23 @@ struct Hello {
   DEPUTY_FIELDS(backend, options, is_fenced, wants_identity)
 };
 
+struct WireTolerance {
+  std::string op;
+  int32_t type = 0;
+  uint64_t bound_bits = 0;  // of a double
+  DEPUTY_FIELDS(op, type, bound_bits)
+};
+
 struct Welcome {
   static constexpr Kind kind = Kind::welcome;
   std::string name;
   uint32_t flags = 0;
   std::string identity;  // of the plugin, its devices and their drivers
   int32_t is_software = 0;
-  DEPUTY_FIELDS(name, flags, identity, is_software)
+  std::string version;
+  std::vector<std::string> devices;  // only with the identity
+  std::vector<WireTolerance> tolerances;
+  DEPUTY_FIELDS(name, flags, identity, is_software, version, devices, tolerances)
 };
 
 // Makes the worker's one instance. The reply is Done.

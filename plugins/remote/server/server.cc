@@ -166,8 +166,12 @@ class Server {
     LoadResult loaded = load_(hello);
     if (const auto* failure = std::get_if<Failure>(&loaded)) return channel_.send(*failure);
     backend_ = std::get<LoadedBackend>(std::move(loaded));
-    return channel_.send(
-        Welcome{backend_.table->name, backend_.table->flags, backend_.identity, backend_.is_software ? 1 : 0});
+    const DeputyBackend& table = *backend_.table;
+    Welcome welcome = backend_.welcome;
+    welcome.name = table.name;
+    welcome.flags = table.flags;
+    welcome.version = table.version != nullptr ? table.version : "";
+    return channel_.send(welcome);
   }
 
   Result<Done> create(const Create& request) {

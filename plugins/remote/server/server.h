@@ -13,8 +13,7 @@ struct LoadedBackend {
   const DeputyBackend* table = nullptr;  // it must last until serve() returns
   std::vector<DeputyOptionValue> options;
   std::shared_ptr<const void> option_storage;  // what `options` point into
-  std::string identity;                        // if the Hello wants it
-  bool is_software = false;
+  Welcome welcome;                             // the server fills in the name, flags and version
 };
 
 // Finds the backend that the host asks for, and checks its options. A failure goes to the host as it is.

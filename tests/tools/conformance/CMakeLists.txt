@@ -1,4 +1,5 @@
 add_subdirectory(cases)
+add_subdirectory(reports)
 
 set(plugin_folder ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 deputy_add_plugin(faulty SOURCES faulty/backend.cc faulty/faults.cc LIBRARIES Deputy::reference

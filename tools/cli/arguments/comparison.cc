@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "../outputs.h"
 #include "deputy/platform/thread_pool.h"
 
 namespace deputy::cli {
@@ -20,6 +21,7 @@ ComparisonArguments::ComparisonArguments(CLI::App& app, const char* task, int de
   const OptionGroup group(app);
   group.flag("--exact", exact_, "Allow quantized results no step of difference");
   group.flag("--fp16", half_, "Allow floats the rounding of 16-bit storage");
+  group.add("--tolerances", "FILE", tolerances_, "Widen bounds, by lines such as: EXP int16 40");
   group.add("--timeout", "S", timeout_seconds_,
             format("Call {} hung after S seconds [{}]", task, default_timeout_seconds));
   group.add("-j,--jobs", "N", jobs_, "Use N processes at a time [one for each processor]")->check(at_least(1));
@@ -30,14 +32,19 @@ Status ComparisonArguments::check() const {
   return {};
 }
 
-conformance::CheckSettings ComparisonArguments::options(const BackendArguments& backends,
-                                                        const Registry& registry) const {
-  return {.registry = registry,
-          .backends = backends.list(),
-          .threads = backends.threads,
-          .accuracy = {exact_, half_},
-          .timeout_seconds = timeout_seconds_,
-          .jobs = jobs_.value_or(ThreadPool::available_processors())};
+void ComparisonArguments::protect(OutputFiles& files) const { protect_inputs(tolerances_, files); }
+
+Result<conformance::CheckSettings> ComparisonArguments::options(const BackendArguments& backends,
+                                                                const Registry& registry) const {
+  accuracy::Accuracy bounds{exact_, half_};
+  for (const std::string& path : tolerances_)
+    accuracy::add_tolerances(bounds.tolerances, DEPUTY_TRY(accuracy::read_tolerances(path)));
+  return conformance::CheckSettings{.registry = registry,
+                                    .backends = backends.list(),
+                                    .threads = backends.threads,
+                                    .accuracy = bounds,
+                                    .timeout_seconds = timeout_seconds_,
+                                    .jobs = jobs_.value_or(ThreadPool::available_processors())};
 }
 
 }  // namespace deputy::cli

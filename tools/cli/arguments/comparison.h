@@ -21,12 +21,17 @@ class ComparisonArguments {
   // `task` is what the timeout applies to, as in "a case".
   ComparisonArguments(CLI::App& app, const char* task, int default_timeout_seconds);
   Status check() const;
+  void protect(OutputFiles& files) const;
 
-  conformance::CheckSettings options(const BackendArguments& backends, const Registry& registry) const;
+  bool has_tolerances() const { return !tolerances_.empty(); }
+
+  // Reads the files of tolerances.
+  Result<conformance::CheckSettings> options(const BackendArguments& backends, const Registry& registry) const;
 
  private:
   bool exact_ = false;
   bool half_ = false;
+  std::vector<std::string> tolerances_;
   double timeout_seconds_;
   std::optional<int> jobs_;
 };

@@ -12,6 +12,7 @@
 #include "deputy/platform/text_file.h"
 #include "deputy/report/checks.h"
 #include "deputy/report/html/page.h"
+#include "deputy/report/matrix/matrix.h"
 
 namespace deputy::cli {
 namespace {
@@ -42,6 +43,8 @@ class ConformCommand final : public Command {
     results.add("--save-failures", "FILE", save_failures_, "Write such a file, or bring one up to date");
     results.add("--junit", "FILE.xml", junit_, "Also write them as JUnit XML");
     results.add("--html", "FILE", html_, "Also write them as a page for a browser");
+    results.add("--markdown", "FILE.md", markdown_, "Also write a support matrix to publish");
+    results.add("--csv", "FILE.csv", csv_, "Also write that matrix for a spreadsheet");
     results.add("--merge", "FILE.json...", merge_, "Run nothing, and join the --json of all shards")
         ->allow_extra_args();
   }
@@ -49,16 +52,19 @@ class ConformCommand final : public Command {
   Status check() const override {
     DEPUTY_REQUIRE(lists_ || tested_.backends.given.empty() != merge_.empty(),
                    "give a backend, or --merge and files, but not both (see deputy conform --help)");
+    DEPUTY_REQUIRE(merge_.empty() || !comparison_.has_tolerances(),
+                   "--merge compares nothing, so give --tolerances to the runs of the shards");
     return comparison_.check();
   }
 
   Status reserve_files(OutputFiles& files) const override {
     protect_inputs(merge_, files);
     tested_.backends.protect(files);
+    comparison_.protect(files);
     // The two lists may be one file, which is then brought up to date. So it is reserved before it is protected.
     DEPUTY_TRY(reserve_outputs({save_failures_}, files));
     protect_inputs({known_failures_}, files);
-    DEPUTY_TRY(reserve_outputs({html_, junit_}, files));
+    DEPUTY_TRY(reserve_outputs({html_, junit_, markdown_, csv_}, files));
     return tested_.reproducers.empty() ? Status() : files.reserve_folder(tested_.reproducers);
   }
 
@@ -74,6 +80,8 @@ class ConformCommand final : public Command {
     if (known) known->apply(results);
     if (!junit_.empty()) DEPUTY_TRY(files.add(junit_, to_junit(results)));
     if (!html_.empty()) DEPUTY_TRY(files.add(html_, report::to_html(report::Page::conform, to_json(results))));
+    if (!markdown_.empty()) DEPUTY_TRY(files.add(markdown_, to_markdown(report::SupportMatrix(results))));
+    if (!csv_.empty()) DEPUTY_TRY(files.add(csv_, to_csv(report::SupportMatrix(results))));
     Outcome outcome{json ? to_json(results) : report::to_text(results), !results.ok()};
     if (!save_failures_.empty()) {
       if (const auto folder = files.folder_of(save_failures_))
@@ -93,7 +101,7 @@ class ConformCommand final : public Command {
 
   Result<Results> run_selection(const conformance::Selection& selection, const Registry& registry,
                                 OutputFiles& files) const {
-    const conformance::CheckSettings options = comparison_.options(tested_.backends, registry);
+    const conformance::CheckSettings options = DEPUTY_TRY(comparison_.options(tested_.backends, registry));
     const std::vector<cases::Case> chosen = DEPUTY_TRY(select_cases(selection));
     // This file tells a runner that shards GoogleTest programs that this one takes part.
     const char* status_file = std::getenv("GTEST_SHARD_STATUS_FILE");
@@ -109,6 +117,7 @@ class ConformCommand final : public Command {
       bar.show(++done, static_cast<int>(chosen.size()), faults > 0 ? count_of(faults, "fault") : "");
     }));
     results.seconds = static_cast<double>(watch.elapsed_ns()) / 1e9;
+    results.facts = DEPUTY_TRY(conformance::ask_for_facts(options));
 
     const std::string& folder = tested_.reproducers;
     for (int i = 0, saved = 0; !folder.empty() && i < std::ssize(chosen) && saved < kMostSavedCases; ++i) {
@@ -143,6 +152,8 @@ class ConformCommand final : public Command {
   std::string save_failures_;
   std::string junit_;
   std::string html_;
+  std::string markdown_;
+  std::string csv_;
   std::vector<std::string> merge_;
 };
 

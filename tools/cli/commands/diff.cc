@@ -59,12 +59,13 @@ class DiffCommand final : public Command {
   Status reserve_files(OutputFiles& files) const override {
     model_.protect(files);
     inputs_.protect(files);
+    comparison_.protect(files);
     DEPUTY_TRY(reserve_outputs({html_}, files));
     return reproducer_.empty() ? Status() : reserve_reproducers(reproducer_, files);
   }
 
   Result<Outcome> run(const Registry& registry, OutputFiles& files) const override {
-    const conformance::CheckSettings options = comparison_.options(model_.backends, registry);
+    const conformance::CheckSettings options = DEPUTY_TRY(comparison_.options(model_.backends, registry));
     const auto model = DEPUTY_TRY(load_model(model_.path));
     const Signature* signature = DEPUTY_TRY(data::find_signature(*model, signature_));
     const conformance::Arrays inputs = DEPUTY_TRY(read_inputs(model, signature, registry));

@@ -21,17 +21,19 @@ class FuzzCommand final : public Command {
 
   Status reserve_files(OutputFiles& files) const override {
     tested_.backends.protect(files);
+    comparison_.protect(files);
     return tested_.reproducers.empty() ? Status() : files.reserve_folder(tested_.reproducers);
   }
 
   Result<Outcome> run(const Registry& registry, OutputFiles& files) const override {
-    const conformance::CheckSettings options = comparison_.options(tested_.backends, registry);
+    const conformance::CheckSettings options = DEPUTY_TRY(comparison_.options(tested_.backends, registry));
     report::FuzzReport report{options.backends, fuzzing_};
     {
       ProgressBar bar;
       const auto show = [&](int done, int total) { bar.show(done, total); };
       report.results = DEPUTY_TRY(conformance::fuzz(options, fuzzing_, show));
     }
+    report.facts = DEPUTY_TRY(conformance::ask_for_facts(options));
     for (conformance::Finding& finding : report.results.findings) {
       if (!finding.culprit || tested_.reproducers.empty()) continue;
       const std::string path = std::filesystem::path(tested_.reproducers) / format("seed-{}.tflite", finding.seed);

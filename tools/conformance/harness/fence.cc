@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "deputy/abi/tolerance_extension.h"
 #include "deputy/base/abi_errors.h"
 #include "deputy/conformance/harness/fenced_memory.h"
 
@@ -145,6 +146,7 @@ FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, c
                     .abi_version = DEPUTY_ABI_VERSION,
                     .flags = inner.flags &
                              ~uint32_t{DEPUTY_BACKEND_INLINED_COMPOSITES},  // its users compare subgraph by subgraph
+                    .version = inner.version,
                     .option_count = inner.option_count,
                     .options = inner.options,
                     .user_data = this},
@@ -180,6 +182,11 @@ FencedBackend::FencedBackend(const DeputyBackend& inner, std::string new_name, c
   destroy = [](void* instance) {
     const std::unique_ptr<Instance> self(static_cast<Instance*>(instance));
     self->inner.destroy(self->handle);
+  };
+  extension = [](void* table, const char* wanted) -> const void* {
+    const DeputyBackend& wrapped = static_cast<const FencedBackend*>(table)->inner_;
+    const bool passes = wrapped.extension != nullptr && std::string_view(wanted) == DEPUTY_EXTENSION_TOLERANCES;
+    return passes ? wrapped.extension(wrapped.user_data, wanted) : nullptr;
   };
 }
 

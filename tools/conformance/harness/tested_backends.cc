@@ -45,6 +45,13 @@ Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const
   return outputs;
 }
 
+Result<BackendList> tested_choices(const std::string& list) {
+  BackendList choices = DEPUTY_TRY(parse_backend_list(list));
+  DEPUTY_REQUIRE(!choices.empty(), "no backend is named");
+  if (choices.size() > 1 && choices.back().name == kOracle) choices.pop_back();
+  return choices;
+}
+
 // A backend that runs in another process stays there, and is given its own options there.
 Result<const DeputyBackend*> TestedBackends::table_for(BackendChoice& choice) {
   const SplitOptions split = DEPUTY_TRY(split_options(choice.options).within("backend '{}'", choice.name));
@@ -62,12 +69,11 @@ Result<const DeputyBackend*> TestedBackends::table_for(BackendChoice& choice) {
 
 Result<std::unique_ptr<TestedBackends>> TestedBackends::load(const CheckSettings& settings) {
   std::unique_ptr<TestedBackends> tested(new TestedBackends(settings));
-  tested->list_ = DEPUTY_TRY(parse_backend_list(settings.backends));
-  DEPUTY_REQUIRE(!tested->list_.empty(), "no backend is named");
-  if (tested->list_.size() > 1 && tested->list_.back().name == kOracle) tested->list_.pop_back();
+  tested->list_ = DEPUTY_TRY(tested_choices(settings.backends));
 
   for (BackendChoice& choice : tested->list_) {
     const DeputyBackend& table = *DEPUTY_TRY(tested->table_for(choice));
+    accuracy::add_tolerances(tested->accuracy_.tolerances, DEPUTY_TRY(accuracy::declared_tolerances(table)));
     // The name under which it is registered must not look like a path, nor be that of the reference.
     std::string name = table.name == kOracle ? "fenced reference" : table.name;
     if (name.ends_with(".so")) name.resize(name.size() - 3);

@@ -31,6 +31,9 @@ Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs);
 Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes,
                            const DeputyBackend* first = nullptr);
 
+// The backends of a list that are checked: all but a last `reference`, which only runs what the others leave.
+Result<BackendList> tested_choices(const std::string& list);
+
 // The backends that the settings name, loaded and wrapped so that they work on fenced memory.
 class TestedBackends {
  public:
@@ -38,6 +41,9 @@ class TestedBackends {
   static Result<std::unique_ptr<TestedBackends>> load(const CheckSettings& settings);
 
   const CheckSettings& settings() const { return settings_; }
+
+  // The settings', with the tolerances that the backends declare.
+  const Accuracy& accuracy() const { return accuracy_; }
 
   // Its events are kept and not logged.
   Result<std::unique_ptr<Interpreter>> start(std::shared_ptr<const Model> model, int threads) const;
@@ -50,11 +56,15 @@ class TestedBackends {
 
  private:
   explicit TestedBackends(const CheckSettings& settings)
-      : settings_(settings), registry_(settings.registry), registry_apart_(settings.registry) {}
+      : settings_(settings),
+        accuracy_(settings.accuracy),
+        registry_(settings.registry),
+        registry_apart_(settings.registry) {}
 
   Result<const DeputyBackend*> table_for(BackendChoice& choice);
 
   const CheckSettings& settings_;
+  Accuracy accuracy_;
   std::vector<std::shared_ptr<const DeputyBackend>> remote_tables_;
   std::list<FencedBackend> fenced_;
   Registry registry_, registry_apart_;

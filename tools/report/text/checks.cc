@@ -74,10 +74,16 @@ std::string describe(const Model& model, const conformance::Culprit& culprit) {
 
 }  // namespace
 
+std::string widened_lines(const conformance::Facts& facts) {
+  std::string text;
+  for (const std::string& widening : conformance::widenings(facts.accuracy)) text += line("widened: {}", widening);
+  return text;
+}
+
 std::string to_text(const conformance::Results& results) {
   std::string verdict = results.ok() ? "conforms" : "does not conform";
   if (results.count(Outcome::declined) == std::ssize(results.cases)) verdict += ", since it claimed no case whole";
-  return subjects_table(results) + fault_list(results) + '\n' +
+  return subjects_table(results) + fault_list(results) + '\n' + widened_lines(results.facts) +
          line("{} {}: {} passed, {} failed, {} crashed{}, {} declined, in {:.1f} s", results.backend, verdict,
               results.count(Outcome::passed), results.count(Outcome::failed), results.count(Outcome::crashed),
               results.known() > 0 ? format(" ({} of these known)", results.known()) : "",
@@ -107,6 +113,7 @@ std::string to_text(const FuzzReport& report) {
     if (finding.culprit) text += line("seed {}:", finding.seed) + describe(*finding.model, *finding.culprit) + '\n';
   }
   const size_t faults = report.results.findings.size();
+  text += widened_lines(report.facts);
   text += line("{} ran nodes of {} of {} from seed {}, and got {} wrong", report.backends, report.results.claimed,
                count_of(report.options.graphs, "graph"), report.options.seed, faults);
   if (faults > 0)

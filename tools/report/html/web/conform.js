@@ -103,7 +103,8 @@ function refresh() {
 showPage({
   command: "conform",
   subject: report.backend,
-  facts: [countOf(cases.length, "case"), `${report.seconds.toFixed(1)} s`],
+  facts: [...report.tested.map(({ name, version }) => `${name} ${version}`.trim()), countOf(cases.length, "case"),
+    `${report.seconds.toFixed(1)} s`],
   verdict: { ok: report.ok, text: report.ok ? "passes" : "does not pass" },
 },
 html("div.strip.total", {}, shares(cases)),

@@ -97,5 +97,7 @@ function showPage({ command, subject, facts, verdict }, ...parts) {
     html("h1", {}, subject),
     verdict && html(`span.verdict.${verdict.ok ? "passed" : "failed"}`, {}, verdict.text),
     html("span.facts", {}, facts.join(" · ")));
-  document.body.append(header, ...parts);
+  const widened = (report.widened ?? []).map((text) =>
+    html("li", {}, html("span.verdict.known", {}, "widened"), " ", text));
+  document.body.append(header, ...(widened.length > 0 ? [html("ul.widened", {}, widened)] : []), ...parts);
 }

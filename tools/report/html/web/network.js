@@ -1,7 +1,7 @@
 // A plan's subgraphs as vertices that know their neighbours, and the colour of each backend.
 
 const HUES = new Map([["cpu", 214], ["reference", 38]]);
-const SPARE_HUES = [158, 272, 188, 92, 312, 240]; // none is near red, which is kept for faults
+const SPARE_HUES = [272, 194, 302, 242, 52]; // none is near green or red, which mean "passed" and "failed"
 
 // The style that gives an element the colour of a backend. Folded nodes and the graph's ports are grey.
 function paint(backend) {
