@@ -1,5 +1,5 @@
 deputy_add_library(registry
-  SOURCES automatic.cc deputy.cc launcher.cc loader.cc model_extension.cc registry.cc
+  SOURCES automatic.cc checks.cc deputy.cc launcher.cc loader.cc model_extension.cc registry.cc
   PUBLIC Deputy::format Deputy::runtime
   PRIVATE deputy_options Deputy::autotune Deputy::cpu Deputy::reference Deputy::tflite)
 
@@ -13,6 +13,6 @@ else()
 endif()
 
 # Every plugin parses options too, and its build should not wait for the built-in backends.
-add_library(deputy_options STATIC backend_list.cc checks.cc options.cc)
+add_library(deputy_options STATIC backend_list.cc options.cc)
 target_include_directories(deputy_options PUBLIC ${PROJECT_BINARY_DIR}/include/registry)
 target_link_libraries(deputy_options PUBLIC Deputy::runtime)

@@ -34,8 +34,15 @@ bool is_trusted(const Registry& registry, const std::string& name) {
   return table.ok() && *table == cpu::backend();
 }
 
+Result<accuracy::Accuracy> accuracy_of(const SplitOptions& options) {
+  accuracy::Accuracy accuracy{options.is_exact, options.is_fp16};
+  if (!options.verify_tolerances.empty())
+    accuracy.tolerances = DEPUTY_TRY(accuracy::read_tolerances(options.verify_tolerances));
+  return accuracy;
+}
+
 Result<accuracy::Accuracy> accuracy_of(const DeputyBackend& table, const SplitOptions& options) {
-  accuracy::Accuracy accuracy = options.accuracy;
+  accuracy::Accuracy accuracy = DEPUTY_TRY(accuracy_of(options));
   accuracy::add_tolerances(accuracy.tolerances, DEPUTY_TRY(accuracy::declared_tolerances(table)));
   return accuracy;
 }

@@ -1,6 +1,7 @@
 // Gives a backend the check on its results that its options ask for.
 #pragma once
 
+#include "deputy/accuracy/bounds.h"
 #include "deputy/registry/launcher.h"
 
 namespace deputy {
@@ -15,7 +16,10 @@ struct CheckedBackend {
   const Identity* remote = nullptr;  // what its worker says of it; null if it runs in this process
 };
 
-// With the backend's own tolerances, which may be invalid.
+// What a backend's options promise or allow. It reads any file of tolerances.
+Result<accuracy::Accuracy> accuracy_of(const SplitOptions& options);
+
+// The same, with the tolerances that the backend declares.
 Result<accuracy::Accuracy> accuracy_of(const DeputyBackend& table, const SplitOptions& options);
 
 // That of `verify=N`, or else the default one.

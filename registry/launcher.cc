@@ -39,6 +39,7 @@ void isolate_after_fork(const Registry& registry, std::string& name, SplitOption
 Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitOptions options) const {
   DEPUTY_REQUIRE(name != kAuto, "auto chooses among backends for a model, and cannot stand for one here");
   const SplitOptions given = options;
+  DEPUTY_TRY(accuracy_of(given).within("backend '{}'", name));  // a bad file is the user's mistake, and no event
   const bool checks_once = !verifier && options.verifies_once.value_or(checks_by_default && !is_trusted(registry, name));
   const auto pass_over = [&](const std::string& shown, const Error& cause) -> Result<std::shared_ptr<Backend>> {
     const Event event = event_for(shown, cause);

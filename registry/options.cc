@@ -58,7 +58,7 @@ Status parse_verify(const BackendOption& option, SplitOptions& split) {
   std::string_view count = option.value;
   if (count.ends_with(kHalf)) {
     count.remove_suffix(kHalf.size());
-    split.accuracy.half = true;
+    split.is_fp16 = true;
   }
   split.verifies_once = count == "once";
   int& every = split.policy.verify_every;
@@ -210,10 +210,10 @@ Result<SplitOptions> split_options(const std::vector<BackendOption>& options) {
       if (option.value.empty()) return wrong_value(option.name, option.value, "a folder, auto or off");
       split.verify_cache = option.value;
     } else if (option.name == "verify_tolerances") {
-      split.accuracy.tolerances = DEPUTY_TRY(accuracy::read_tolerances(option.value));
+      split.verify_tolerances = option.value;
     } else if (!is_of_isolation(option)) {
-      if (option.name == "precision" && option.value == "fp16") split.accuracy.half = true;
-      if (option.name == "exact" && parse_bool(option.value) == true) split.accuracy.exact = true;
+      if (option.name == "precision" && option.value == "fp16") split.is_fp16 = true;
+      if (option.name == "exact" && parse_bool(option.value) == true) split.is_exact = true;
       std::string& name = split.for_backend.emplace_back(option).name;
       if (name.starts_with(kVendorPrefix)) name.erase(0, kVendorPrefix.size());
     }

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "deputy/abi/host_extensions.h"
-#include "deputy/accuracy/bounds.h"
 #include "deputy/registry/backend_list.h"
 #include "deputy/registry/registry.h"
 #include "deputy/runtime/host/backend.h"
@@ -22,9 +21,11 @@ struct SplitOptions {
   BackendPolicy policy;
   std::optional<Isolation> isolation;
   std::vector<BackendOption> for_backend;  // without any "plugin." in front
-  accuracy::Accuracy accuracy;             // what its options promise, or the user allows
+  bool is_fp16 = false;                    // its floats may have the errors of 16 bits
+  bool is_exact = false;                   // it promises the reference's integers
   std::optional<bool> verifies_once;       // none if there is no option `verify`
   std::string verify_cache = "auto";
+  std::string verify_tolerances;  // a file's path
 };
 
 // Whether the backend is given pointers of the application's, which mean nothing in another process.

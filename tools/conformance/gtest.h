@@ -37,6 +37,7 @@ class CaseTest : public testing::Test {
     ++setup_->ran;
     if (result.outcome == Outcome::declined) GTEST_SKIP() << "declined: " << result.message;
     ++setup_->claimed;
+    if (result.outcome == Outcome::inconclusive) GTEST_SKIP() << "inconclusive: " << result.message;
     if (result.is_fault() && setup_->known.expects(result.name)) GTEST_SKIP() << "known failure: " << result.message;
     EXPECT_FALSE(result.is_fault()) << result.message;
     EXPECT_FALSE(setup_->known.names(result.name)) << "it is listed as a known failure, but passes";
@@ -73,7 +74,7 @@ class PrintsWidenings final : public testing::Environment {
 
 }  // namespace detail
 
-// The tests are named SUITE.CASE, as in Conformance.CONV_2D/int8/stride/3. A declined case is skipped.
+// The tests are named SUITE.CASE, as in Conformance.CONV_2D/int8/stride/3. A declined or inconclusive case is skipped.
 inline void register_tests(CheckSettings settings, KnownFailures known = {}, const char* suite = "Conformance") {
   const auto setup = std::make_shared<detail::TestSetup>(detail::TestSetup{std::move(settings), std::move(known)});
   for (const cases::Case& chosen : cases::all_cases()) {

@@ -41,13 +41,12 @@ struct Suite {
 std::string to_junit(const Results& results) {
   std::map<std::string, Suite> suites;
   for (const CaseResult& result : results.cases) {
-    const char* element = result.outcome == Outcome::passed                        ? ""
-                          : result.is_known || result.outcome == Outcome::declined ? "skipped"
-                          : result.outcome == Outcome::failed                      ? "failure"
-                                                                                   : "error";
-    const std::string prefix = result.is_known                       ? "known failure: "
-                               : result.outcome == Outcome::declined ? "declined: "
-                                                                     : "";
+    const bool is_skipped = !result.is_fault() && result.outcome != Outcome::passed;
+    const char* element = result.outcome == Outcome::passed   ? ""
+                          : result.is_known || is_skipped     ? "skipped"
+                          : result.outcome == Outcome::failed ? "failure"
+                                                              : "error";
+    const std::string prefix = result.is_known ? "known failure: " : is_skipped ? format("{}: ", to_string(result.outcome)) : "";
     suites[result.subject].add(result.subject, result.name, element, prefix + result.message, result.seconds);
   }
   // A reader that counts only failures must come to the same verdict as the command.

@@ -12,7 +12,7 @@ file(CONFIGURE OUTPUT generated/web.h @ONLY
 
 deputy_add_library(report
   SOURCES
-    text/backends.cc text/bench.cc text/checks.cc text/plan.cc text/quantization.cc text/run.cc text/table.cc
+    text/backends.cc text/bench.cc text/checks.cc text/diff.cc text/plan.cc text/quantization.cc text/run.cc text/table.cc
     text/words.cc json.cc scores.cc html/page.cc
     matrix/csv.cc matrix/limits.cc matrix/markdown.cc matrix/matrix.cc
   PUBLIC Deputy::bench Deputy::conformance Deputy::quantize

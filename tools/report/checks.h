@@ -13,6 +13,7 @@ struct DiffReport {
   const Model& model;
   const Signature* signature = nullptr;  // null for the main graph
   conformance::Findings findings;        // whose description is the plan's JSON, or empty
+  std::string original_path;  // empty if the model was compared with itself on the oracle
 };
 
 struct FuzzReport {
@@ -24,6 +25,8 @@ struct FuzzReport {
 
 // A line of text for each bound that was wider than the default.
 std::string widened_lines(const conformance::Facts& facts);
+
+std::string culprit_lines(const Model& model, const conformance::Culprit& culprit);
 
 std::string to_text(const conformance::Results& results);
 std::string to_text(const DiffReport& report);

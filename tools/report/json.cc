@@ -296,19 +296,34 @@ std::string to_json(const DiffReport& report) {
     return {{"subgraph", layer.graph},
             {"index", layer.node},
             {"op", report.model.graphs[layer.graph].nodes[layer.node].op_name()},
-            {"backend", layer.verdict.backend},
-            {"error", layer.verdict.error},
-            {"ratio", layer.verdict.ratio},
-            {"ok", !layer.verdict.is_fault()}};
+            {"backend", layer.backend},
+            {"error", layer.error.largest},
+            {"ratio", layer.ratio},
+            {"ok", layer.ratio <= 1},
+            {"snr_db", layer.error.snr_db},
+            {"mean_error", layer.error.mean}};
+  };
+  const auto end_to_end_json = [](const conformance::OutputError& output) -> Json {
+    const auto& error = output.error;
+    return {{"name", output.name},
+            {"snr_db", error ? Json(error->snr_db) : Json()},
+            {"mean_error", error ? Json(error->mean) : Json()},
+            {"error", error ? Json(error->largest) : Json()}};
   };
   Json json = {{"model", report.model_path}};
   json.update(coverage_json(data::coverage_of(report.model, report.signature)));
   json.update(
       {{"backends", report.backends},
+       {"original", report.original_path.empty() ? Json() : Json(report.original_path)},
+       {"verdict", to_string(findings.verdict())},
+       {"fault", findings.fault.empty() ? Json() : Json(findings.fault)},
+       {"doubts", findings.doubts},
+       {"outputs", list(findings.outputs, end_to_end_json)},
        {"checked", findings.layers.size()},
        {"culprits", list(findings.culprits, [&](const auto& culprit) { return culprit_json(report.model, culprit); })},
        {"layers", list(findings.layers, layer_json)},
        {"plan", findings.description.empty() ? Json() : Json::parse(findings.description)}});
+  json.update(to_json(findings.facts));
   return dump(json);
 }
 

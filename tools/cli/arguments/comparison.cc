@@ -4,6 +4,7 @@
 
 #include "../outputs.h"
 #include "deputy/platform/thread_pool.h"
+#include "deputy/registry/checks.h"
 
 namespace deputy::cli {
 
@@ -37,6 +38,11 @@ void ComparisonArguments::protect(OutputFiles& files) const { protect_inputs(tol
 Result<conformance::CheckSettings> ComparisonArguments::options(const BackendArguments& backends,
                                                                 const Registry& registry) const {
   accuracy::Accuracy bounds{exact_, half_};
+  for (const BackendChoice& choice : DEPUTY_TRY(parse_backend_list(backends.list()))) {
+    const accuracy::Accuracy own = DEPUTY_TRY(accuracy_of(DEPUTY_TRY(options_of(choice))));
+    bounds.half = bounds.half || own.half;
+    accuracy::add_tolerances(bounds.tolerances, own.tolerances);
+  }
   for (const std::string& path : tolerances_)
     accuracy::add_tolerances(bounds.tolerances, DEPUTY_TRY(accuracy::read_tolerances(path)));
   return conformance::CheckSettings{.registry = registry,

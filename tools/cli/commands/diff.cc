@@ -47,6 +47,7 @@ class DiffCommand final : public Command {
   explicit DiffCommand(CLI::App& app) : model_(app), inputs_(app), comparison_(app, 300) {
     const OptionGroup options(app);
     declare_signature(app, signature_);
+    options.add("--original", "FILE.tflite", original_, "Compare a compiled model with the one that it was made from");
     options.add("--reproducer", "FILE.tflite", reproducer_, "Save each fault as a minimal model");
     options.add("--html", "FILE", html_, "Also write the report as a page for a browser");
   }
@@ -60,6 +61,7 @@ class DiffCommand final : public Command {
     model_.protect(files);
     inputs_.protect(files);
     comparison_.protect(files);
+    protect_inputs({original_}, files);
     DEPUTY_TRY(reserve_outputs({html_}, files));
     return reproducer_.empty() ? Status() : reserve_reproducers(reproducer_, files);
   }
@@ -68,29 +70,31 @@ class DiffCommand final : public Command {
     const conformance::CheckSettings options = DEPUTY_TRY(comparison_.options(model_.backends, registry));
     const auto model = DEPUTY_TRY(load_model(model_.path));
     const Signature* signature = DEPUTY_TRY(data::find_signature(*model, signature_));
-    const conformance::Arrays inputs = DEPUTY_TRY(read_inputs(model, signature, registry));
+    const auto original = original_.empty() ? nullptr : DEPUTY_TRY(load_model(original_));
+    const auto& for_oracle = original ? original : model;
+    const conformance::Arrays inputs = DEPUTY_TRY(read_inputs(for_oracle, DEPUTY_TRY(data::find_signature(*for_oracle, signature_)), registry));
 
-    report::DiffReport report{model_.path, options.backends, *model, signature};
+    report::DiffReport report{model_.path, options.backends, *model, signature, {}, original_};
     {
       ProgressBar bar;
       const auto describe = [&](const Interpreter& interpreter, const Runner& runner) {
         return to_json(report::PlanReport{model_.path, interpreter, runner, signature});
       };
       const auto show = [&](int done, int total) { bar.show(done, total); };
-      report.findings = DEPUTY_TRY(conformance::diff(options, model, inputs, describe, show, signature));
+      report.findings = DEPUTY_TRY(conformance::diff(options, model, inputs, {signature, describe, show, original}));
     }
     std::vector<conformance::Culprit>& culprits = report.findings.culprits;
     for (size_t i = 0; i < culprits.size() && !reproducer_.empty(); ++i)
       DEPUTY_TRY(conformance::save_culprit(culprits[i], reproducer_path(reproducer_, i + 1), files));
     if (!html_.empty()) DEPUTY_TRY(files.add(html_, report::to_html(report::Page::diff, to_json(report))));
-    return Outcome{present(report), !culprits.empty()};
+    return Outcome{present(report), report.findings.verdict() != accuracy::Verdict::agree};
   }
 
  private:
   Result<conformance::Arrays> read_inputs(const std::shared_ptr<const Model>& model, const Signature* signature,
                                           const Registry& registry) const {
     const auto try_shapes = [&](const std::vector<Shape>& shapes) {
-      return conformance::Recording::try_shapes(registry, model, signature, shapes).within("the reference backend");
+      return conformance::try_recording(registry, model, signature, shapes);
     };
     std::vector<data::Input> inputs = DEPUTY_TRY(inputs_.read(*model, signature, model_.shapes, try_shapes));
     tell_of_guessed_ranges(inputs);
@@ -103,6 +107,7 @@ class DiffCommand final : public Command {
   InputArguments inputs_;
   ComparisonArguments comparison_;
   std::string signature_;
+  std::string original_;
   std::string reproducer_;
   std::string html_;
 };

@@ -8,6 +8,8 @@
 namespace deputy::conformance {
 namespace {
 
+constexpr int64_t kSpareRuns = 100'000;
+
 struct SentRun {
   int32_t graph = 0;
   std::string backend;
@@ -45,6 +47,7 @@ struct AttemptReply {
 class RunKeeper final : public Verifier {
  public:
   Result<Verification> check(Trial& trial, const ObservedRun& run) override {
+    if (--runs_left == 0) interpreter->cancel();
     const int graph = trial.overlay().index();
     const std::vector<int32_t>& nodes = run.step.partition.nodes;
     runs[{graph, nodes[0]}] = {graph, run.step.name, nodes, to_send(run.operands), to_send(run.results)};
@@ -52,6 +55,8 @@ class RunKeeper final : public Verifier {
   }
 
   std::map<std::pair<int, int>, SentRun> runs;
+  Interpreter* interpreter = nullptr;
+  int64_t runs_left = 0;  // a wrong counter can keep a loop going for ever, in calls that each return at once
 };
 
 }  // namespace
@@ -73,17 +78,20 @@ Result<std::string> BackendProcess::serve_whole() const {
   const auto keeper = std::make_shared<RunKeeper>();
   const auto interpreter = DEPUTY_TRY(tested_->start(task_.model, settings_.threads, keeper));
   Runner runner = DEPUTY_TRY(data::runner_for(*interpreter, task_.signature));
+  keeper->interpreter = interpreter.get();
+  keeper->runs_left = kSpareRuns + 100 * task_.recording.steps;
   SentWhole whole;
   for (const Arrays& inputs : task_.invokes) {
     Result<Arrays> outputs = invoke_on(runner, inputs);
     if (!outputs.ok() && !runner.is_allocated() && !first_failure(*interpreter)) return outputs.error();
     if (whole.outputs.empty() && task_.describe && runner.is_allocated())
       whole.description = task_.describe(*interpreter, runner);
+    if (keeper->runs_left <= 0) outputs = Error("a loop did not end");
     if (const std::optional<Event> failure = first_failure(*interpreter); failure || !outputs.ok())
       return encode_message(SentWhole{whole.description, failure ? to_string(*failure) : outputs.error().message()});
     Values by_position;
     for (data::Array& output : *outputs) by_position.emplace(by_position.size(), std::move(output));
-    whole.outputs.push_back(to_send(std::move(by_position)));
+    whole.outputs.push_back(to_send(by_position));
     for (auto& [place, run] : std::exchange(keeper->runs, {})) whole.runs.push_back(std::move(run));
   }
   for (const Event& event : interpreter->events()) whole.idle.push_back(to_string(event));
@@ -95,15 +103,15 @@ Result<WholeRun> BackendProcess::run_whole() {
   if (!reply.death.empty()) return WholeRun{.failure = reply.death};
   SentWhole sent = DEPUTY_TRY(decode_message<SentWhole>(reply.message.at(0)));
   WholeRun whole{std::move(sent.description), std::move(sent.failure), std::move(sent.idle)};
-  for (SentValues& outputs : sent.outputs) {
+  for (const SentValues& outputs : sent.outputs) {
     Arrays& arrays = whole.outputs.emplace_back();
-    for (auto& [position, output] : received(std::move(outputs))) arrays.push_back(std::move(output));
+    for (auto& [position, output] : received(outputs)) arrays.push_back(std::move(output));
   }
   std::map<std::tuple<int, std::string, accuracy::Nodes>, size_t> places;
-  for (SentRun& run : sent.runs) {
+  for (const SentRun& run : sent.runs) {
     const auto [place, is_new] = places.try_emplace({run.graph, run.backend, run.nodes}, places.size());
     if (is_new) whole.partitions.push_back({run.graph, run.backend, run.nodes});
-    whole.partitions[place->second].invokes.push_back({received(std::move(run.operands)), received(std::move(run.results))});
+    whole.partitions[place->second].invokes.push_back({received(run.operands), received(run.results)});
   }
   return whole;
 }
@@ -115,14 +123,14 @@ Result<std::string> BackendProcess::serve_attempt(const std::string& text) const
       cut_out(task_.model, task_.recording.graphs.at(request.graph), request.nodes, outputs, InputShapes::of_file));
   const auto interpreter = DEPUTY_TRY(tested_->start_part(cut.model, settings_.threads, request.backend));
   AttemptReply reply;
-  for (SentValues& operands : request.operands) {
-    Result<Values> results = cut.run(*interpreter, received(std::move(operands)));
+  for (const SentValues& operands : request.operands) {
+    Result<Values> results = cut.run(*interpreter, received(operands));
     if (const std::optional<Event> failure = first_failure(*interpreter); failure || !results.ok()) {
       const std::string backend = failure ? failure->backend : request.backend;
       return encode_message(AttemptReply{request.nodes, std::vector(request.nodes.size(), backend), {},
                                          failure ? failure->message : results.error().message()});
     }
-    reply.results.push_back(to_send(std::move(*results)));
+    reply.results.push_back(to_send(*results));
   }
   for (size_t node = 0; node < cut.nodes.size(); ++node) {
     const std::string& backend = interpreter->plan().nodes[node].backend;
@@ -143,7 +151,7 @@ Result<accuracy::Attempt> BackendProcess::attempt(int graph, const std::string& 
   auto sent = DEPUTY_TRY(decode_message<AttemptReply>(reply.message.at(0)));
   for (size_t i = 0; i < sent.taken.size(); ++i) backends[sent.taken[i]] = sent.backends.at(i);
   accuracy::Attempt attempt{.taken = std::move(sent.taken), .failure = std::move(sent.failure)};
-  for (SentValues& results : sent.results) attempt.results.push_back(received(std::move(results)));
+  for (const SentValues& results : sent.results) attempt.results.push_back(received(results));
   return attempt;
 }
 

@@ -22,6 +22,33 @@ struct Reference {
   Recording recording;  // of the first invoke
 };
 
+// "int8[1, 10] (scale 0.5, zero point 3)" for each, in their order.
+std::vector<std::string> kinds_of(const Graph& graph, std::span<const int32_t> tensors) {
+  std::vector<std::string> kinds;
+  for (const int index : tensors) {
+    const Tensor& tensor = graph.tensors[index];
+    const Quantization& scales = tensor.quantization;
+    kinds.push_back(type_and_shape(tensor) + (scales.empty() ? "" : format(" (scale {:.6g}, zero point {})", scales.scale(), scales.zero_point())));
+  }
+  return kinds;
+}
+
+// Inputs and outputs are paired by their position, as compilers seldom keep their names.
+Status check_same_ports(const Model& model, const Signature* signature, const Reference& original) {
+  const auto ports_of = [](const Model& owner, const Signature* key, bool are_inputs) {
+    const Graph& graph = owner.graphs[data::graph_of(key)];
+    if (key == nullptr) return kinds_of(graph, are_inputs ? graph.inputs : graph.outputs);
+    std::vector<int32_t> tensors;
+    for (const Signature::Port& port : are_inputs ? key->inputs : key->outputs) tensors.push_back(port.tensor);
+    return kinds_of(graph, tensors);
+  };
+  for (const bool are_inputs : {true, false}) {
+    const auto ours = ports_of(model, signature, are_inputs), theirs = ports_of(*original.model, original.signature, are_inputs);
+    DEPUTY_REQUIRE(ours == theirs, "the model's {} are {}, but the original's are {}", are_inputs ? "inputs" : "outputs", join(ours), join(theirs));
+  }
+  return {};
+}
+
 class Diff {
  public:
   Diff(const CheckSettings& settings, Facts facts, Reference reference, const std::shared_ptr<const Model>& model,
@@ -35,7 +62,7 @@ class Diff {
   Result<Findings> run() &&;
 
  private:
-  Status measure_outputs(const WholeRun& whole);
+  void measure_outputs(const WholeRun& whole);
   Status check_partitions(std::vector<WholeRun::Partition> partitions);
   Result<accuracy::Report> check(WholeRun::Partition partition);
   Status check_against_original(const WholeRun& whole);
@@ -48,20 +75,15 @@ class Diff {
   Findings findings_;
 };
 
-Status Diff::measure_outputs(const WholeRun& whole) {
+void Diff::measure_outputs(const WholeRun& whole) {
   const Recording& recording = reference_.recording;
   const Graph& graph = reference_.model->graphs[data::graph_of(reference_.signature)];
   for (size_t i = 0; i < recording.outputs.size(); ++i) {
     const Tensor& tensor = graph.tensors[recording.output_tensors[i]];
     findings_.outputs.push_back({reference_.signature != nullptr ? reference_.signature->outputs[i].name : tensor.name});
-    if (!whole.failure.empty()) continue;
-    DEPUTY_REQUIRE(whole.outputs[0].size() == recording.outputs.size(), "the model has {}, but its original has {}",
-                   count_of(whole.outputs[0].size(), "output"), recording.outputs.size());
-    DEPUTY_REQUIRE(whole.outputs[0][i].type == tensor.type, "output {} is {}, but {} in the original", i,
-                   to_string(whole.outputs[0][i].type), to_string(tensor.type));
-    findings_.outputs.back().error = accuracy::measure(tensor, recording.outputs[i], whole.outputs[0][i]);
+    if (whole.failure.empty())
+      findings_.outputs.back().error = accuracy::measure(tensor, recording.outputs[i], whole.outputs[0][i]);
   }
-  return {};
 }
 
 // A fault may need the resize, so the file's shapes are kept if the nodes can run with them.
@@ -167,7 +189,7 @@ Result<Findings> Diff::run() && {
   WholeRun whole = DEPUTY_TRY(process_.run_whole());
   findings_.description = whole.description;
   findings_.doubts = whole.idle;
-  DEPUTY_TRY(measure_outputs(whole));
+  measure_outputs(whole);
   if (whole.partitions.empty() && whole.idle.empty()) findings_.doubts.emplace_back("the backends ran no node");
   if (options_.original) {
     findings_.fault = whole.failure;
@@ -197,6 +219,7 @@ Result<Findings> diff(const CheckSettings& settings, const std::shared_ptr<const
   Reference reference{options.original ? options.original : model, options.signature};
   if (options.original && options.signature != nullptr)
     reference.signature = DEPUTY_TRY(data::find_signature(*options.original, options.signature->key).within("the original"));
+  if (options.original) DEPUTY_TRY(check_same_ports(*model, options.signature, reference));
   reference.recording =
       DEPUTY_TRY(record(settings.registry, reference.model, reference.signature, {inputs}).within("the reference backend"));
   reference.invokes = {inputs, other_inputs(settings.registry, reference.model, reference.signature, inputs)};

@@ -10,22 +10,26 @@ struct SentArray {
   int32_t key = 0;
   int32_t type = 0;
   std::vector<int32_t> shape;
-  std::vector<std::byte> bytes;
+  std::string bytes;
   DEPUTY_FIELDS(key, type, shape, bytes)
 };
 
 using SentValues = std::vector<SentArray>;
 
-inline SentValues to_send(Values values) {
+inline SentValues to_send(const Values& values) {
   SentValues sent;
-  for (auto& [key, value] : values)
-    sent.push_back({key, static_cast<int32_t>(value.type), {value.shape.begin(), value.shape.end()}, std::move(value.bytes)});
+  for (const auto& [key, value] : values)
+    sent.push_back({key, static_cast<int32_t>(value.type), {value.shape.begin(), value.shape.end()}, 
+ {reinterpret_cast<const char*>(value.bytes.data()), value.bytes.size()}});
   return sent;
 }
 
-inline Values received(SentValues sent) {
+inline Values received(const SentValues& sent) {
   Values values;
-  for (SentArray& each : sent) values[each.key] = {static_cast<ElementType>(each.type), Shape(each.shape), std::move(each.bytes)};
+  for (const SentArray& each : sent) {
+    const Bytes bytes = std::as_bytes(std::span(each.bytes));
+    values[each.key] = {static_cast<ElementType>(each.type), Shape(each.shape), {bytes.begin(), bytes.end()}};
+  }
   return values;
 }
 

@@ -11,10 +11,11 @@ namespace deputy::conformance {
 namespace {
 
 struct SubgraphsThatRan final : Observer {
-  void begin(int graph, const PartitionSummary&) override { graphs.insert(graph); }
+  void begin(int graph, const PartitionSummary&) override { graphs.insert(graph); ++steps; }
   void end(int, const PartitionSummary&, std::span<const ProfileSpan>, bool) override {}
 
   std::set<int> graphs;
+  int64_t steps = 0;
 };
 
 data::Array value_in(const Runner& runner, int tensor) {
@@ -78,7 +79,9 @@ Status try_recording(const Registry& registry, std::shared_ptr<const Model> mode
   const auto oracle =
       DEPUTY_TRY(create_interpreter(std::move(model), {.backends = "reference", .reuse_memory = false}, registry));
   Runner runner = DEPUTY_TRY(data::runner_for(*oracle, signature));
-  return data::allocate_for(runner, shapes);
+  const Status status = data::allocate_for(runner, shapes).within("the reference backend");
+  if (status.ok() || status.error().code() != ErrorCode::unresolved_op) return status;
+  return Error("{}. To check a compiled model, give the one that it was made from with --original", status.error().message());
 }
 
 Result<Recording> record(const Registry& registry, const std::shared_ptr<const Model>& model, const Signature* signature,
@@ -99,6 +102,7 @@ Result<Recording> record(const Registry& registry, const std::shared_ptr<const M
     observer.graphs = {entry.graph_index()};
     recording.outputs = DEPUTY_TRY(invoke_on(entry, inputs));
   }
+  recording.steps = observer.steps;
   for (int i = 0; i < entry.output_count(); ++i) recording.output_tensors.push_back(entry.output_tensor(i));
   for (const int graph : observer.graphs) {
     const Runner runner = oracle->subgraph_runner(graph);

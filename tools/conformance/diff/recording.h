@@ -26,6 +26,7 @@ struct Recording {
   std::map<int, RecordedGraph> graphs;  // those that ran
   Arrays outputs;
   std::vector<int32_t> output_tensors;
+  int64_t steps = 0;  // that the oracle ran
 };
 
 // Makes the invokes, and records the last. A null signature stands for the main graph.

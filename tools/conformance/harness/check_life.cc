@@ -48,7 +48,7 @@ Result<Verdict> check_cycles(const TestedBackends& tested, const cases::Sample& 
 class TwinUse {
  public:
   static Result<TwinUse> start(const TestedBackends& tested, const cases::Sample& sample) {
-    TwinUse use(tested.settings().accuracy, sample.invokes);
+    TwinUse use(tested.accuracy(), sample.invokes);
     use.special_ = DEPUTY_TRY(tested.start(sample.model, tested.settings().threads));
     use.plain_ = DEPUTY_TRY(tested.start(sample.model, tested.settings().threads));
     DEPUTY_TRY(use.special_->allocate_tensors());

@@ -25,9 +25,11 @@ class Examiner final : public Verifier {
     const accuracy::Culprit& culprit = report->culprits[0];
     fault = trial.graph().nodes.size() > 1 ? format("{}: {}", label_of(trial.graph(), {culprit.nodes}), culprit.message)
                                            : culprit.message;
+    interpreter->cancel();  // or a wrong counter could keep a loop going for ever
     return Verification();
   }
 
+  Interpreter* interpreter = nullptr;
   std::string fault, doubt;
   bool has_missed_a_run = false;  // as of a random node, or of a composite that a backend takes whole
 
@@ -91,6 +93,7 @@ Result<Verdict> check_model(const TestedBackends& tested, const std::shared_ptr<
 
   const auto examiner = std::make_shared<Examiner>(tested, model, threads);
   const auto interpreter = DEPUTY_TRY(tested.start(model, threads, examiner));
+  examiner->interpreter = interpreter.get();
   Invokes actual;
   for (const Arrays& inputs : invokes) {
     Result<Arrays> outputs = invoke_on(*interpreter, inputs);

@@ -7,12 +7,10 @@
 #include "deputy/base/abi_errors.h"
 #include "deputy/conformance/harness/call_timer.h"
 #include "deputy/conformance/harness/fenced_invoke.h"
+#include "deputy/runtime/plan/trial.h"
 
 namespace deputy::conformance {
 namespace {
-
-// As floats, a NaN and a huge number. No integer is within a step of both.
-constexpr std::array kPoisons{std::byte{0xFF}, std::byte{0x5A}};
 
 constexpr size_t kRunsToKeepACopy = 8;  // after its last use
 
@@ -98,7 +96,7 @@ std::byte* FencedProgram::copy_of(const void* original, size_t size, int tensor)
   Copy& copy = copies_[{original, size}];
   const bool is_constant = tensor != kScratch && operands_.at(tensor).role == Role::constant;
   if (!copy.memory) copy.memory = std::make_unique<FencedMemory>(size, is_constant ? 0 : fencing_.slack);
-  if (std::exchange(copy.last_run, runs_) != runs_) copy.memory->poison(kPoisons[runs_ % kPoisons.size()]);
+  if (std::exchange(copy.last_run, runs_) != runs_) copy.memory->poison(kPoisons[(runs_ + 1) % kPoisons.size()]);
   copy.tensor = tensor;
   return copy.memory->data();
 }
@@ -158,7 +156,7 @@ std::byte* FencedProgram::prepare(const DeputyRun& host) {
   if (has_moved) ++moves_;
   std::byte* const scratch = copy_of(&scratch_keys_[moves_ % scratch_keys_.size()], scratch_size_, kScratch);
   for (const auto& [original, copy] : copies_) {
-    if (copy.last_run == runs_ - 1) copy.memory->poison(kPoisons[runs_ % kPoisons.size()]);
+    if (copy.last_run == runs_ - 1) copy.memory->poison(kPoisons[(runs_ + 1) % kPoisons.size()]);
   }
   return scratch;
 }

@@ -13,6 +13,10 @@ constexpr std::string_view kOracle = "reference";
 
 void ignore(const Event&) {}
 
+bool limits_partitions(const BackendOption& option) {
+  return option.name == "max_partitions" || option.name == "min_nodes";
+}
+
 std::shared_ptr<const Model> empty_model() { return std::make_shared<Model>(Model{.graphs = {{}}}); }
 
 }  // namespace
@@ -38,12 +42,15 @@ Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs) {
   return outputs;
 }
 
-Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes,
-                           const DeputyBackend* first) {
-  Registry extended = registry;
-  if (first != nullptr) DEPUTY_TRY(extended.add_backend(first));
-  const BackendList list{{first != nullptr ? first->name : std::string(kOracle)}};
-  const auto interpreter = DEPUTY_TRY(create_interpreter(model, {.backends = list, .on_event = ignore}, extended));
+std::optional<Event> first_failure(const Interpreter& interpreter) {
+  const auto found = std::ranges::find_if(interpreter.events(),
+                                          [](const Event& event) { return event.kind != EventKind::claimed_nothing; });
+  return found != interpreter.events().end() ? std::optional(*found) : std::nullopt;
+}
+
+Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes) {
+  const auto interpreter =
+      DEPUTY_TRY(create_interpreter(model, {.backends = std::string(kOracle), .on_event = ignore}, registry));
   Invokes outputs;
   for (const Arrays& inputs : invokes) outputs.push_back(DEPUTY_TRY(invoke_on(*interpreter, inputs)));
   return outputs;
@@ -72,9 +79,7 @@ Result<const DeputyBackend*> TestedBackends::table_for(BackendChoice& choice) {
   RemoteTable remote =
       DEPUTY_TRY(timed(BackendCall::load, [&] { return load_remotely(choice.name, split, Purpose::trial); }));
   DEPUTY_TRY(std::move(remote.loaded).within("backend '{}' did not load", choice.name));
-  std::erase_if(choice.options, [](const BackendOption& option) {
-    return option.name != "max_partitions" && option.name != "min_nodes";
-  });
+  std::erase_if(choice.options, std::not_fn(limits_partitions));
   return remote_tables_.emplace_back(remote.table).get();
 }
 
@@ -91,24 +96,38 @@ Result<std::unique_ptr<TestedBackends>> TestedBackends::load(const CheckSettings
     std::ranges::replace(name, '/', '_');
     while (tested->includes(name)) name += '\'';
     DEPUTY_TRY(tested->registry_.add_backend(&tested->fenced_.emplace_back(table, name)));
-    DEPUTY_TRY(tested->registry_apart_.add_backend(&tested->fenced_.emplace_back(table, name, Fencing{.apart = true})));
     choice.name = name;
     std::erase_if(choice.options,
                   [](const BackendOption& option) { return option.name == "required" || option.name == "verify"; });
+    choice.options.push_back({"verify", "0"});
     if (!tested->remote_tables_.empty())
       DEPUTY_TRY(create_delegate(empty_model(), choice, settings.threads, tested->registry_));
   }
   return tested;
 }
 
-Result<std::unique_ptr<Interpreter>> TestedBackends::start(std::shared_ptr<const Model> model, int threads) const {
-  return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore}, registry_);
+Result<std::unique_ptr<Interpreter>> TestedBackends::start(std::shared_ptr<const Model> model, int threads,
+                                                           std::shared_ptr<Verifier> verifier) const {
+  const InterpreterOptions options{.backends = list_, .threads = threads, .on_event = ignore, .verifier = std::move(verifier)};
+  return create_interpreter(std::move(model), options, registry_);
 }
 
-Result<std::unique_ptr<Interpreter>> TestedBackends::start_apart(std::shared_ptr<const Model> model,
-                                                                 int threads) const {
-  return create_interpreter(std::move(model), {.backends = list_, .threads = threads, .on_event = ignore},
-                            registry_apart_);
+BackendList TestedBackends::without_limits(const std::string& name) const {
+  BackendList list = list_;
+  std::erase_if(list, [&](const BackendChoice& choice) { return !name.empty() && choice.name != name; });
+  for (BackendChoice& choice : list) std::erase_if(choice.options, limits_partitions);
+  return list;
+}
+
+Result<std::unique_ptr<Interpreter>> TestedBackends::start_part(std::shared_ptr<const Model> model, int threads,
+                                                                const std::string& name) const {
+  return create_interpreter(std::move(model), {.backends = without_limits(name), .threads = threads, .on_event = ignore},
+                            registry_);
+}
+
+Result<std::shared_ptr<Backend>> TestedBackends::instance_of(const std::string& name, std::shared_ptr<const Model> model,
+                                                             int threads) const {
+  return create_delegate(std::move(model), without_limits(name).at(0), threads, registry_);
 }
 
 bool TestedBackends::includes(const std::string& name) const {

@@ -28,9 +28,10 @@ struct CheckSettings {
 // The invoke is a FencedInvoke, unless the caller has made one.
 Result<Arrays> invoke_on(Runner& runner, const Arrays& inputs);
 
-// On the reference backend, after `first` if that is not null.
-Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes,
-                           const DeputyBackend* first = nullptr);
+Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes);
+
+// After a fallback the outputs are right, so only the events show that a backend failed.
+std::optional<Event> first_failure(const Interpreter& interpreter);
 
 // The backends of a list that are checked: all but a last `reference`, which only runs what the others leave.
 Result<BackendList> tested_choices(const std::string& list);
@@ -46,11 +47,16 @@ class TestedBackends {
   // The settings', with the tolerances that the backends declare.
   const Accuracy& accuracy() const { return accuracy_; }
 
-  // Its events are kept and not logged.
-  Result<std::unique_ptr<Interpreter>> start(std::shared_ptr<const Model> model, int threads) const;
+  // Its events are kept and not logged. Its results are checked by `verifier`, or not at all.
+  Result<std::unique_ptr<Interpreter>> start(std::shared_ptr<const Model> model, int threads,
+                                             std::shared_ptr<Verifier> verifier = nullptr) const;
 
-  // The same, with a partition for each node.
-  Result<std::unique_ptr<Interpreter>> start_apart(std::shared_ptr<const Model> model, int threads) const;
+  // These two are for trying parts of a partition, and so leave out the limits on partitions. An empty name stands for
+  // all of the backends.
+  Result<std::unique_ptr<Interpreter>> start_part(std::shared_ptr<const Model> model, int threads,
+                                                  const std::string& name) const;
+  Result<std::shared_ptr<Backend>> instance_of(const std::string& name, std::shared_ptr<const Model> model,
+                                               int threads) const;
 
   // Whether a plan's name for who runs a node is one of these backends.
   bool includes(const std::string& name) const;
@@ -59,16 +65,16 @@ class TestedBackends {
   explicit TestedBackends(const CheckSettings& settings)
       : settings_(settings),
         accuracy_(settings.accuracy),
-        registry_(settings.registry),
-        registry_apart_(settings.registry) {}
+        registry_(settings.registry) {}
 
   Result<const DeputyBackend*> table_for(BackendChoice& choice);
+  BackendList without_limits(const std::string& name) const;
 
   const CheckSettings& settings_;
   Accuracy accuracy_;
   std::vector<std::shared_ptr<const DeputyBackend>> remote_tables_;
   std::list<FencedBackend> fenced_;
-  Registry registry_, registry_apart_;
+  Registry registry_;
   BackendList list_;
 };
 

@@ -32,7 +32,7 @@ std::string run_fields(const conformance::Results& results) {
   }
   std::vector<std::string> widened = conformance::widenings(results.facts.accuracy);
   if (!results.facts.are_recorded) widened.emplace_back("format 1 does not record --fp16");
-  return format("{},{},{},{},{}", csv_text(join(widened, kBetweenItems)), csv_text(results.backend),
+  return format("{},{},{},{},{},{}", csv_text(join(widened, kBetweenItems)), csv_text(results.backend),
                 csv_text(join(names, kBetweenItems)), csv_text(join(versions, kBetweenItems)),
                 csv_text(join(devices, kBetweenItems)));
 }
@@ -42,14 +42,14 @@ std::string run_fields(const conformance::Results& results) {
 std::string to_csv(const SupportMatrix& matrix) {
   const std::string shared = run_fields(matrix.results);
   std::string text =
-      "kind,subject,types,support,passed,failed,crashed,declined,not_run,limits,widened,tested_as,backend,version,"
-      "devices\r\n";
+      "kind,subject,types,support,passed,failed,crashed,declined,inconclusive,not_run,limits,widened,tested_as,"
+      "backend,version,devices\r\n";
   for (const auto& [subject, row] : matrix.rows) {
     for (const auto& [types, cell] : row.cells) {
       std::vector<std::string_view> limits;
       for (const int limit : cell.limits) limits.emplace_back(matrix.limits[limit].text);
       text += format("{},{},{},{},{},{},{},{},{},{},{}\r\n", row.is_operator ? "operator" : "other", csv_text(subject),
-                     csv_text(types), cell.support(), cell.passed, cell.failed, cell.crashed, cell.declined,
+                     csv_text(types), cell.support(), cell.passed, cell.failed, cell.crashed, cell.declined, cell.inconclusive,
                      cell.not_run, csv_text(join(limits, kBetweenItems)), shared);
     }
   }

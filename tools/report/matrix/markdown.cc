@@ -17,7 +17,7 @@ constexpr std::string_view kLegend = R"(
 | partly | It passed some cases, and declined the others |
 | no | It declined every case that ran |
 | **fails** | A case gave a wrong result or an error, or crashed. The cell says how many did |
-| incomplete | Those that ran passed, but not all ran |
+| incomplete | None failed or was declined, but some did not run or were inconclusive |
 
 A cell counts the cases that passed, of all that it has. Its numbers in parentheses are those of the limits below. An
 empty cell has no cases.
@@ -103,8 +103,8 @@ std::string matrix_heading(const SupportMatrix& matrix) {
                                          : "devices " + join(devices));
   }
   using enum conformance::Outcome;
-  text += format("- Cases of Deputy " DEPUTY_VERSION ": {} passed, {} failed, {} crashed, {} declined, {} not run\n",
-                 results.count(passed), results.count(failed), results.count(crashed), results.count(declined),
+  text += format("- Cases of Deputy " DEPUTY_VERSION ": {} passed, {} failed, {} crashed, {} declined, {} inconclusive, {} not run\n",
+                 results.count(passed), results.count(failed), results.count(crashed), results.count(declined), results.count(inconclusive),
                  matrix.not_run);
   if (results.facts.accuracy.exact) text += "- Checked with `--exact`\n";
   return text;

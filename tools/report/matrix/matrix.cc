@@ -15,6 +15,7 @@ void count_in(SupportMatrix::Cell& cell, const conformance::CaseResult& result) 
   cell.failed += result.outcome == conformance::Outcome::failed ? 1 : 0;
   cell.crashed += result.outcome == conformance::Outcome::crashed ? 1 : 0;
   cell.declined += result.outcome == conformance::Outcome::declined ? 1 : 0;
+  cell.inconclusive += result.outcome == conformance::Outcome::inconclusive ? 1 : 0;
   if (result.is_fault() && cell.first_fault == nullptr) cell.first_fault = &result;
 }
 
@@ -24,8 +25,8 @@ SupportMatrix::Support SupportMatrix::Cell::support() const {
   if (ran == 0) return Support::not_run;
   if (failed + crashed > 0) return Support::fails;
   if (declined == ran) return Support::no;
-  if (passed < ran) return Support::partly;
-  return not_run > 0 ? Support::incomplete : Support::yes;
+  if (declined > 0) return Support::partly;
+  return not_run + inconclusive > 0 ? Support::incomplete : Support::yes;
 }
 
 SupportMatrix::SupportMatrix(const conformance::Results& source) : results(source) {

@@ -14,12 +14,12 @@ struct SupportMatrix {
     partly,      // some were declined
     no,          // all that ran were declined
     fails,       // some failed or crashed, whether that is known or not
-    incomplete,  // all that ran passed, but not all ran
+    incomplete,  // none failed or was declined, but some did not run or were inconclusive
     not_run,
   };
 
   struct Cell {
-    int ran = 0, passed = 0, failed = 0, crashed = 0, declined = 0, not_run = 0;
+    int ran = 0, passed = 0, failed = 0, crashed = 0, declined = 0, inconclusive = 0, not_run = 0;
     std::set<int> limits;
     const conformance::CaseResult* first_fault = nullptr;
 

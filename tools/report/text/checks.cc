@@ -22,14 +22,14 @@ std::string subjects_table(const conformance::Results& results) {
   std::map<std::string, std::map<Outcome, int>> counts;
   for (const CaseResult& result : results.cases)
     ++counts[result.subject.substr(0, result.subject.find('/'))][result.outcome];
-  Table table({"cases of", ">passed", ">failed", ">crashed", ">declined"});
+  Table table({"cases of", ">passed", ">failed", ">crashed", ">inconclusive", ">declined"});
   std::vector<std::string> unclaimed;
   for (auto& [subject, row] : counts) {
     if (row.size() == 1 && row.contains(Outcome::declined)) {
       unclaimed.push_back(subject);
     } else {
       table.add({subject, blank_if_zero(row[Outcome::passed]), blank_if_zero(row[Outcome::failed]),
-                 blank_if_zero(row[Outcome::crashed]), blank_if_zero(row[Outcome::declined])});
+                 blank_if_zero(row[Outcome::crashed]), blank_if_zero(row[Outcome::inconclusive]), blank_if_zero(row[Outcome::declined])});
     }
   }
   std::string text = unclaimed.size() < counts.size() ? table.render() : "";
@@ -59,19 +59,6 @@ std::string fault_list(const conformance::Results& results) {
   return text.empty() ? text : '\n' + text;
 }
 
-std::string describe(const Model& model, const conformance::Culprit& culprit) {
-  const Graph& graph = model.graphs[culprit.graph];
-  std::vector<std::string> partners;
-  for (const int node : std::span(culprit.nodes).first(culprit.nodes.size() - 1))
-    partners.push_back(graph.node_label(node));
-  std::string text =
-      line("  {}{}{}{}", culprit.graph > 0 ? format("subgraph {}, ", culprit.graph) : "",
-           graph.node_label(culprit.node()), culprit.verdict.backend.empty() ? "" : " on " + culprit.verdict.backend,
-           partners.empty() ? "" : ", only together with " + join(partners));
-  text += line("      {}", culprit.verdict.message);
-  return culprit.reproducer.empty() ? text : text + line("      saved as {}", culprit.reproducer);
-}
-
 }  // namespace
 
 std::string widened_lines(const conformance::Facts& facts) {
@@ -81,36 +68,20 @@ std::string widened_lines(const conformance::Facts& facts) {
 }
 
 std::string to_text(const conformance::Results& results) {
+  const int doubts = results.count(Outcome::inconclusive);
   std::string verdict = results.ok() ? "conforms" : "does not conform";
   if (results.count(Outcome::declined) == std::ssize(results.cases)) verdict += ", since it claimed no case whole";
   return subjects_table(results) + fault_list(results) + '\n' + widened_lines(results.facts) +
-         line("{} {}: {} passed, {} failed, {} crashed{}, {} declined, in {:.1f} s", results.backend, verdict,
+         line("{} {}: {} passed, {} failed, {} crashed{}, {} declined{}, in {:.1f} s", results.backend, verdict,
               results.count(Outcome::passed), results.count(Outcome::failed), results.count(Outcome::crashed),
               results.known() > 0 ? format(" ({} of these known)", results.known()) : "",
-              results.count(Outcome::declined), results.seconds);
-}
-
-std::string to_text(const DiffReport& report) {
-  const conformance::Findings& findings = report.findings;
-  std::string text = line("{} on {}: compared {} with the reference", report.model_path, report.backends,
-                          count_of(findings.layers.size(), "node"));
-  text += signature_line(data::coverage_of(report.model, report.signature));
-  if (!findings.culprits.empty()) text += '\n';
-  for (const conformance::Culprit& culprit : findings.culprits) text += describe(report.model, culprit);
-  if (!findings.culprits.empty()) return text + '\n' + line("found {}", count_of(findings.culprits.size(), "culprit"));
-  if (findings.layers.empty()) return text + line("the backends took no node alone; deputy plan says why");
-  const auto& worst = *std::ranges::max_element(findings.layers, {},
-                                                [](const conformance::Layer& layer) { return layer.verdict.ratio; });
-  if (worst.verdict.error == 0) return text + line("all agree, to the bit");
-  return text + line("all agree; the closest to its bound is {}, off by {:.2g}, which is {:.0f}% of it",
-                     report.model.graphs[worst.graph].node_label(worst.node), worst.verdict.error,
-                     100 * worst.verdict.ratio);
+              results.count(Outcome::declined), doubts > 0 ? format(", {} inconclusive", doubts) : "", results.seconds);
 }
 
 std::string to_text(const FuzzReport& report) {
   std::string text;
   for (const conformance::Finding& finding : report.results.findings) {
-    if (finding.culprit) text += line("seed {}:", finding.seed) + describe(*finding.model, *finding.culprit) + '\n';
+    if (finding.culprit) text += line("seed {}:", finding.seed) + culprit_lines(*finding.model, *finding.culprit) + '\n';
   }
   const size_t faults = report.results.findings.size();
   text += widened_lines(report.facts);

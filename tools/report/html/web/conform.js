@@ -1,6 +1,6 @@
 // The page of `deputy conform`: a matrix of subjects by types, and the cases of the chosen cell.
 
-const STATES = ["crashed", "failed", "unexpected", "known", "passed", "declined"]; // the most urgent first
+const STATES = ["crashed", "failed", "unexpected", "known", "inconclusive", "passed", "declined"]; // the most urgent first
 const unexpected = new Set(report.unexpected_passes);
 
 function stateOf(test) {
@@ -71,7 +71,8 @@ const search = searchBox("Search cases", { input: refresh });
 let filter = null; // one of `filters`
 
 const filters = [
-  ...["passed", "failed", "crashed", "declined"].map((result) => [result, result, (test) => test.result === result]),
+  ...["passed", "failed", "crashed", "declined", "inconclusive"]
+    .map((result) => [result, result, (test) => test.result === result]),
   ["known", "known", (test) => test.state === "known"],
   ["unexpected", "passed unexpectedly", (test) => test.state === "unexpected"],
 ].map(([state, label, accepts]) => {

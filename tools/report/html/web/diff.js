@@ -8,6 +8,10 @@ function figure(value) {
 }
 
 const ratioText = ({ ratio }) => (ratio === null ? "not finite" : `${figure(ratio)} × bound`);
+const signed = (value) => `${value < 0 ? "-" : "+"}${figure(Math.abs(value))}`;
+const decibels = ({ error, snr_db }) => (error === 0 ? "exact" : error === null ? "no signal" : `${snr_db.toFixed(1)} dB`);
+const errorText = (result) => `largest difference ${figure(result.error)}` +
+  (result.error > 0 ? `, mean ${signed(result.mean_error)}, signal to noise ${decibels(result)}` : "");
 const ratioOf = (node) => node.layer.ratio ?? Number.MAX_VALUE;
 const compared = (graph) => graph.nodes.filter((node) => node.layer);
 
@@ -41,7 +45,7 @@ function findings({ layer, culprit, isPort }) {
       row(layer ? {
         title: ratioText(layer),
         figure: layer.ok ? "agrees" : "differs",
-        note: layer.error !== null && `largest difference ${figure(layer.error)}`,
+        note: layer.error !== null && errorText(layer),
       } : { title: muted("not compared") })),
   ];
 }
@@ -62,12 +66,18 @@ function showCulprit(culprit) {
 function diffSummary(graph) {
   const inexact = compared(graph).filter((node) => ratioOf(node) > 0).sort((a, b) => ratioOf(b) - ratioOf(a));
   return [
+    section("Why", report.fault !== null ? [report.fault] : report.doubts, (text) => row({ title: text }), 5),
     section("Culprits", report.culprits, (culprit) => row({
       title: [swatch(culprit.backend), nameOf(culprit), culprit.subgraph > 0 && ` in subgraph ${culprit.subgraph}`],
       figure: html("span.verdict.failed", {}, culprit.kind),
       note: culprit.message,
       click: graphOf(culprit) && (() => showCulprit(culprit)),
     }), 8),
+    section("Outputs, end to end", report.outputs, (output) => row({
+      title: output.name,
+      figure: output.snr_db === null ? "no result" : decibels(output),
+      note: output.error > 0 && errorText(output),
+    }), 5),
     section("Largest errors", inexact, (node) => row({
       title: [swatch(node.backend), nameOf(node)],
       figure: ratioText(node.layer),
@@ -82,12 +92,16 @@ const explorer = new Explorer(graphs, report.plan.events, {
   findings,
   caption: ({ layer }) => layer && `: ${ratioText(layer)}`,
 });
-const ok = report.culprits.length === 0;
+const verdict = {
+  agree: { state: "passed", text: "agree" },
+  differ: { state: "failed", text: report.culprits.length > 0 ? countOf(report.culprits.length, "culprit") : "differ" },
+  inconclusive: { state: "inconclusive", text: "inconclusive" },
+}[report.verdict];
 showPage({
   command: "diff",
   subject: report.model,
   facts: [report.backends, `${countOf(report.checked, "node")} compared`, ...signatureFacts(report)],
-  verdict: { ok, text: ok ? "no culprit" : countOf(report.culprits.length, "culprit") },
+  verdict,
 }, ...explorer.parts);
 explorer.open(graphs[0]);
 const firstCulprit = report.culprits.find(graphOf);

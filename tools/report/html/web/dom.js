@@ -95,7 +95,7 @@ function showPage({ command, subject, facts, verdict }, ...parts) {
   const header = html("header", {},
     html("span.command", {}, `deputy ${command}`),
     html("h1", {}, subject),
-    verdict && html(`span.verdict.${verdict.ok ? "passed" : "failed"}`, {}, verdict.text),
+    verdict && html(`span.verdict.${verdict.state ?? (verdict.ok ? "passed" : "failed")}`, {}, verdict.text),
     html("span.facts", {}, facts.join(" · ")));
   const widened = (report.widened ?? []).map((text) =>
     html("li", {}, html("span.verdict.known", {}, "widened"), " ", text));
