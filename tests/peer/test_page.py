@@ -3,6 +3,7 @@
 import colorsys
 import itertools
 import json
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -170,14 +171,18 @@ def test_each_backend_has_its_own_readable_colour(page, show, scheme):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_no_backend_has_a_colour_that_reads_as_a_verdict(page, show, scheme):
+def test_no_backend_has_a_colour_that_reads_as_a_verdict(page, show, tmp_path, scheme):
     page.emulate_media(color_scheme=scheme)
-    show("plan", DIGITS, "--backends", "example,cpu")
-    page.evaluate("""() => document.body.append(
-      html("span.swatch.passed.verdicts"), html("span.swatch.failed.verdicts"),
-      ...["cpu", "reference", ...Array(20).keys()].map((name) => html("span.swatch.backends", {style: paint(name)})))""")
-    verdicts, backends = (styles(page, selector, "backgroundColor") for selector in (".verdicts", ".backends"))
-    assert len(set(backends)) >= 7 and set(styles(page, ".node:not(.folded) rect", "stroke")) <= set(backends)
+    show("conform", "cpu", "--filter", "TANH/float32/rank/0")
+    verdicts = styles(page, ".filter.passed, .filter.failed", "color")
+
+    show("plan", write_model(tmp_path / "chain.tflite", ["ABS"] * 20))
+    names = itertools.cycle(["cpu", "reference", *(f"vendor{i}" for i in range(18))])
+    text = re.sub(r'"backend": ?"cpu"', lambda _: f'"backend": "{next(names)}"', (tmp_path / "report.html").read_text())
+    (tmp_path / "many.html").write_text(text)
+    page.goto((tmp_path / "many.html").as_uri())
+    backends = styles(page, ".node rect", "stroke")
+    assert len(verdicts) == 2 and len(set(backends)) >= 7
     greens = ["rgb(128, 255, 0)", "rgb(0, 255, 0)"]
     assert min(itertools.starmap(degrees_between, itertools.product(verdicts + greens, backends))) >= 35
 

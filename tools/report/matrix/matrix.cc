@@ -9,6 +9,13 @@
 namespace deputy::report {
 namespace {
 
+// Cases such as "large/CONV_2D" count for their operator. It would otherwise read as supported in spite of them.
+std::string row_of_subject(const std::string& subject) {
+  std::string last = subject.substr(subject.rfind('/') + 1);
+  if (!accuracy::is_operator_name(last)) last = subject;
+  return last;
+}
+
 void count_in(SupportMatrix::Cell& cell, const conformance::CaseResult& result) {
   ++cell.ran;
   cell.passed += result.outcome == conformance::Outcome::passed ? 1 : 0;
@@ -34,7 +41,7 @@ SupportMatrix::SupportMatrix(const conformance::Results& source) : results(sourc
   std::vector<std::string> reasons;
   for (const conformance::CaseResult& result : results.cases) {
     names.insert(result.name);
-    Row& row = rows[result.subject];
+    Row& row = rows[row_of_subject(result.subject)];
     count_in(row.total, result);
     count_in(row.cells[result.types], result);
     if (result.outcome != conformance::Outcome::declined) continue;
@@ -45,7 +52,7 @@ SupportMatrix::SupportMatrix(const conformance::Results& source) : results(sourc
   for (const cases::Case& known : cases::all_cases()) {
     if (names.contains(known.name())) continue;
     ++not_run;
-    if (const auto row = rows.find(known.subject); row != rows.end()) {
+    if (const auto row = rows.find(row_of_subject(known.subject)); row != rows.end()) {
       ++row->second.total.not_run;
       ++row->second.cells[known.types].not_run;
     }
@@ -55,9 +62,10 @@ SupportMatrix::SupportMatrix(const conformance::Results& source) : results(sourc
   for (const std::string& text : grouped.limits) limits.push_back({text});
   for (size_t i = 0; i < declined.size(); ++i) {
     const int limit = grouped.limit_of[i];
+    const std::string subject = row_of_subject(declined[i]->subject);
     ++limits[limit].cases;
-    limits[limit].subjects.insert(declined[i]->subject);
-    rows[declined[i]->subject].cells[declined[i]->types].limits.insert(limit);
+    limits[limit].subjects.insert(subject);
+    rows[subject].cells[declined[i]->types].limits.insert(limit);
   }
 
   const accuracy::Tolerances& tolerances = results.facts.accuracy.tolerances;

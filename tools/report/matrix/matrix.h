@@ -43,7 +43,7 @@ struct SupportMatrix {
   explicit SupportMatrix(const conformance::Results& source);
 
   const conformance::Results& results;
-  std::map<std::string, Row> rows;  // by subject; only those of which a case ran
+  std::map<std::string, Row> rows;  // by operator or other subject; only those of which a case ran
   std::vector<Limit> limits;        // the commonest first
   int not_run = 0;
 };

@@ -24,11 +24,14 @@ def conform(*arguments, status=0):
 
 
 def filters(*subjects):
-    return [word for subject in subjects for word in ("--filter", subject)]
+    """They take in the large cases of an operator too, which count for it in the matrix."""
+    listed = deputy("conform", "--list").stdout
+    large = [f"large/{subject}" for subject in subjects if f"\nlarge/{subject}/" in listed]
+    return [word for subject in (*subjects, *large) for word in ("--filter", subject)]
 
 
 def records():
-    with open("r.csv", encoding="utf-8-sig", newline="") as file:
+    with Path("r.csv").open(encoding="utf-8-sig", newline="") as file:
         return {(record["subject"], record["types"]): record for record in csv.DictReader(file, strict=True)}
 
 
@@ -146,7 +149,9 @@ def test_results_of_format_1_merge_and_do_not_claim_the_default_bounds():
 
 def test_only_what_passes_whole_reads_as_supported():
     results = conform(TOLERANT, *filters("TANH", "LOGISTIC", "EXP", "LOG", "ABS", "pattern/pad_conv"), status=1)
-    counts = Counter((case["subject"], case["types"], case["result"]) for case in results["cases"])
+    counts = Counter(
+        (case["subject"].removeprefix("large/"), case["types"], case["result"]) for case in results["cases"]
+    )
     for (subject, types), record in records().items():
         for result in ("passed", "failed", "crashed", "declined"):
             assert int(record[result]) == counts[subject, types, result]
@@ -179,6 +184,16 @@ def test_a_part_of_the_cases_or_a_known_failure_does_not_read_as_supported():
     assert table["TANH"]["float32"].startswith("incomplete 1/") and table["TANH"]["int8"] == "not run"
     assert table["LOGISTIC"]["int8"].startswith("yes") and table["LOGISTIC"]["All types"] == "incomplete"
     assert (records()["TANH", "float32"]["support"], records()["ABS", "float32"]["support"]) == ("incomplete", "fails")
+
+
+def test_a_family_of_one_operators_cases_counts_for_that_operator():
+    results = conform(TOLERANT, *filters("LOGISTIC"))
+    declined = {"name": "new/LOGISTIC/int8/a", "subject": "new/LOGISTIC", "result": "declined", "message": "too large"}
+    results["cases"].append(results["cases"][0] | declined | {"types": "int8"})
+    Path("edited.json").write_text(json.dumps(results))
+    conform("--merge", "edited.json")
+    assert [records()["LOGISTIC", "int8"][key] for key in ("support", "limits")] == ["partly", "too large"]
+    assert table_after("Operators")["LOGISTIC"]["All types"] == "partly"
 
 
 def test_a_backends_text_stays_text():
