@@ -58,7 +58,8 @@ inline double distance(const Arrays& actual, const Arrays& expected) {
     const bool is_known = visit_type<float, int8_t, uint8_t, int16_t, int32_t>(expected[output].type, [&]<class T>(T) {
       const std::vector<T> got = actual.at(output).as<T>(), wanted = expected[output].as<T>();
       for (size_t i = 0; i < wanted.size(); ++i) {
-        const double unit = std::is_same_v<T, float> ? 1e-5 * std::max<double>(1, std::abs(wanted[i])) : 1;
+        const double unit =
+            std::is_same_v<T, float> ? 1e-5 * std::max(1.0, std::abs(static_cast<double>(wanted[i]))) : 1;
         const double difference = std::abs(static_cast<double>(got.at(i)) - wanted[i]) / unit;
         largest = std::isnan(difference) ? INFINITY : std::max(largest, difference);
       }
