@@ -32,7 +32,7 @@ std::string run_fields(const conformance::Results& results) {
   }
   std::vector<std::string> widened = conformance::widenings(results.facts.accuracy);
   if (!results.facts.are_recorded) widened.emplace_back("format 1 does not record --fp16");
-  return format("{},{},{},{},{},{}", csv_text(join(widened, kBetweenItems)), csv_text(results.backend),
+  return format("{},{},{},{},{}", csv_text(join(widened, kBetweenItems)), csv_text(results.backend),
                 csv_text(join(names, kBetweenItems)), csv_text(join(versions, kBetweenItems)),
                 csv_text(join(devices, kBetweenItems)));
 }
@@ -48,7 +48,7 @@ std::string to_csv(const SupportMatrix& matrix) {
     for (const auto& [types, cell] : row.cells) {
       std::vector<std::string_view> limits;
       for (const int limit : cell.limits) limits.emplace_back(matrix.limits[limit].text);
-      text += format("{},{},{},{},{},{},{},{},{},{},{}\r\n", row.is_operator ? "operator" : "other", csv_text(subject),
+      text += format("{},{},{},{},{},{},{},{},{},{},{},{}\r\n", row.is_operator ? "operator" : "other", csv_text(subject),
                      csv_text(types), cell.support(), cell.passed, cell.failed, cell.crashed, cell.declined, cell.inconclusive,
                      cell.not_run, csv_text(join(limits, kBetweenItems)), shared);
     }
