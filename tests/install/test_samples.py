@@ -62,6 +62,10 @@ def write_decoder():
     Path("decoder.tflite").write_bytes(signatures(**graphs))
 
 
+def without_large_cases(script):
+    return script.replace(" conform ./", " conform --exclude large ./")
+
+
 def test_commands_and_the_c_api():
     Path("app.c").write_text(samples("docs/c-api.md", "c")[0])
     assert 0 < float(sh(samples("docs/c-api.md", "sh")[0])) < 1
@@ -70,7 +74,7 @@ def test_commands_and_the_c_api():
     for script in (
         others + samples("docs/tflite.md", "sh") + samples("docs/gpu.md", "sh") + samples("docs/quantize.md", "sh")
     ):
-        assert sh(script)
+        assert sh(without_large_cases(script))
 
 
 def test_compiled_model():
@@ -102,7 +106,7 @@ def test_python():
 def test_from_the_example_to_a_passing_run_and_a_custom_operator(prefix, monkeypatch):
     monkeypatch.setenv("CMAKE_PREFIX_PATH", str(prefix))
     start, _, diff = samples("docs/bring-up.md", "sh")
-    assert "conforms" in sh(start, DEPUTY=prefix)
+    assert "conforms" in sh(without_large_cases(start), DEPUTY=prefix)
     Path("libdeputy_mine.so").symlink_to("mine/libdeputy_mine.so")
     assert "mine" in sh(samples("docs/plugins.md", "sh")[0])
     sh(diff)

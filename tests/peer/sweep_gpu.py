@@ -26,7 +26,7 @@ def suite():
 
 
 def test_vulkan_conforms_and_validation_is_silent(tmp_path):
-    report, said = validated(tmp_path)
+    report, said = validated(tmp_path, "--exclude", "large")
     assert (faults(report), said) == ([], "")
     assert report["passed"] >= 3000
 

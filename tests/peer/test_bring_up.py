@@ -46,7 +46,7 @@ def test_litert_runs_a_reproducer_and_gives_its_expected_outputs(fault, model, t
 
 
 def test_the_findings_on_xnnpack_are_those_in_the_guide():
-    results = report("conform", f"'{TEST_PLUGINS / 'libstock_xnnpack.so'}':library='{STOCK}'", status=1)
+    results = report("conform", f"'{TEST_PLUGINS / 'libstock_xnnpack.so'}':library='{STOCK}'", "--exclude", "large", status=1)
     failed = [case for case in results["cases"] if case["result"] == "failed"]
     assert results["passed"] > 5000
     assert {case["subject"] for case in failed} >= {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
@@ -64,11 +64,12 @@ def test_verify_overrules_xnnpack_where_it_is_wrong(model):
 def test_the_guides_sharded_run_works(tmp_path):
     shutil.which("parallel") or pytest.skip("needs GNU Parallel")
     (script,) = re.findall(r"```sh\n(parallel .*?)```", (ROOT / "docs/bring-up.md").read_text(), re.DOTALL)
+    script = script.replace("--shard", "--exclude large --shard")
     (tmp_path / "libmine.so").symlink_to(ROOT / "build/lib/deputy/libdeputy_example.so")
     (tmp_path / "boards").write_text(":\n")  # which is this machine
     environment = os.environ | {"PATH": f"{DEPUTY.parent}:{os.environ['PATH']}", "PARALLEL_HOME": str(tmp_path)}
     merged = subprocess.run(script, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    whole = report("conform", "example", status=0)
+    whole = report("conform", "example", "--exclude", "large", status=0)
     assert f"conforms: {whole['passed']} passed, 0 failed, 0 crashed, {whole['declined']} declined" in merged.stdout, (
         merged.stderr
     )

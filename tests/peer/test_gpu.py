@@ -39,7 +39,7 @@ def own_cache(monkeypatch):
 
 
 def test_validation_is_silent(tmp_path):
-    report, said = validated(tmp_path, "--shard", "1/150")
+    report, said = validated(tmp_path, "--exclude", "large", "--shard", "1/150")
     assert (faults(report), said) == ([], "")
     assert report["passed"] > 60
 

@@ -274,7 +274,7 @@ def test_diff_shows_the_culprits(page, show):
 
 
 def test_conform_shows_the_matrix(page, show):
-    check_conform_page(page, show("conform", FAULTY, status=1))
+    check_conform_page(page, show("conform", FAULTY, "--exclude", "large", status=1))
 
 
 def test_the_quantizers_plot_leads_to_its_table(show, page):

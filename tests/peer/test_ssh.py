@@ -54,6 +54,7 @@ def ssh(tmp_path):
 
 
 def test_conform_passes_through_ssh(ssh):
-    there, here = (report("conform", each, "--shard", "1/4") for each in (f"cpu:via='{ssh} {DEPUTY} worker'", "cpu"))
+    some = ("--exclude", "large", "--shard", "1/4")
+    there, here = (report("conform", each, *some) for each in (f"cpu:via='{ssh} {DEPUTY} worker'", "cpu"))
     assert (there["passed"], there["failed"], there["crashed"]) == (here["passed"], 0, 0)
     assert "Accepted publickey" in Path("log").read_text()

@@ -12,6 +12,7 @@ from tiny_models import Tensor, indices, write
 
 FAULTY = ROOT / "build/tests/tools/conformance/plugins/libdeputy_faulty.so"
 VENDOR = ROOT / "build/tests/c_api/plugins/libvendor_{}.so"
+SOME_CASES = ("--exclude", "large", "--shard", "1/8")
 ROUTES = ["isolate=true", f"via='{DEPUTY} worker'"]
 NEG, SQUARE = 59, 92
 
@@ -86,14 +87,14 @@ def test_a_tflite_delegate_keeps_the_nodes_that_it_gets_right(route):
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_conform_and_diff_reach_a_worker(route):
-    there, here = (report("conform", backend, "--shard", "1/8") for backend in (f"cpu:{route}", "cpu"))
+    there, here = (report("conform", backend, *SOME_CASES) for backend in (f"cpu:{route}", "cpu"))
     assert [there[key] for key in ("passed", "failed", "crashed")] == [here["passed"], 0, 0]
     assert report("diff", DIGITS, "-b", f"cpu:{route}")["culprits"] == []
     assert "CONV_2D" in deputy("diff", DIGITS, "-b", f"{FAULTY}:fault=dropped_activation:{route}", status=1).stdout
 
 
 def test_a_workers_memory_is_fenced_too():
-    said = deputy("conform", f"{FAULTY}:fault=overwritten_input:isolate=true", "--shard", "1/8", status=1).stdout
+    said = deputy("conform", f"{FAULTY}:fault=overwritten_input:isolate=true", *SOME_CASES, status=1).stdout
     assert "input" in said
 
 

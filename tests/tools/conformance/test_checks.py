@@ -30,14 +30,14 @@ def names(results, result):
 
 def test_cpu_conforms_on_every_instruction_set():
     for isa in report("backends", "cpu")["backends"][0]["devices"]:
-        results = report("conform", f"cpu:isa={isa}")
+        results = report("conform", f"cpu:isa={isa}", "--exclude", "large")
         assert (results["failed"], results["crashed"], results["ok"]) == (0, 0, True)
         assert results["passed"] > 9000
         assert sum(results[key] for key in RESULTS) == len(results["cases"]) >= 10_000
 
 
 def test_the_faulty_plugin_conforms_without_a_fault_and_so_does_the_example():
-    assert report("conform", faulty("none"))["passed"] >= 10_000
+    assert report("conform", faulty("none"), "--exclude", "large")["passed"] >= 10_000
     assert "example conforms" in deputy("conform", "example", "--filter", "FULLY_CONNECTED").stdout
 
 

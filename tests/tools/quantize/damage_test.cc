@@ -12,7 +12,8 @@ TEST(Damage, AModelIsRefusedOrQuantizedIntoOneThatReads) {
   setenv("DEPUTY_LIMITS", "tensor_bytes=64K:memory_bytes=4M", 1);
   const char* factor = std::getenv("DEPUTY_FUZZ_ROUNDS");
   std::vector<cases::Case> all = cases::all_cases();
-  std::erase_if(all, [](const cases::Case& one) { return one.types != "float32"; });
+  std::erase_if(all,
+                [](const cases::Case& one) { return one.types != "float32" || one.subject.starts_with("large/"); });
   int refused = 0, written = 0;
   for (int round = 0; round < 200 * (factor != nullptr ? std::stoi(factor) : 1); ++round) {
     fuzz::Dice dice(round);

@@ -1,4 +1,4 @@
-// save_cases FOLDER: the float32 conformance cases of one invoke, as models with their inputs, for tests in Python.
+// save_cases FOLDER: the small float32 conformance cases, as models with one invoke's inputs, for tests in Python.
 #include <cstdio>
 
 #include "deputy/conformance/conformance.h"
@@ -7,7 +7,7 @@ int main(int count, char** words) {
   if (count != 2) return 2;
   const deputy::Registry registry;
   for (const deputy::cases::Case& one : deputy::cases::all_cases()) {
-    if (one.types != "float32" || one.subject.starts_with("life/")) continue;
+    if (one.types != "float32" || one.subject.starts_with("life/") || one.subject.starts_with("large/")) continue;
     deputy::OutputFiles files;
     const auto path = [&]() -> deputy::Result<std::string> {
       DEPUTY_TRY(files.reserve_folder(words[1]));

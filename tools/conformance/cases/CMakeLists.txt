@@ -2,6 +2,8 @@ deputy_add_library(cases
   SOURCES
     binary.cc blocks.cc catalog.cc conversion.cc convolution.cc indexing.cc layers.cc life.cc matmul.cc movement.cc
     patterns.cc pooling.cc random_graph.cc recurrent.cc reduction.cc case_builder.cc unary.cc values.cc
+    large/audio.cc large/dimensions.cc large/network.cc large/partitions.cc large/sums.cc large/transformers.cc
+    large/vision.cc
   PUBLIC Deputy::data
   PRIVATE Deputy::format Deputy::ops)
 # Contracted arithmetic would make the cases differ between processors.

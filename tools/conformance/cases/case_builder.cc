@@ -71,6 +71,16 @@ int CaseBuilder::input(const Shape& shape, const Values& values) {
   return note(builder_.input(*real.type, shape, real.quantization), real, as_stored(real));
 }
 
+int CaseBuilder::input(const Shape& shape, const Values& values, Placer placer) {
+  const int index = input(shape, values);
+  notes_[index].placer = std::move(placer);
+  return index;
+}
+
+int CaseBuilder::constant(const data::Array& array, const Quantization& quantization) {
+  return note(builder_.constant(array.type, array.shape, array.bytes, quantization), Values::plain(array.type));
+}
+
 int CaseBuilder::constant(const Shape& shape, const Values& values) {
   const Values real = settle(values);
   const int index = stored_constant(shape, as_stored(real));
@@ -140,17 +150,22 @@ Model CaseBuilder::finish_model() {
   return model;
 }
 
-data::Array CaseBuilder::draw_input(int index, const Shape& shape) {
+data::Array CaseBuilder::draw_input(int index, const Shape& shape, int invoke) {
   const Note& known = notes_[index];
+  if (known.placer) {
+    const Values& ends = *known.stored;
+    return array_of(*ends.type, shape,
+                    [&](int i) { return ends.low + (ends.high - ends.low) * known.placer(i, invoke, random_); });
+  }
   return known.stored ? draw_array(shape, *known.stored, random_) : data::Array{int32, shape, known.listed};
 }
 
 Sample CaseBuilder::finish(int invokes) && {
   Sample sample{std::make_shared<Model>(finish_model())};
   const Graph& graph = sample.model->graphs[0];
-  sample.invokes.resize(invokes);
-  for (std::vector<data::Array>& invoke : sample.invokes) {
-    for (const int index : graph.inputs) invoke.push_back(draw_input(index, graph.tensors[index].shape));
+  for (int invoke = 0; invoke < invokes; ++invoke) {
+    std::vector<data::Array>& inputs = sample.invokes.emplace_back();
+    for (const int index : graph.inputs) inputs.push_back(draw_input(index, graph.tensors[index].shape, invoke));
   }
   return sample;
 }
@@ -168,8 +183,9 @@ Sample CaseBuilder::finish(const std::vector<CaseBuilder>& sizes) && {
         open.signature[axis] = -1;
       }
     }
-    std::vector<data::Array>& invoke = sample.invokes.emplace_back();
-    for (const int index : graph.inputs) invoke.push_back(draw_input(index, size.shape(index)));
+    const int invoke = static_cast<int>(sample.invokes.size());
+    std::vector<data::Array>& inputs = sample.invokes.emplace_back();
+    for (const int index : graph.inputs) inputs.push_back(draw_input(index, size.shape(index), invoke));
   }
   return sample;
 }

@@ -30,6 +30,9 @@ inline constexpr Scheme kInt32{"int32", ElementType::int32};  // holds ten times
 inline constexpr Scheme kInt64{"int64", ElementType::int64};
 inline constexpr Scheme kBool{"bool", ElementType::boolean};
 
+// Where an element of an input lies between the ends of its values, from 0 to 1.
+using Placer = std::function<double(int element, int invoke, Random&)>;
+
 // Builds a case's graph. It knows what each tensor holds, so that it can choose the tensor's scale and draw its
 // values. Every method that adds to the graph draws random numbers, so the order of calls matters: see Random.
 class CaseBuilder {
@@ -46,7 +49,9 @@ class CaseBuilder {
   Values spanning(double low, double high) const;  // quantized in 2^n steps from `low` to just below `high`
 
   int input(const Shape& shape, const Values& values = {});
+  int input(const Shape& shape, const Values& values, Placer placer);
   int constant(const Shape& shape, const Values& values = {});
+  int constant(const data::Array& array, const Quantization& quantization);
   int stored_constant(const Shape& shape, const Values& stored);  // its ends are stored numbers
   int variable(const Shape& shape, const Values& values);
   int integers(const List& list) { return integers(list, {static_cast<int32_t>(list.size())}); }
@@ -72,11 +77,12 @@ class CaseBuilder {
     Values real;
     std::optional<Values> stored;   // of those that are drawn
     std::vector<std::byte> listed;  // of the other inputs
+    Placer placer;
   };
 
   int note(int index, const Values& real, std::optional<Values> stored = {});
   Model finish_model();
-  data::Array draw_input(int index, const Shape& shape);
+  data::Array draw_input(int index, const Shape& shape, int invoke);
 
   Scheme scheme_;
   Random random_;

@@ -40,6 +40,10 @@ void Subject::add_made(const std::string& variant, const std::function<Sample(Ca
   }
 }
 
+Subject large(std::vector<Case>& all, std::string_view name, Schemes schemes) {
+  return {all, format("large/{}", name), std::move(schemes)};
+}
+
 std::string label(const Shape& shape) { return shape.rank() == 0 ? "scalar" : join(shape, "x"); }
 std::string label(const List& list) { return list.empty() ? "none" : join(list, "_"); }
 std::string label(Pair pair) { return format("{}x{}", pair.y, pair.x); }
@@ -103,8 +107,10 @@ void vary_extremes(const Subject& subject, const std::string& suffix, const Laye
 
 std::vector<Case> all_cases() {
   std::vector<Case> all;
-  for (const auto add : {add_convolutions, add_matmuls, add_pooling, add_binary, add_unary, add_reductions,
-                         add_conversions, add_movement, add_indexing, add_recurrent, add_patterns, add_life}) {
+  for (const auto add :
+       {add_convolutions, add_matmuls, add_pooling, add_binary, add_unary, add_reductions, add_conversions,
+        add_movement, add_indexing, add_recurrent, add_patterns, add_life, add_large_dimensions, add_large_sums,
+        add_large_recurrent, add_large_partitions, add_large_vision, add_large_audio, add_large_transformers}) {
     add(all);
   }
   return all;

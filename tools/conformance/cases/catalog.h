@@ -33,6 +33,7 @@ class Subject {
 
   Subject only(const Schemes& wanted) const;  // of those that it has
   Subject also(const Schemes& more) const;
+  const Schemes& schemes() const { return schemes_; }
 
   // A case for each scheme.
   void add(const std::string& variant, const Recipe& recipe, int invokes = 2, Life life = Life::once) const;
@@ -68,5 +69,15 @@ void add_pooling(std::vector<Case>& all);
 void add_recurrent(std::vector<Case>& all);
 void add_reductions(std::vector<Case>& all);
 void add_unary(std::vector<Case>& all);
+
+// The cases at real sizes, which take nearly all of a run's time. Their names start with "large/".
+Subject large(std::vector<Case>& all, std::string_view name, Schemes schemes);
+void add_large_audio(std::vector<Case>& all);
+void add_large_dimensions(std::vector<Case>& all);
+void add_large_partitions(std::vector<Case>& all);
+void add_large_recurrent(std::vector<Case>& all);
+void add_large_sums(std::vector<Case>& all);
+void add_large_transformers(std::vector<Case>& all);
+void add_large_vision(std::vector<Case>& all);
 
 }  // namespace deputy::cases

@@ -51,19 +51,63 @@ int add_filter(CaseBuilder& g, const Shape& shape, int channel_axis, double reac
   return g.stored_constant(shape, stored);
 }
 
-int add_bias(CaseBuilder& g, int x, int filter, int channels, double reach) {
-  if (g.scheme().weights == float16) {
-    return convert(g, g.stored_constant({channels}, Values::plain(float16, -reach, reach)), Values::plain(float32));
-  }
-  if (!g.scheme().is_quantized()) return g.constant({channels}, Values::within(reach));
+Quantization bias_quantization(const CaseBuilder& g, int x, int filter) {
   Quantization product;
   for (const float scale : g.tensor(filter).quantization.scales) {
     product.scales.push_back(scale * g.tensor(x).quantization.scale());
     product.zero_points.push_back(0);
   }
+  return product;
+}
+
+int add_bias(CaseBuilder& g, int x, int filter, int channels, double reach) {
+  if (g.scheme().weights == float16) {
+    return convert(g, g.stored_constant({channels}, Values::plain(float16, -reach, reach)), Values::plain(float32));
+  }
+  if (!g.scheme().is_quantized()) return g.constant({channels}, Values::within(reach));
+  const Quantization product = bias_quantization(g, x, filter);
   const double steps = reach / product.scale();
   const ElementType type = g.scheme().data == int16 ? int64 : int32;
   return g.stored_constant({channels}, {.low = -steps, .high = steps, .type = type, .quantization = product});
+}
+
+int add_given_floats(CaseBuilder& g, const Shape& shape, const std::vector<double>& numbers) {
+  const ElementType type = g.scheme().weights == float16 ? float16 : float32;
+  const int stored = g.constant(array_of(type, shape, [&](int i) { return numbers[i]; }), {});
+  return type == float16 ? convert(g, stored, Values::plain(float32)) : stored;
+}
+
+// A channel uses a random part of the stored range, so that scales differ where the weights' sizes do not.
+int add_given_filter(CaseBuilder& g, const Shape& shape, int channel_axis, const Weights& weights) {
+  const Parameters& given = *weights.given;
+  const ElementType type = g.scheme().weights;
+  if (type == float32 || type == float16) return add_given_floats(g, shape, given.filter);
+  const int channels = type == uint8 || !weights.per_channel ? 1 : shape[channel_axis];
+  const int run = static_cast<int>(shape.elements(channel_axis + 1, shape.rank()));
+  std::vector<double> scales = given.scales;
+  int zero = type == uint8 ? 128 : 0;
+  if (scales.empty()) {
+    scales.resize(channels);
+    for (int i = 0; i < static_cast<int>(given.filter.size()); ++i) {
+      double& reach = scales[i / run % channels];
+      reach = std::max(reach, std::abs(given.filter[i]));
+    }
+    for (double& scale : scales) scale /= type == int4 ? 7 : type == uint8 ? 111 : g.random().between(64, 127);
+    if (type == uint8) zero = g.random().between(112, 144);
+  }
+  Quantization quantization{{}, std::vector(channels, zero), channels > 1 ? channel_axis : 0};
+  for (int c = 0; c < channels; ++c) quantization.scales.push_back(static_cast<float>(scales[c]));
+  const auto stored = [&](int i) { return given.filter[i] / scales[i / run % channels] + zero; };
+  return g.constant(array_of(type, shape, stored), quantization);
+}
+
+int add_given_bias(CaseBuilder& g, int x, int filter, const std::vector<double>& bias) {
+  if (bias.empty()) return kAbsent;
+  const Shape shape{static_cast<int32_t>(bias.size())};
+  if (!g.scheme().is_quantized()) return add_given_floats(g, shape, bias);
+  const Quantization product = bias_quantization(g, x, filter);
+  const ElementType type = g.scheme().data == int16 ? int64 : int32;
+  return g.constant(array_of(type, shape, [&](int c) { return bias[c] / product.scale(c); }), product);
 }
 
 struct Weighted {
@@ -74,6 +118,10 @@ struct Weighted {
 
 Weighted weigh(CaseBuilder& g, int x, const Shape& shape, int channel_axis, double depth, const Layer& layer) {
   const Weights& weights = layer.weights;
+  if (weights.given) {
+    const int filter = add_given_filter(g, shape, channel_axis, weights);
+    return {filter, add_given_bias(g, x, filter, weights.given->bias), *layer.result};
+  }
   const double deviation = weights.deviation > 0 ? weights.deviation : deviation_for(layer.activation);
   const double reach = deviation / (g.like(x).typical() * gain_of(weights.draw, depth));
   const int filter = add_filter(g, shape, channel_axis, reach, weights);

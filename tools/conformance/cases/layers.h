@@ -25,6 +25,13 @@ struct Stencil {
 
 enum class Operand { constant, run_time, absent };
 
+// Weights in real numbers, for a layer that needs more than a random draw.
+struct Parameters {
+  std::vector<double> filter;  // in its tensor's order
+  std::vector<double> bias;    // empty for none
+  std::vector<double> scales;  // of the filter's channels, if the layer is not to choose them
+};
+
 struct Weights {
   Operand filter = Operand::constant;
   Operand bias = Operand::constant;
@@ -33,6 +40,9 @@ struct Weights {
   Draw draw = Draw::uniform;
   bool with_lowest = false;  // -128 as well as -127
   double deviation = 0;      // of the sums; by default one at which they pass the activation's limits
+
+  // Takes the place of a draw. The layer then needs a `result`.
+  std::shared_ptr<const Parameters> given;
 };
 
 struct Layer {

@@ -176,4 +176,33 @@ void add_recurrent(std::vector<Case>& all) {
   add_rnns(all);
 }
 
+void add_large_recurrent(std::vector<Case>& all) {
+  const Subject sequence = large(all, "UNIDIRECTIONAL_SEQUENCE_LSTM", {kFloat32, kInt8});
+  const auto add = [&](const std::string& variant, const Cell& cell) {
+    sequence.add(variant, [=](CaseBuilder& g) { lstm(g, cell, true); });
+  };
+  for (const int size : {283, 1103, 69664}) {
+    add(format("batch/{}", size), {.batches = size, .width = 2, .cells = 2, .steps = 2});
+    add(format("steps/{}", size), {.batches = 1, .width = 2, .cells = 3, .steps = size});
+    add(format("width/{}", size), {.width = size, .cells = 4});
+    add(format("cells/{}", size), {.batches = 1, .width = 3, .cells = size, .projected = size > 2000 ? 4 : 0});
+  }
+  add("speech/40_to_256", {.batches = 1, .width = 40, .cells = 256, .steps = 49});
+  large(all, "LSTM", {kFloat32, kInt8})
+      .add(
+          "speech/320_to_1024_to_320",
+          [](CaseBuilder& g) {
+            lstm(g, {.batches = 1, .width = 320, .cells = 1024, .projected = 320, .norms = true}, false);
+          },
+          kTurns);
+  for (const auto& [units, memory] : {std::pair{576, 8}, {8, 283}}) {
+    const Recipe recipe = [units = units, memory = memory](CaseBuilder& g) {
+      const List inputs{g.input({1, 80}), matrix(g, units, 80), factors(g, {units, memory}), bias(g, units),
+                        g.variable({1, units * memory}, symmetric(g, int16, 16, 32768))};
+      g.add(encode(ops::Svdf{1, Activation::relu}), inputs, {0, 1 + std::sqrt(memory) / 2});
+    };
+    large(all, "SVDF", {kFloat32, kInt8}).add(format("units/{}/memory/{}", units, memory), recipe, memory + 2);
+  }
+}
+
 }  // namespace deputy::cases

@@ -94,4 +94,11 @@ data::Array draw_array(const Shape& shape, const Values& values, Random& random)
   return array;
 }
 
+data::Array array_of(ElementType type, const Shape& shape, const std::function<double(int element)>& number) {
+  data::Array array = data::Array::zeros(type, shape);
+  const int count = static_cast<int>(shape.elements());
+  for (int i = 0; i < count; ++i) store(array, i, number(i));
+  return array;
+}
+
 }  // namespace deputy::cases

@@ -2,6 +2,7 @@
 // last bit is the implementation's choice.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -66,5 +67,8 @@ struct Values {
 
 // Here `values` has a type, and its ends are stored numbers.
 data::Array draw_array(const Shape& shape, const Values& values, Random& random);
+
+// Asks for each element's stored number in turn, and rounds it for an integer type.
+data::Array array_of(ElementType type, const Shape& shape, const std::function<double(int element)>& number);
 
 }  // namespace deputy::cases

@@ -1,1 +1,1 @@
-deputy_add_test(cases SOURCES cases_test.cc locality.cc locality_test.cc LIBRARIES Deputy::cases)
+deputy_add_test(cases SOURCES cases_test.cc large_test.cc locality.cc locality_test.cc LIBRARIES Deputy::cases)

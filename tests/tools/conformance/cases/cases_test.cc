@@ -101,6 +101,7 @@ TEST(Cases, AreManyAndHaveNamesOfTheirOwn) {
 
 TEST(Cases, RunOnTheReferenceAndTellSomething) {
   for (const Case& c : all()) {
+    if (c.subject.starts_with("large/")) continue;  // large_test.cc has these
     const Sample sample = c.make();
     const Result<Histograms> outputs = run_on_reference(sample);
     ASSERT_OK(outputs) << c.name();

@@ -80,6 +80,7 @@ std::vector<Probe> float_cases(std::string_view prefix) {
   std::vector<Probe> probes;
   for (const cases::Case& c : cases::all_cases()) {
     if ((c.types != "float32" && c.types != "fp16_weights") || !c.name().starts_with(prefix)) continue;
+    if (c.subject.starts_with("large/")) continue;
     const cases::Sample sample = c.make();
     Probe probe{c.name(), sample.model};
     for (const data::Array& input : sample.invokes[0]) probe.inputs.push_back({input.type, input.shape, input.bytes});

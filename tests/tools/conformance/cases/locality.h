@@ -13,10 +13,10 @@ struct Probe {
   Arrays inputs;
 };
 
-// Those of the conformance cases that compute in float32 and whose names start with `prefix`.
+// Those of the small conformance cases that compute in float32 and whose names start with `prefix`.
 std::vector<Probe> float_cases(std::string_view prefix = "");
 
-// Layers that are large enough for the fast paths, which the conformance cases are too small to reach.
+// Layers that are large enough for the fast paths, which those cases are too small to reach.
 std::vector<Probe> large_layers();
 
 // Plants a NaN, infinities and huge values at each of `places` seeded places among the float inputs. The outputs that
