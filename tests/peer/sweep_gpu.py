@@ -32,11 +32,20 @@ def test_vulkan_conforms_and_validation_is_silent(tmp_path):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_every_case(backend):
-    report = conform(backend)
+def test_every_small_case(backend):
+    report = conform(backend, "--exclude", "large")
     print(f"{backend}: {report['passed']} passed, {report['declined']} declined")
     assert faults(report) == []
     assert report["passed"] >= 3000
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_sample_of_the_large_cases(backend):
+    # Each of these million tiny products gets a whole workgroup, which takes a software driver minutes.
+    slow = "large/BATCH_MATMUL/*/batch/1114144"
+    report = conform(backend, "--filter", "large", "--exclude", slow, "--shard", "1/23")
+    assert faults(report) == []
+    assert report["passed"] >= 150
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

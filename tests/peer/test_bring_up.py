@@ -46,7 +46,9 @@ def test_litert_runs_a_reproducer_and_gives_its_expected_outputs(fault, model, t
 
 
 def test_the_findings_on_xnnpack_are_those_in_the_guide():
-    results = report("conform", f"'{TEST_PLUGINS / 'libstock_xnnpack.so'}':library='{STOCK}'", "--exclude", "large", status=1)
+    results = report(
+        "conform", f"'{TEST_PLUGINS / 'libstock_xnnpack.so'}':library='{STOCK}'", "--exclude", "large", status=1
+    )
     failed = [case for case in results["cases"] if case["result"] == "failed"]
     assert results["passed"] > 5000
     assert {case["subject"] for case in failed} >= {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}

@@ -131,6 +131,10 @@ TEST(Cases, KeepTheirMeaning) {
       {"LSTM/int8/with/projection/norms", "959eb9ac9420d7b7"},
       {"pattern/inception/int8/batch/2/channels/8", "9df96d39918fdb35"},
       {"life/resize/uint8/inverted_residual/return", "43a0e560f3a6e3a8"},
+      {"large/SOFTMAX/int8/row/1103", "206caffd1a202e75"},
+      {"large/CONV_2D/uint8/sums/3x3/past_24_bits/cancelled", "381c26e5630ca4d1"},
+      {"large/partition/int8/residual/inverted/5", "7ba410bda62523c1"},
+      {"large/audio/float32/keyword_spotter", "8a77f4b5b651fd60"},
   };
   for (const auto& [name, digest] : pinned) EXPECT_EQ(digest_of(sample_named(name)), digest) << name;
   EXPECT_EQ(digest_of(cases::random_graph(1, 30)), "1c274534409de2b3");

@@ -1,5 +1,6 @@
 // The large cases can tell a wrong backend from a right one. Only `LargeOutputs` runs them all.
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -117,7 +118,8 @@ constexpr int kShards = 4;
 using LargeOutputs = testing::TestWithParam<int>;
 
 TEST_P(LargeOutputs, VaryAndAreNotSaturated) {
-  const std::vector<cases::Case> all = cases_under(std::getenv("ONLY") ? std::getenv("ONLY") : "large");
+  const std::vector<cases::Case> all = cases_under("large");
+  ASSERT_GT(all.size(), 5000u);
   for (size_t i = GetParam(); i < all.size(); i += kShards) expect_telling(all[i]);
 }
 

@@ -229,6 +229,12 @@ void many_inputs_and_outputs(Rotations& r, int count) {
   for (int i = 0; i < count; ++i) r.add(r.rotate(r.input()), shared);
 }
 
+// As large as a chain, but no output carries the rounding of more than two layers, so its bound stays narrow.
+void side_by_side(Rotations& r, int count) {
+  const Carrier shared = r.rotate(r.input());
+  for (int i = 0; i < count; ++i) r.rotate(shared);
+}
+
 // Three layers whose filters differ in one late row at most, for a backend that stores equal constants once.
 void nearly_equal_filters(CaseBuilder& g, int size) {
   const Parameters first{random_rotation(g.random(), size), Numbers(size, 0.25), Numbers(size, 1 / 127.0)};
@@ -272,6 +278,7 @@ void add_large_partitions(std::vector<Case>& all) {
   vary("skip", long_skip, image, {3, 5, 9, 18, 35, 70, 300});
   vary("nested_skips", nested_skips, image, {3, 5, 10, 20});
   vary("live_tensors", live_tensors, image, {10, 35, 70, 300});
+  vary("side_by_side", side_by_side, image, {40, 300, 1100});
   vary("inputs", many_inputs, image, {5, 10, 20});
   vary("inputs_and_outputs", many_inputs_and_outputs, image, {5, 18, 70, 300});
 
@@ -282,6 +289,9 @@ void add_large_partitions(std::vector<Case>& all) {
   add(common, "weights/1152Ki", rotation_chain, {1, 2, 3, 128}, 72);
   add(common, "weights/1152Ki/dense", rotation_chain, {2, 256}, 18);
   add(common, "weights/5Mi", rotation_chain, {1, 2, 3, 256}, 80);
+  add(common, "weights/72Ki/side_by_side", side_by_side, {1, 2, 3, 96}, 7);
+  add(common, "weights/1152Ki/side_by_side", side_by_side, {1, 2, 3, 256}, 17);
+  add(bytes, "weights/5Mi/side_by_side", side_by_side, {1, 2, 3, 512}, 19);
   add(bytes, "weights/18Mi", rotation_chain, {1, 2, 2, 512}, 72);
   add(common, "activations/78Ki", nested_skips, {1, 20, 20, 16}, 12);
   add(common, "activations/1200Ki", nested_skips, {1, 80, 80, 16}, 12);
