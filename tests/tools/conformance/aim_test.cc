@@ -63,6 +63,21 @@ TEST(AimedGraphs, HaveResidualConnectionsAndSometimesLargeSizes) {
   EXPECT_GT(large_images, 0);
 }
 
+TEST(AimedGraphs, HaveOutputsThatTellSomethingHoweverDeep) {
+  int outputs = 0, flat = 0;
+  for (int seed = 0; seed < 12; ++seed) {
+    const cases::Sample sample = cases::aimed_graph(seed, 40, narrow_aim());
+    const conformance::Invokes results = must(conformance::run_oracle(Registry(), sample.model, sample.invokes));
+    for (size_t i = 0; i < results[0].size(); ++i, ++outputs) {
+      const auto &first = results[0][i].bytes, &second = results[1][i].bytes;
+      size_t changed = 0;
+      for (size_t k = 0; k < first.size(); ++k) changed += first[k] != second[k] ? 1 : 0;
+      flat += changed * 10 < first.size() ? 1 : 0;
+    }
+  }
+  EXPECT_LT(flat * 5, outputs) << "so many barely depend on the inputs";
+}
+
 TEST(Aim, IsReadFromListsAndWrittenBack) {
   EXPECT_EQ(must(parse_aim("CONV_2D, ADD,DEPTHWISE_CONV_2D", "int8")), narrow_aim());
   const Aim mixed = must(parse_aim("CONV_2D/int8,ADD,QUANTIZE", "float32,int8"));

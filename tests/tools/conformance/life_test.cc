@@ -1,6 +1,7 @@
 // A planted fault for each check of bound buffers, runs in place, cancellation and growth.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <deque>
@@ -212,6 +213,15 @@ TEST(Growth, ShowsDescriptorsAndThreads) {
             "it leaks about 1.0 file descriptors for each interpreter");
   EXPECT_EQ(result_of(on_each("create", start_one), "life/cycles/int8/relu"),
             "it leaks about 1.0 threads for each interpreter");
+}
+
+TEST(Growth, ShowsALeakThatHasReachedItsLimit) {
+  const auto open_one_of_few = [] {
+    const rlimit few{64, 64};
+    setrlimit(RLIMIT_NOFILE, &few);
+    static_cast<void>(open("/dev/null", O_RDONLY));
+  };
+  EXPECT_THAT(result_of(on_each("run", open_one_of_few), "life/steady/int8/relu"), HasSubstr("has used up all"));
 }
 
 TEST(Growth, LetsACacheFillUp) {

@@ -62,10 +62,24 @@ def test_a_limit_is_spread_over_operators_and_types_and_is_told():
 
 def test_the_line_that_repeats_a_graph_carries_the_aim():
     backend = faulty("wrong_when_fused")
-    arguments = ("fuzz", backend, "--claimed", "--ops", "CONV_2D,ADD", "--types", "float32", "--graphs", 4, "--nodes", 6)
+    arguments = (
+        "fuzz",
+        backend,
+        "--claimed",
+        "--ops",
+        "CONV_2D,ADD",
+        "--types",
+        "float32",
+        "--graphs",
+        4,
+        "--nodes",
+        6,
+    )
     flags = shlex.split(deputy(*arguments, status=1).stdout.partition("to repeat one:")[2])
     assert flags[-4:] == ["--types", "float32", "--ops", "ADD,CONV_2D"]
-    first, again = (json.loads(deputy(*each, "--json", status=1).stdout) for each in (arguments, ("fuzz", backend, *flags)))
+    first, again = (
+        json.loads(deputy(*each, "--json", status=1).stdout) for each in (arguments, ("fuzz", backend, *flags))
+    )
     assert again["findings"] == first["findings"][:1]
     assert again["aim"] == {"float32": ["ADD", "CONV_2D"]}
     assert "fuzz has no operator 'LSTM'" in refusal("fuzz", backend, "--ops", "LSTM")
