@@ -8,7 +8,9 @@ namespace deputy {
 // Whole pages of memory, followed by a guard page on which any access faults.
 class GuardedPages {
  public:
-  explicit GuardedPages(size_t least_size);  // throws std::bad_alloc
+  enum class AtFork { copied, shared };
+
+  explicit GuardedPages(size_t least_size, AtFork at_fork = AtFork::copied);  // throws std::bad_alloc
   GuardedPages(const GuardedPages&) = delete;
   GuardedPages& operator=(const GuardedPages&) = delete;
   ~GuardedPages();

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <new>
 
+#include "deputy/base/format.h"
+
 namespace deputy::conformance {
 
 struct CallSlot {
@@ -27,7 +29,7 @@ struct CallTable {
 
 CallTable* attached_calls = nullptr;
 
-CallTable& calls_in(const SharedMemory& memory) { return *reinterpret_cast<CallTable*>(memory.bytes().data()); }
+CallTable& calls_in(const GuardedPages& memory) { return *reinterpret_cast<CallTable*>(memory.bytes().data()); }
 
 // All processes have the same steady clock.
 int64_t steady_nanoseconds() {
@@ -50,11 +52,8 @@ std::string_view call_name(BackendCall call) {
 
 }  // namespace
 
-Result<CallTimer> CallTimer::create() {
-  SharedMemory memory = DEPUTY_TRY(SharedMemory::create());
-  DEPUTY_TRY(memory.grow(sizeof(CallTable)));
-  new (memory.bytes().data()) CallTable();
-  return CallTimer(std::move(memory));
+CallTimer::CallTimer() : memory_(sizeof(CallTable), GuardedPages::AtFork::shared) {
+  new (memory_.bytes().data()) CallTable();
 }
 
 void CallTimer::attach() const { attached_calls = &calls_in(memory_); }

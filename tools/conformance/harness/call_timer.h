@@ -3,10 +3,11 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 
-#include "deputy/platform/shared_memory.h"
+#include "deputy/platform/guarded_pages.h"
 
 namespace deputy::conformance {
 
@@ -16,7 +17,7 @@ enum class BackendCall { load, create, claim, compile, run, loop, release, destr
 // The parent's side. Make it before the fork.
 class CallTimer {
  public:
-  static Result<CallTimer> create();
+  CallTimer();
 
   // In the child: from now on, its TimedCalls are noted here.
   void attach() const;
@@ -27,9 +28,7 @@ class CallTimer {
   std::optional<std::string> find_hang(double limit_seconds) const;
 
  private:
-  explicit CallTimer(SharedMemory memory) : memory_(std::move(memory)) {}
-
-  SharedMemory memory_;
+  GuardedPages memory_;
 };
 
 struct CallSlot;

@@ -60,7 +60,7 @@ class TaskRunner {
 
   Status begin(const Message& request) {
     if (!process_) {
-      timer_ = std::make_unique<CallTimer>(DEPUTY_TRY(CallTimer::create()));
+      timer_ = std::make_unique<CallTimer>();
       const auto serve = [&](const Stream& to_parent) {
         timer_->attach();
         return serve_tasks(work_, to_parent);
