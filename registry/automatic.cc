@@ -104,7 +104,8 @@ class Candidates {
              std::vector<autotune::Candidate>& list) {
     const auto& backend = setup_.backends.emplace_back(DEPUTY_TRY(launcher_.start(choice.name, options)));
     if (backend->failure()) return {};
-    list.push_back({backend.get(), launcher_.instances_of(choice.name, options), DEPUTY_TRY(accuracy_of(*backend->table(), options))});
+    list.push_back({backend.get(), launcher_.instances_of(choice.name, options),
+                    DEPUTY_TRY(accuracy_of(*backend->table(), options))});
     cache_key_ += format("{}\n{}\n", choice.name, identity.text);
     for (const BackendOption& option : choice.options) cache_key_ += format("{}={}\n", option.name, option.value);
     return {};

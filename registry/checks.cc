@@ -14,7 +14,8 @@ std::function<std::string()> identify_later(const Launcher& launcher, const Chec
   const PluginFile* file = plugin_file_of(backend.table);
   if (has_handles(backend.options) || (file == nullptr && backend.remote == nullptr)) return [] { return ""; };
 
-  std::string text = format("{}\n{}\n{}\n{}\n", DEPUTY_VERSION, backend.table.name, launcher.threads, processor_description());
+  std::string text =
+      format("{}\n{}\n{}\n{}\n", DEPUTY_VERSION, backend.table.name, launcher.threads, processor_description());
   for (const BackendOption& option : backend.options.for_backend) text += format("{}={}\n", option.name, option.value);
   for (const accuracy::Tolerance& tolerance : accuracy.tolerances) text += to_string(tolerance) + '\n';
   if (backend.remote != nullptr) {

@@ -40,7 +40,8 @@ Result<std::shared_ptr<Backend>> Launcher::start(const std::string& name, SplitO
   DEPUTY_REQUIRE(name != kAuto, "auto chooses among backends for a model, and cannot stand for one here");
   const SplitOptions given = options;
   DEPUTY_TRY(accuracy_of(given).within("backend '{}'", name));  // a bad file is the user's mistake, and no event
-  const bool checks_once = !verifier && options.verifies_once.value_or(checks_by_default && !is_trusted(registry, name));
+  const bool checks_once =
+      !verifier && options.verifies_once.value_or(checks_by_default && !is_trusted(registry, name));
   const auto pass_over = [&](const std::string& shown, const Error& cause) -> Result<std::shared_ptr<Backend>> {
     const Event event = event_for(shown, cause);
     if (options.policy.required == BackendPolicy::Required::no) return Backend::absent(event);

@@ -32,8 +32,8 @@ void describe(wire::Buffer& out, const Node& node) {
 // Weights count too: they can change a backend's speed, and whether it is right.
 void describe(wire::Buffer& out, const Tensor& tensor) {
   const Quantization& quantization = tensor.quantization;
-  wire::put(out, format("{} {} {} {} {}", type_and_shape(tensor), tensor.is_variable,
-                        quantization.axis, quantization.blocks ? quantization.blocks->block_size : 0,
+  wire::put(out, format("{} {} {} {} {}", type_and_shape(tensor), tensor.is_variable, quantization.axis,
+                        quantization.blocks ? quantization.blocks->block_size : 0,
                         tensor.data ? digest_of(*tensor.data) : ""));
   put_bytes(out, quantization.scales);
   put_bytes(out, quantization.zero_points);

@@ -90,7 +90,8 @@ Result<Values> Judge::run_oracle(const Nodes& nodes, const Values& operands, Noi
       if (!is_computed && !operands.contains(tensor)) continue;  // a constant
       arrays::Array& value = own[tensor] = (is_computed ? written : operands).at(tensor);
       if (noise != nullptr)
-        noise->disturb(value, amount_for(node, tensor, is_computed || graph.tensors[tensor].is_variable, noise->kind()));
+        noise->disturb(value,
+                       amount_for(node, tensor, is_computed || graph.tensors[tensor].is_variable, noise->kind()));
     }
     for (auto& [tensor, value] : DEPUTY_TRY(testbed_.run_on_oracle(node, own))) written[tensor] = std::move(value);
   }
@@ -136,8 +137,9 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
       if (ratio > 1) return false;
       judgement.ratio = std::max(judgement.ratio, ratio);
       if (allowance.slack.largest == 0) return true;
-      if (const char* garbage = garbage_admitted(graph.tensors[tensor], right.at(tensor), bound(tensor), allowance.slack,
-                                                 known.other != nullptr ? &known.other->at(tensor) : nullptr))
+      if (const char* garbage =
+              garbage_admitted(graph.tensors[tensor], right.at(tensor), bound(tensor), allowance.slack,
+                               known.other != nullptr ? &known.other->at(tensor) : nullptr))
         judgement.doubt = format("rounding moves {} so far that {} would pass", graph.tensor_label(tensor), garbage);
       return true;
     });

@@ -90,7 +90,8 @@ Result<size_t> NodeByNode::take(const Nodes& window, Report& report) {
     for (size_t run = 0; run < attempt.results.size() && !culprit; ++run) {
       const Judgement judgement = DEPUTY_TRY(check(node, run, given[run], attempt.results[run], layer));
       if (report.doubt.empty()) report.doubt = judgement.doubt;
-      if (!judgement.fault.empty()) culprit = {{node}, (run > 0 ? "on its second run, " : "") + judgement.fault, given[run]};
+      if (!judgement.fault.empty())
+        culprit = {{node}, (run > 0 ? "on its second run, " : "") + judgement.fault, given[run]};
     }
     if (culprit && window.size() > 1) {
       suspects_.emplace_back(window.begin(), window.begin() + position + 1);
@@ -119,7 +120,8 @@ Result<Judgement> NodeByNode::check(int node, size_t run, const Values& given, c
   for (const int tensor : partition_of(graph, node).inputs) {
     if (!given.contains(tensor) && !written.contains(tensor)) continue;
     const arrays::Array& value = operands[tensor] = (given.contains(tensor) ? given : written).at(tensor);
-    const bool is_same = !graph.tensors[tensor].is_variable && value == (first.contains(tensor) ? first : oracles).at(tensor);
+    const bool is_same =
+        !graph.tensors[tensor].is_variable && value == (first.contains(tensor) ? first : oracles).at(tensor);
     has_oracles_operands = has_oracles_operands && is_same;
   }
   const Values computed = has_oracles_operands ? Values() : DEPUTY_TRY(judge_.run_oracle({node}, operands));

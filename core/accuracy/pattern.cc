@@ -67,7 +67,8 @@ std::string from_round_offset(Indices wrong, size_t width) {
   constexpr size_t kLeastOffset = 256, kMostLucky = 16;
   const size_t offset = wrong[0] * width, round = std::bit_floor(offset);
   const bool is_dense = 2 * std::ssize(wrong) > wrong.back() - wrong[0] && wrong.size() > kMostLucky;
-  return is_dense && round >= kLeastOffset && offset - round < kMostLucky * width ? format("from byte {} on", round) : "";
+  return is_dense && round >= kLeastOffset && offset - round < kMostLucky * width ? format("from byte {} on", round)
+                                                                                  : "";
 }
 
 }  // namespace

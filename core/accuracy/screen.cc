@@ -17,7 +17,8 @@ constexpr double kMargin = 3;
 
 bool rounds_to_integers(const Graph& graph, const Partition& partition) {
   const auto is_quantized = [&](int tensor) {
-    return tensor != kAbsent && (!graph.tensors[tensor].quantization.empty() || graph.tensors[tensor].quantization.blocks);
+    return tensor != kAbsent &&
+           (!graph.tensors[tensor].quantization.empty() || graph.tensors[tensor].quantization.blocks);
   };
   return std::ranges::any_of(partition.nodes,
                              [&](int node) { return std::ranges::any_of(graph.nodes[node].inputs, is_quantized); });

@@ -222,6 +222,7 @@ std::string Search::find_garbage() const {
       const arrays::Array& right = right_[invoke].at(tensor);
       const Tensor& details = testbed_.graph().tensors[tensor];
       if (judge_.is_near(tensor, right, value) || measure(details, right, value).snr_db >= kGarbageDecibels) continue;
+      if (distance(right, value).rms <= judge_.bound(tensor).steps) continue;  // it had next to no signal
       return format("no node is outside its bound, but the error of {} has grown as large as its signal",
                     testbed_.graph().tensor_label(tensor));
     }

@@ -16,7 +16,8 @@ Result<Values> run_steps(Trial& trial, std::span<const Step> steps, const Values
   for (const Step& step : steps) {
     Values own;
     for (const int tensor : step.partition.inputs) {
-      if (!trial.overlay().is_constant(tensor)) own[tensor] = (written.contains(tensor) ? written : operands).at(tensor);
+      if (!trial.overlay().is_constant(tensor))
+        own[tensor] = (written.contains(tensor) ? written : operands).at(tensor);
     }
     for (auto& [tensor, value] : DEPUTY_TRY(trial.run(step, own))) written[tensor] = std::move(value);
   }

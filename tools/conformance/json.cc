@@ -7,7 +7,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 2;  // 1 lacks the facts, and no case of it is inconclusive
-constexpr std::array kOutcomes{Outcome::passed, Outcome::failed, Outcome::declined, Outcome::crashed, Outcome::inconclusive};
+constexpr std::array kOutcomes{Outcome::passed, Outcome::failed, Outcome::declined, Outcome::crashed,
+                               Outcome::inconclusive};
 
 Result<Results> read(const Json& root) {
   const int version = root.at("format");

@@ -46,7 +46,9 @@ std::string to_junit(const Results& results) {
                           : result.is_known || is_skipped     ? "skipped"
                           : result.outcome == Outcome::failed ? "failure"
                                                               : "error";
-    const std::string prefix = result.is_known ? "known failure: " : is_skipped ? format("{}: ", to_string(result.outcome)) : "";
+    const std::string prefix = result.is_known ? "known failure: "
+                               : is_skipped    ? format("{}: ", to_string(result.outcome))
+                                               : "";
     suites[result.subject].add(result.subject, result.name, element, prefix + result.message, result.seconds);
   }
   // A reader that counts only failures must come to the same verdict as the command.

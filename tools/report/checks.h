@@ -13,7 +13,7 @@ struct DiffReport {
   const Model& model;
   const Signature* signature = nullptr;  // null for the main graph
   conformance::Findings findings;        // whose description is the plan's JSON, or empty
-  std::string original_path;  // empty if the model was compared with itself on the oracle
+  std::string original_path;             // empty if the model was compared with itself on the oracle
 };
 
 struct FuzzReport {

@@ -24,10 +24,10 @@ struct BackendPolicy {
   Required required = Required::no;
   int max_partitions = INT_MAX;
   int min_nodes = 1;
-  bool delegate_falls_back = false;  // as an explicit delegate, it may fail during an invoke as one of the list may
+  bool delegate_falls_back = false;    // as an explicit delegate, it may fail during an invoke as one of the list may
   std::shared_ptr<Verifier> verifier;  // null if its results are not checked
   int verify_every = 0;                // runs of a partition; 0 for the first alone
-  bool is_autotuned = false;  // it is offered only the nodes that the interpreter's Autotuner gives it
+  bool is_autotuned = false;           // it is offered only the nodes that the interpreter's Autotuner gives it
   bool ends_at_exit = false;  // its library has static objects, so other threads stop calling it once exit() begins
 
   // Makes the instance that replaces this one in a forked child. Without it, a child calls the one that it inherits.
@@ -142,7 +142,7 @@ class Backend {
   const std::string& name() const { return name_; }
   const BackendPolicy& policy() const { return policy_; }
   const std::optional<Event>& failure() const { return failure_; }
-  const DeputyBackend* table() const { return table_; }  // null if it is absent
+  const DeputyBackend* table() const { return table_; }                                       // null if it is absent
   bool has(uint32_t flag) const { return table_ != nullptr && (table_->flags & flag) != 0; }  // DEPUTY_BACKEND_*
 
   // In a forked child, puts a new instance in place of the parent's, or becomes absent. Its programs must be compiled

@@ -5,9 +5,9 @@
 
 namespace deputy {
 
-// With `verify=N`, that is the first and every Nth. By default it is the first. But one run cannot show that the results
-// follow the operands, and a warm-up on zeros shows little. So the schedule then waits for other operands. It has that
-// run checked too if the first was not telling, or if the results are the same as before.
+// With `verify=N`, that is the first and every Nth. By default it is the first. But one run cannot show that the
+// results follow the operands, and a warm-up on zeros shows little. So the schedule then waits for other operands. It
+// has that run checked too if the first was not telling, or if the results are the same as before.
 class CheckSchedule {
  public:
   // Counts a run. If this is false, the run needs no further attention.

@@ -72,7 +72,8 @@ class DiffCommand final : public Command {
     const Signature* signature = DEPUTY_TRY(data::find_signature(*model, signature_));
     const auto original = original_.empty() ? nullptr : DEPUTY_TRY(load_model(original_));
     const auto& for_oracle = original ? original : model;
-    const conformance::Arrays inputs = DEPUTY_TRY(read_inputs(for_oracle, DEPUTY_TRY(data::find_signature(*for_oracle, signature_)), registry));
+    const conformance::Arrays inputs =
+        DEPUTY_TRY(read_inputs(for_oracle, DEPUTY_TRY(data::find_signature(*for_oracle, signature_)), registry));
 
     report::DiffReport report{model_.path, options.backends, *model, signature, {}, original_};
     {

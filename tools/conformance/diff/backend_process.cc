@@ -127,7 +127,9 @@ Result<std::string> BackendProcess::serve_attempt(const std::string& text) const
     Result<Values> results = cut.run(*interpreter, received(operands));
     if (const std::optional<Event> failure = first_failure(*interpreter); failure || !results.ok()) {
       const std::string backend = failure ? failure->backend : request.backend;
-      return encode_message(AttemptReply{request.nodes, std::vector(request.nodes.size(), backend), {},
+      return encode_message(AttemptReply{request.nodes,
+                                         std::vector(request.nodes.size(), backend),
+                                         {},
                                          failure ? failure->message : results.error().message()});
     }
     reply.results.push_back(to_send(*results));

@@ -90,10 +90,11 @@ class CutBuilder {
 
 }  // namespace
 
-Result<Cut> cut_out(const std::shared_ptr<const Model>& whole, const RecordedGraph& recorded, const accuracy::Nodes& nodes,
-                    accuracy::Outputs outputs, InputShapes shapes) {
+Result<Cut> cut_out(const std::shared_ptr<const Model>& whole, const RecordedGraph& recorded,
+                    const accuracy::Nodes& nodes, accuracy::Outputs outputs, InputShapes shapes) {
   Cut cut;
-  Model model{.description = format("cut from subgraph {}: nodes {}", recorded.graph - whole->graphs.data(), join(nodes))};
+  Model model{.description =
+                  format("cut from subgraph {}: nodes {}", recorded.graph - whole->graphs.data(), join(nodes))};
   CutBuilder builder(recorded, shapes, model, cut);
   std::map<int32_t, int> reads_inside;
   for (const int node : nodes) {

@@ -21,7 +21,7 @@ struct Cut {
   Result<Values> run(Interpreter& interpreter, const Values& operands) const;
 };
 
-Result<Cut> cut_out(const std::shared_ptr<const Model>& whole, const RecordedGraph& recorded, const accuracy::Nodes& nodes,
-                    accuracy::Outputs outputs, InputShapes shapes);
+Result<Cut> cut_out(const std::shared_ptr<const Model>& whole, const RecordedGraph& recorded,
+                    const accuracy::Nodes& nodes, accuracy::Outputs outputs, InputShapes shapes);
 
 }  // namespace deputy::conformance

@@ -6,10 +6,12 @@ Result<arrays::Array> CutTestbed::constant(int tensor) {
   if (recorded_.values.contains(tensor)) return recorded_.values.at(tensor);
   const Tensor& stored = recorded_.tensors[tensor];
   DEPUTY_REQUIRE(!stored.sparsity, "{} is sparse", graph().tensor_label(tensor));
-  return arrays::Array{stored.type, stored.shape, {stored.data->begin(), stored.data->end()}};
+  const Bytes bytes = stored.data.value_or(Bytes());
+  return arrays::Array{stored.type, stored.shape, {bytes.begin(), bytes.end()}};
 }
 
 Result<Values> CutTestbed::run_on_oracle(int node, const Values& operands) {
+  if (std::optional<Values> results = recorded_.results_for(node, operands)) return std::move(*results);
   Oracle& oracle = oracles_[node];
   if (!oracle.interpreter) {
     oracle.cut = DEPUTY_TRY(cut_out(model_, recorded_, {node}, accuracy::Outputs::all, InputShapes::recorded));
@@ -22,7 +24,8 @@ accuracy::Attempt CutTestbed::run_on_backend(const accuracy::Nodes& nodes, accur
                                              std::span<const Values> operands) {
   if (subject_.process == nullptr || !status_.ok()) return {};
   const auto index = static_cast<int>(recorded_.graph - model_->graphs.data());
-  Result<accuracy::Attempt> attempt = subject_.process->attempt(index, subject_.backend, nodes, outputs, operands, backends_);
+  Result<accuracy::Attempt> attempt =
+      subject_.process->attempt(index, subject_.backend, nodes, outputs, operands, backends_);
   if (attempt.ok()) return std::move(*attempt);
   status_ = attempt.error();
   return {};

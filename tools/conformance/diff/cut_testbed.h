@@ -13,7 +13,8 @@ class CutTestbed final : public accuracy::Testbed {
     std::string backend;                // empty for the whole list
   };
 
-  CutTestbed(const Registry& registry, std::shared_ptr<const Model> model, const RecordedGraph& recorded, Subject subject)
+  CutTestbed(const Registry& registry, std::shared_ptr<const Model> model, const RecordedGraph& recorded,
+             Subject subject)
       : registry_(registry), model_(std::move(model)), recorded_(recorded), subject_(std::move(subject)) {}
 
   const Graph& graph() const override { return *recorded_.graph; }

@@ -28,7 +28,9 @@ std::vector<std::string> kinds_of(const Graph& graph, std::span<const int32_t> t
   for (const int index : tensors) {
     const Tensor& tensor = graph.tensors[index];
     const Quantization& scales = tensor.quantization;
-    kinds.push_back(type_and_shape(tensor) + (scales.empty() ? "" : format(" (scale {:.6g}, zero point {})", scales.scale(), scales.zero_point())));
+    kinds.push_back(
+        type_and_shape(tensor) +
+        (scales.empty() ? "" : format(" (scale {:.6g}, zero point {})", scales.scale(), scales.zero_point())));
   }
   return kinds;
 }
@@ -43,8 +45,10 @@ Status check_same_ports(const Model& model, const Signature* signature, const Re
     return kinds_of(graph, tensors);
   };
   for (const bool are_inputs : {true, false}) {
-    const auto ours = ports_of(model, signature, are_inputs), theirs = ports_of(*original.model, original.signature, are_inputs);
-    DEPUTY_REQUIRE(ours == theirs, "the model's {} are {}, but the original's are {}", are_inputs ? "inputs" : "outputs", join(ours), join(theirs));
+    const auto ours = ports_of(model, signature, are_inputs),
+               theirs = ports_of(*original.model, original.signature, are_inputs);
+    DEPUTY_REQUIRE(ours == theirs, "the model's {} are {}, but the original's are {}",
+                   are_inputs ? "inputs" : "outputs", join(ours), join(theirs));
   }
   return {};
 }
@@ -80,7 +84,8 @@ void Diff::measure_outputs(const WholeRun& whole) {
   const Graph& graph = reference_.model->graphs[data::graph_of(reference_.signature)];
   for (size_t i = 0; i < recording.outputs.size(); ++i) {
     const Tensor& tensor = graph.tensors[recording.output_tensors[i]];
-    findings_.outputs.push_back({reference_.signature != nullptr ? reference_.signature->outputs[i].name : tensor.name});
+    findings_.outputs.push_back(
+        {reference_.signature != nullptr ? reference_.signature->outputs[i].name : tensor.name});
     if (whole.failure.empty())
       findings_.outputs.back().error = accuracy::measure(tensor, recording.outputs[i], whole.outputs[0][i]);
   }
@@ -94,7 +99,8 @@ Result<Submodel> Diff::reproducer_of(const RecordedGraph& recorded, const accura
   if (!declared->allocate_tensors().ok())
     cut = DEPUTY_TRY(cut_out(reference_.model, recorded, culprit.nodes, outputs, InputShapes::recorded));
   Submodel submodel{cut.model};
-  for (const int input : cut.model->graphs[0].inputs) submodel.inputs.push_back(culprit.operands.at(cut.tensors[input]));
+  for (const int input : cut.model->graphs[0].inputs)
+    submodel.inputs.push_back(culprit.operands.at(cut.tensors[input]));
   submodel.outputs = DEPUTY_TRY(run_oracle(registry_, cut.model, {submodel.inputs}))[0];
   return submodel;
 }
@@ -103,26 +109,32 @@ Result<accuracy::Report> Diff::check(WholeRun::Partition partition) {
   const RecordedGraph& recorded = reference_.recording.graphs.at(partition.graph);
   const auto is_beyond_compare = [&](int node) { return !std::ranges::binary_search(recorded.comparable, node); };
   if (const auto node = std::ranges::find_if(partition.nodes, is_beyond_compare); node != partition.nodes.end()) {
-    findings_.doubts.push_back(format("{} is random or has strings, and was not compared", recorded.graph->node_label(*node)));
+    findings_.doubts.push_back(
+        format("{} is random or has strings, and was not compared", recorded.graph->node_label(*node)));
     std::erase_if(partition.nodes, is_beyond_compare);
     partition.invokes.clear();
   }
   if (partition.nodes.empty()) return accuracy::Report();
 
   // The constants that were folded for the recording may not suit other shapes.
-  const auto is_resized = [&](const auto& operand) { return operand.second.shape != recorded.tensors[operand.first].shape; };
-  std::erase_if(partition.invokes, [&](const Invoke& invoke) { return std::ranges::any_of(invoke.operands, is_resized); });
+  const auto is_resized = [&](const auto& operand) {
+    return operand.second.shape != recorded.tensors[operand.first].shape;
+  };
+  std::erase_if(partition.invokes,
+                [&](const Invoke& invoke) { return std::ranges::any_of(invoke.operands, is_resized); });
   if (partition.invokes.empty()) partition.invokes.push_back({recorded.operands_of(partition.nodes)});
 
   CutTestbed testbed(registry_, reference_.model, recorded, {&process_, partition.backend});
-  accuracy::Report report = DEPUTY_TRY(search(testbed, findings_.facts.accuracy, partition.nodes, partition.invokes, Effort::thorough));
+  accuracy::Report report =
+      DEPUTY_TRY(search(testbed, findings_.facts.accuracy, partition.nodes, partition.invokes, Effort::thorough));
   DEPUTY_TRY(testbed.status());
   for (const accuracy::Layer& layer : report.layers)
     findings_.layers.push_back({layer, partition.graph, testbed.backend_of(layer.node)});
   for (const accuracy::Culprit& culprit : report.culprits) {
     const Verdict verdict{culprit.has_crashed ? Outcome::crashed : Outcome::failed, culprit.message,
                           testbed.backend_of(culprit.nodes.back())};
-    findings_.culprits.push_back({partition.graph, culprit.nodes, verdict, DEPUTY_TRY(reproducer_of(recorded, culprit))});
+    findings_.culprits.push_back(
+        {partition.graph, culprit.nodes, verdict, DEPUTY_TRY(reproducer_of(recorded, culprit))});
     std::ranges::sort(findings_.culprits.back().nodes);
   }
   if (!report.doubt.empty()) findings_.doubts.push_back(report.doubt);
@@ -142,11 +154,12 @@ Status Diff::check_partitions(std::vector<WholeRun::Partition> partitions) {
   }
   for (const auto& [backend, garbage] : blind_spots) {
     if (garbage.empty()) continue;
-    findings_.doubts.push_back(format("on these inputs, {} would pass for the results of {}; give real ones with --input",
-                                      garbage, backend));
+    findings_.doubts.push_back(
+        format("on these inputs, {} would pass for the results of {}; give real ones with --input", garbage, backend));
   }
   std::ranges::sort(findings_.layers, {}, [](const Layer& layer) { return std::pair(layer.graph, layer.node); });
-  std::ranges::stable_sort(findings_.culprits, {}, [](const Culprit& each) { return std::pair(each.graph, each.node()); });
+  std::ranges::stable_sort(findings_.culprits, {},
+                           [](const Culprit& each) { return std::pair(each.graph, each.node()); });
   return {};
 }
 
@@ -158,22 +171,26 @@ Status Diff::check_against_original(const WholeRun& whole) {
   std::vector<Invoke> invokes;
   for (const Recording* recording : {&std::as_const(reference_.recording), &second}) {
     const Arrays& outputs = whole.outputs[invokes.size()];
-    Invoke& invoke = invokes.emplace_back(Invoke{recording->graphs.at(index).operands_of(recorded.comparable), Values()});
+    Invoke& invoke =
+        invokes.emplace_back(Invoke{recording->graphs.at(index).operands_of(recorded.comparable), Values()});
     for (size_t i = 0; i < outputs.size(); ++i) {
       const int tensor = recording->output_tensors[i];
       if (std::ranges::binary_search(recorded.comparable, recorded.writers[tensor])) {
         (*invoke.results)[tensor] = outputs[i];
-      } else if (!compare(recording->outputs[i], outputs[i], findings_.facts.accuracy.bound(recorded.tensors[tensor])).ok()) {
+      } else if (!compare(recording->outputs[i], outputs[i], findings_.facts.accuracy.bound(recorded.tensors[tensor]))
+                      .ok()) {
         findings_.doubts.push_back(format("output {} differs, and no bound is known for the node that makes it", i));
       }
     }
   }
   if (recorded.comparable.empty()) return {};
   CutTestbed testbed(registry_, reference_.model, recorded, {});
-  const accuracy::Report report = DEPUTY_TRY(search(testbed, findings_.facts.accuracy, recorded.comparable, invokes, Effort::results));
+  const accuracy::Report report =
+      DEPUTY_TRY(search(testbed, findings_.facts.accuracy, recorded.comparable, invokes, Effort::results));
   if (!report.doubt.empty()) findings_.doubts.push_back(report.doubt);
   if (!report.blind_spot.empty())
-    findings_.doubts.push_back(format("on these inputs, {} would pass; give real ones with --input", report.blind_spot));
+    findings_.doubts.push_back(
+        format("on these inputs, {} would pass; give real ones with --input", report.blind_spot));
   if (report.culprits.empty()) return {};
 
   const std::string message = "against the original, " + report.culprits[0].message;
@@ -218,10 +235,11 @@ Result<Findings> diff(const CheckSettings& settings, const std::shared_ptr<const
                       const DiffOptions& options) {
   Reference reference{options.original ? options.original : model, options.signature};
   if (options.original && options.signature != nullptr)
-    reference.signature = DEPUTY_TRY(data::find_signature(*options.original, options.signature->key).within("the original"));
+    reference.signature =
+        DEPUTY_TRY(data::find_signature(*options.original, options.signature->key).within("the original"));
   if (options.original) DEPUTY_TRY(check_same_ports(*model, options.signature, reference));
-  reference.recording =
-      DEPUTY_TRY(record(settings.registry, reference.model, reference.signature, {inputs}).within("the reference backend"));
+  reference.recording = DEPUTY_TRY(
+      record(settings.registry, reference.model, reference.signature, {inputs}).within("the reference backend"));
   reference.invokes = {inputs, other_inputs(settings.registry, reference.model, reference.signature, inputs)};
   return Diff(settings, DEPUTY_TRY(ask_for_facts(settings)), std::move(reference), model, options).run();
 }

@@ -19,8 +19,10 @@ using SentValues = std::vector<SentArray>;
 inline SentValues to_send(const Values& values) {
   SentValues sent;
   for (const auto& [key, value] : values)
-    sent.push_back({key, static_cast<int32_t>(value.type), {value.shape.begin(), value.shape.end()}, 
- {reinterpret_cast<const char*>(value.bytes.data()), value.bytes.size()}});
+    sent.push_back({key,
+                    static_cast<int32_t>(value.type),
+                    {value.shape.begin(), value.shape.end()},
+                    {reinterpret_cast<const char*>(value.bytes.data()), value.bytes.size()}});
   return sent;
 }
 

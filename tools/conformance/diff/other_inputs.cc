@@ -10,10 +10,11 @@ namespace {
 // The answer must differ by far more than any rounding, or a bound for that would admit it.
 constexpr double kMostAlikeDecibels = 15;
 
-enum class Change { sort, blank, reverse, seed };
+enum class Change { sort, blank, reverse, seed, count };
 
 // Moving an input's own values about keeps them in the range that the model expects, as indices must be. Sorted ones
-// make a smooth picture, to which a network answers quite differently than to noise.
+// make a smooth picture, to which a network answers quite differently than to noise. Small counts come last,
+// for a loop that would not run at all on zeros and ones.
 data::Array changed(data::Array array, Change change, uint32_t index) {
   if (!arrays::is_numeric(array.type)) return array;
   if (change == Change::seed) return data::Array::seeded(array.type, array.shape, 1, index);
@@ -26,6 +27,8 @@ data::Array changed(data::Array array, Change change, uint32_t index) {
     const arrays::Number least = std::ranges::min(values, is_less);
     for (size_t i = 0; i < values.size() / 2; ++i) values[i] = least;
   }
+  for (size_t i = 0; change == Change::count && i < values.size(); ++i)
+    values[i] = static_cast<arrays::Number>(2 + i % 5);
   for (size_t i = 0; i < values.size(); ++i) arrays::set(array, i, values[i]);
   return array;
 }
@@ -50,7 +53,7 @@ Arrays other_inputs(const Registry& registry, const std::shared_ptr<const Model>
   Result<Runner> runner = interpreter.ok() ? data::runner_for(**interpreter, signature) : interpreter.error();
   Arrays best = inputs;
   double least = std::numeric_limits<double>::infinity();
-  for (const Change change : {Change::sort, Change::blank, Change::reverse, Change::seed}) {
+  for (const Change change : {Change::sort, Change::blank, Change::reverse, Change::seed, Change::count}) {
     if (!runner.ok() || least <= kMostAlikeDecibels || !(*interpreter)->reset_variables().ok()) break;
     Arrays candidate;
     for (const data::Array& input : inputs) candidate.push_back(changed(input, change, candidate.size()));

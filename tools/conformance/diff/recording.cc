@@ -11,7 +11,10 @@ namespace deputy::conformance {
 namespace {
 
 struct SubgraphsThatRan final : Observer {
-  void begin(int graph, const PartitionSummary&) override { graphs.insert(graph); ++steps; }
+  void begin(int graph, const PartitionSummary&) override {
+    graphs.insert(graph);
+    ++steps;
+  }
   void end(int, const PartitionSummary&, std::span<const ProfileSpan>, bool) override {}
 
   std::set<int> graphs;
@@ -47,10 +50,14 @@ RecordedGraph record_graph(const Graph& graph, const Runner& runner) {
     }
   }
   for (const int tensor : graph.outputs) ++recorded.reads[tensor];
-  for (const int tensor : graph.inputs) recorded.tensors[tensor].data.reset();
+  const std::set<int32_t> inputs(graph.inputs.begin(), graph.inputs.end());
   for (int tensor = 0; tensor < std::ssize(graph.tensors); ++tensor) {
     Tensor& details = recorded.tensors[tensor];
-    if (details.data && !details.is_variable) continue;
+    if (inputs.contains(tensor)) {
+      details.data.reset();
+    } else if (recorded.writers[tensor] < 0 && !details.is_variable) {
+      continue;
+    }
     details.shape = (recorded.values[tensor] = value_in(runner, tensor)).shape;
   }
   return recorded;
@@ -59,7 +66,7 @@ RecordedGraph record_graph(const Graph& graph, const Runner& runner) {
 }  // namespace
 
 bool RecordedGraph::is_constant(int tensor) const {
-  return !values.contains(tensor) || (writers[tensor] >= 0 && is_folded[writers[tensor]]);
+  return writers[tensor] >= 0 ? is_folded[writers[tensor]] : !values.contains(tensor);
 }
 
 Values RecordedGraph::operands_of(const accuracy::Nodes& nodes) const {
@@ -74,6 +81,18 @@ Values RecordedGraph::operands_of(const accuracy::Nodes& nodes) const {
   return operands;
 }
 
+std::optional<Values> RecordedGraph::results_for(int node, const Values& operands) const {
+  for (const auto& [tensor, value] : operands) {
+    if (tensors[tensor].is_variable || value != values.at(tensor)) return std::nullopt;
+  }
+  Values results;
+  for (const int tensor : graph->nodes[node].outputs) {
+    if (reads[tensor] == 0) return std::nullopt;  // the oracle has kept no value that nothing reads
+    results[tensor] = values.at(tensor);
+  }
+  return results;
+}
+
 Status try_recording(const Registry& registry, std::shared_ptr<const Model> model, const Signature* signature,
                      const std::vector<Shape>& shapes) {
   const auto oracle =
@@ -81,11 +100,12 @@ Status try_recording(const Registry& registry, std::shared_ptr<const Model> mode
   Runner runner = DEPUTY_TRY(data::runner_for(*oracle, signature));
   const Status status = data::allocate_for(runner, shapes).within("the reference backend");
   if (status.ok() || status.error().code() != ErrorCode::unresolved_op) return status;
-  return Error("{}. To check a compiled model, give the one that it was made from with --original", status.error().message());
+  return Error("{}. To check a compiled model, give the one that it was made from with --original",
+               status.error().message());
 }
 
-Result<Recording> record(const Registry& registry, const std::shared_ptr<const Model>& model, const Signature* signature,
-                         const Invokes& invokes) {
+Result<Recording> record(const Registry& registry, const std::shared_ptr<const Model>& model,
+                         const Signature* signature, const Invokes& invokes) {
   SubgraphsThatRan observer;
   const auto oracle = DEPUTY_TRY(
       create_interpreter(model, {.backends = "reference", .reuse_memory = false, .observer = &observer}, registry));

@@ -73,7 +73,8 @@ class TwinUse {
     for (int i = 0; i < std::ssize(actual); ++i) {
       // A device need not add in the same order each time.
       const accuracy::Bound bound = accuracy_.bound(*special_->output(i).info);
-      DEPUTY_REQUIRE(compare(expected[i], actual[i], bound).ok(), "output {} {}", i, explain(expected[i], actual[i], bound));
+      DEPUTY_REQUIRE(compare(expected[i], actual[i], bound).ok(), "output {} {}", i,
+                     explain(expected[i], actual[i], bound));
     }
     return {};
   }

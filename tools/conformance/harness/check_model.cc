@@ -53,8 +53,23 @@ void note_plan(const TestedBackends& tested, const Interpreter& interpreter, Ver
   }
 }
 
+// Then the oracle need not run the model, which for a large case takes far longer than planning it.
+bool is_sure_to_run_nothing(const TestedBackends& tested, Interpreter& interpreter, const Invokes& invokes) {
+  if (!interpreter.allocate_tensors().ok() || first_failure(interpreter)) return false;
+  const auto may_be_theirs = [&](const PartitionSummary& partition) {
+    return tested.includes(partition.backend) || partition.dynamic || partition.backend == kRuntimeName;
+  };
+  for (const Arrays& inputs : invokes) {
+    for (int i = 0; i < interpreter.input_count(); ++i) {
+      if (inputs[i].shape != interpreter.input(i).shape) return false;
+    }
+  }
+  return std::ranges::none_of(interpreter.plan().partitions, may_be_theirs);
+}
+
 // With no room for rounding errors to grow.
-std::string compare_outputs(const Graph& graph, const Accuracy& accuracy, const Arrays& expected, const Arrays& actual) {
+std::string compare_outputs(const Graph& graph, const Accuracy& accuracy, const Arrays& expected,
+                            const Arrays& actual) {
   for (size_t i = 0; i < expected.size(); ++i) {
     const accuracy::Bound bound = accuracy.bound(graph.tensors[graph.outputs[i]]);
     if (!compare(expected[i], actual[i], bound).ok())
@@ -94,8 +109,10 @@ Result<Verdict> check_model(const TestedBackends& tested, const std::shared_ptr<
   const auto examiner = std::make_shared<Examiner>(tested, model, threads);
   const auto interpreter = DEPUTY_TRY(tested.start(model, threads, examiner));
   examiner->interpreter = interpreter.get();
+  const bool is_idle = is_sure_to_run_nothing(tested, *interpreter, invokes);
+  if (is_idle) note_plan(tested, *interpreter, verdict);
   Invokes actual;
-  for (const Arrays& inputs : invokes) {
+  for (const Arrays& inputs : std::span(invokes).first(is_idle ? 0 : invokes.size())) {
     Result<Arrays> outputs = invoke_on(*interpreter, inputs);
     note_plan(tested, *interpreter, verdict);
     const std::optional<Event> failure = first_failure(*interpreter);

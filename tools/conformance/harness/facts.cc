@@ -62,7 +62,8 @@ Result<Facts> ask_for_facts(const CheckSettings& settings) {
 
 std::vector<std::string> widenings(const Accuracy& accuracy) {
   std::vector<std::string> lines;
-  if (accuracy.half) lines.emplace_back("all floats may have the rounding of 16-bit storage, says --fp16 or precision=fp16");
+  if (accuracy.half)
+    lines.emplace_back("all floats may have the rounding of 16-bit storage, says --fp16 or precision=fp16");
   for (const accuracy::Tolerance& tolerance : accuracy.tolerances) lines.push_back(to_string(tolerance));
   return lines;
 }

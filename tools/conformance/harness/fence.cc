@@ -42,9 +42,7 @@ struct FencedClaim : DeputyClaim {
   FencedClaim(DeputyClaim& round, const FencedGraph& fenced) : DeputyClaim(round), host(&round) {
     static constexpr auto host_of = [](DeputyClaim* self) { return static_cast<FencedClaim*>(self)->host; };
     graph = &fenced;
-    accept = [](DeputyClaim* self, int32_t node, int32_t group) {
-      host_of(self)->accept(host_of(self), node, group);
-    };
+    accept = [](DeputyClaim* self, int32_t node, int32_t group) { host_of(self)->accept(host_of(self), node, group); };
     decline = [](DeputyClaim* self, int32_t node, const char* why) {
       host_of(self)->decline(host_of(self), node, why);
     };

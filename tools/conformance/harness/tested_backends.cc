@@ -48,7 +48,8 @@ std::optional<Event> first_failure(const Interpreter& interpreter) {
   return found != interpreter.events().end() ? std::optional(*found) : std::nullopt;
 }
 
-Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model, const Invokes& invokes) {
+Result<Invokes> run_oracle(const Registry& registry, const std::shared_ptr<const Model>& model,
+                           const Invokes& invokes) {
   const auto interpreter =
       DEPUTY_TRY(create_interpreter(model, {.backends = std::string(kOracle), .on_event = ignore}, registry));
   Invokes outputs;
@@ -108,7 +109,8 @@ Result<std::unique_ptr<TestedBackends>> TestedBackends::load(const CheckSettings
 
 Result<std::unique_ptr<Interpreter>> TestedBackends::start(std::shared_ptr<const Model> model, int threads,
                                                            std::shared_ptr<Verifier> verifier) const {
-  const InterpreterOptions options{.backends = list_, .threads = threads, .on_event = ignore, .verifier = std::move(verifier)};
+  const InterpreterOptions options{
+      .backends = list_, .threads = threads, .on_event = ignore, .verifier = std::move(verifier)};
   return create_interpreter(std::move(model), options, registry_);
 }
 
@@ -121,12 +123,12 @@ BackendList TestedBackends::without_limits(const std::string& name) const {
 
 Result<std::unique_ptr<Interpreter>> TestedBackends::start_part(std::shared_ptr<const Model> model, int threads,
                                                                 const std::string& name) const {
-  return create_interpreter(std::move(model), {.backends = without_limits(name), .threads = threads, .on_event = ignore},
-                            registry_);
+  return create_interpreter(std::move(model),
+                            {.backends = without_limits(name), .threads = threads, .on_event = ignore}, registry_);
 }
 
-Result<std::shared_ptr<Backend>> TestedBackends::instance_of(const std::string& name, std::shared_ptr<const Model> model,
-                                                             int threads) const {
+Result<std::shared_ptr<Backend>> TestedBackends::instance_of(const std::string& name,
+                                                             std::shared_ptr<const Model> model, int threads) const {
   return create_delegate(std::move(model), without_limits(name).at(0), threads, registry_);
 }
 

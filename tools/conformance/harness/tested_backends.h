@@ -63,9 +63,7 @@ class TestedBackends {
 
  private:
   explicit TestedBackends(const CheckSettings& settings)
-      : settings_(settings),
-        accuracy_(settings.accuracy),
-        registry_(settings.registry) {}
+      : settings_(settings), accuracy_(settings.accuracy), registry_(settings.registry) {}
 
   Result<const DeputyBackend*> table_for(BackendChoice& choice);
   BackendList without_limits(const std::string& name) const;

@@ -48,9 +48,9 @@ std::string to_csv(const SupportMatrix& matrix) {
     for (const auto& [types, cell] : row.cells) {
       std::vector<std::string_view> limits;
       for (const int limit : cell.limits) limits.emplace_back(matrix.limits[limit].text);
-      text += format("{},{},{},{},{},{},{},{},{},{},{},{}\r\n", row.is_operator ? "operator" : "other", csv_text(subject),
-                     csv_text(types), cell.support(), cell.passed, cell.failed, cell.crashed, cell.declined, cell.inconclusive,
-                     cell.not_run, csv_text(join(limits, kBetweenItems)), shared);
+      text += format("{},{},{},{},{},{},{},{},{},{},{},{}\r\n", row.is_operator ? "operator" : "other",
+                     csv_text(subject), csv_text(types), cell.support(), cell.passed, cell.failed, cell.crashed,
+                     cell.declined, cell.inconclusive, cell.not_run, csv_text(join(limits, kBetweenItems)), shared);
     }
   }
   // Without a byte order mark, Excel takes UTF-8 for the system's code page.

@@ -103,9 +103,10 @@ std::string matrix_heading(const SupportMatrix& matrix) {
                                          : "devices " + join(devices));
   }
   using enum conformance::Outcome;
-  text += format("- Cases of Deputy " DEPUTY_VERSION ": {} passed, {} failed, {} crashed, {} declined, {} inconclusive, {} not run\n",
-                 results.count(passed), results.count(failed), results.count(crashed), results.count(declined), results.count(inconclusive),
-                 matrix.not_run);
+  text += format("- Cases of Deputy " DEPUTY_VERSION
+                 ": {} passed, {} failed, {} crashed, {} declined, {} inconclusive, {} not run\n",
+                 results.count(passed), results.count(failed), results.count(crashed), results.count(declined),
+                 results.count(inconclusive), matrix.not_run);
   if (results.facts.accuracy.exact) text += "- Checked with `--exact`\n";
   return text;
 }

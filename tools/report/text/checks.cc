@@ -29,7 +29,8 @@ std::string subjects_table(const conformance::Results& results) {
       unclaimed.push_back(subject);
     } else {
       table.add({subject, blank_if_zero(row[Outcome::passed]), blank_if_zero(row[Outcome::failed]),
-                 blank_if_zero(row[Outcome::crashed]), blank_if_zero(row[Outcome::inconclusive]), blank_if_zero(row[Outcome::declined])});
+                 blank_if_zero(row[Outcome::crashed]), blank_if_zero(row[Outcome::inconclusive]),
+                 blank_if_zero(row[Outcome::declined])});
     }
   }
   std::string text = unclaimed.size() < counts.size() ? table.render() : "";
@@ -81,7 +82,8 @@ std::string to_text(const conformance::Results& results) {
 std::string to_text(const FuzzReport& report) {
   std::string text;
   for (const conformance::Finding& finding : report.results.findings) {
-    if (finding.culprit) text += line("seed {}:", finding.seed) + culprit_lines(*finding.model, *finding.culprit) + '\n';
+    if (finding.culprit)
+      text += line("seed {}:", finding.seed) + culprit_lines(*finding.model, *finding.culprit) + '\n';
   }
   const size_t faults = report.results.findings.size();
   text += widened_lines(report.facts);

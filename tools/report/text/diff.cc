@@ -45,7 +45,8 @@ std::string layers_table(const Model& model, const Findings& findings) {
   shown.resize(std::min(inexact, kMostLayers));
   std::ranges::sort(shown);
 
-  Table table({">subgraph", ">node", "operator", "backend", ">signal/noise", ">mean error", ">largest error", ">of its bound"});
+  Table table(
+      {">subgraph", ">node", "operator", "backend", ">signal/noise", ">mean error", ">largest error", ">of its bound"});
   for (const conformance::Layer* layer : shown) {
     std::vector<std::string> cells = figure_cells(layer->error);
     cells.resize(3);
@@ -55,14 +56,16 @@ std::string layers_table(const Model& model, const Findings& findings) {
     table.add(std::move(cells));
   }
   std::string text = '\n' + line("Each layer, on the operands that it was given:") + table.render();
-  if (inexact > shown.size()) text += line("  and {} more with errors, which --json and --html list", inexact - shown.size());
+  if (inexact > shown.size())
+    text += line("  and {} more with errors, which --json and --html list", inexact - shown.size());
   return exact > 0 ? text + line("  {} exact", count_of(exact, "other") + (exact == 1 ? " is" : " are")) : text;
 }
 
 std::string conclusion(const Model& model, const Findings& findings) {
   std::string text;
   for (const conformance::Culprit& culprit : findings.culprits) text += culprit_lines(model, culprit);
-  if (!findings.culprits.empty()) return text + '\n' + line("differ: found {}", count_of(findings.culprits.size(), "culprit"));
+  if (!findings.culprits.empty())
+    return text + '\n' + line("differ: found {}", count_of(findings.culprits.size(), "culprit"));
   if (!findings.fault.empty()) return line("differ: {}", findings.fault);
   for (const std::string& doubt : findings.doubts) text += line("inconclusive: {}", doubt);
   if (!text.empty()) return text;
