@@ -48,6 +48,10 @@ std::string along_axis(const Shape& shape, int axis, Indices wrong) {
   // The two that mark the ends are within them by definition.
   if (wrong.size() < 2 || !is_no_accident(share_of(high - low + 1, size), wrong.subspan(2))) return "";
   if (low == high) return format("{} {}", name, low);
+  // The first wrong index of a table that is too short may be right by luck.
+  if (const auto round = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(low)));
+      round >= 64 && low - round <= 2)
+    low = round;
   return high == size - 1 ? format("{} {} and up", name, low) : format("{} {} to {}", name, low, high);
 }
 

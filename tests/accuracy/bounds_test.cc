@@ -1,5 +1,6 @@
 #include "deputy/accuracy/bounds.h"
 
+#include "deputy/accuracy/garbage.h"
 #include "deputy/testing/support.h"
 
 namespace deputy::accuracy {
@@ -13,10 +14,9 @@ arrays::Array array_of(const std::vector<T>& values) {
 
 template <class T>
 bool agree(const std::vector<T>& expected, const std::vector<T>& actual, const Quantization& quantization = {},
-           Accuracy accuracy = {}, int64_t terms = 1) {
-  return compare({.type = element_type_of<T>(), .quantization = quantization}, array_of(expected), array_of(actual),
-                 accuracy, terms)
-      .ok();
+           const Accuracy& accuracy = {}, int64_t terms = 1) {
+  const Bound bound = accuracy.bound({.type = element_type_of<T>(), .quantization = quantization}, "", terms);
+  return compare(array_of(expected), array_of(actual), bound).ok();
 }
 
 TEST(Bounds, OnlyQuantizedIntegersMayBeAStepAway) {
@@ -47,8 +47,36 @@ TEST(Bounds, WhatIsNotFiniteMustBeTheSame) {
 TEST(Bounds, TheMessageSaysWhereTheWorstElementIs) {
   arrays::Array expected = array_of<float>({1, 2, 3, 4}), actual = array_of<float>({1, 2.5, 9, 4});
   expected.shape = actual.shape = {2, 2};
-  EXPECT_EQ(compare({}, expected, actual, {}, 1).message,
+  EXPECT_EQ(explain(expected, actual, Accuracy().bound({})),
             "is wrong in 2 of 4 elements; at [1, 0] it is 9, but should be 3 within 3e-05");
+}
+
+TEST(Bounds, ASlackForTheWorstElementIsNotOneForAll) {
+  const arrays::Array expected = array_of(std::vector<int8_t>(16));
+  std::vector<int8_t> one(16), all(16, 9);
+  one[3] = 9;
+  const Allowance grown{.slack = {.largest = 10, .rms = 3}};
+  EXPECT_TRUE(compare(expected, array_of(one), {.steps = 1}, grown).ok());
+  EXPECT_FALSE(compare(expected, array_of(all), {.steps = 1}, grown).ok());
+}
+
+TEST(Bounds, AWideSlackIsKnownToAdmitGarbage) {
+  const Tensor tensor{.type = ElementType::int8, .quantization = Quantization::per_tensor(1, -100)};
+  const arrays::Array low = array_of<int8_t>({-90, -100, -95});
+  const arrays::Array rising = array_of<int8_t>({0, 50, 100}), other = array_of<int8_t>({5, 55, 95});
+  const Distance slack{12, 12};
+  EXPECT_STREQ(garbage_admitted(tensor, low, {1}, slack), "zeros");
+  EXPECT_STREQ(garbage_admitted(tensor, array_of<int8_t>({50, 55, 60}), {1}, slack), "noise");
+  EXPECT_STREQ(garbage_admitted(tensor, rising, {1}, slack, &other), "another input's answer");
+  EXPECT_STREQ(garbage_admitted(tensor, rising, {1}, slack), nullptr);
+}
+
+TEST(Bounds, FiguresAreInDecibelsAndSteps) {
+  const Tensor tensor{.type = ElementType::int8, .quantization = Quantization::per_tensor(1, 10)};
+  const ErrorFigures error = measure(tensor, array_of<int8_t>({20, 0}), array_of<int8_t>({19, -1}));
+  EXPECT_DOUBLE_EQ(error.snr_db, 20);
+  EXPECT_EQ(error.mean, -1);
+  EXPECT_EQ(error.largest, 1);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ constexpr int32_t kMemory = 1000;
 struct Journal {
   std::vector<std::string> calls;
   bool fails = false;
+  float error_on_device = 0;
 };
 
 // Runs NEG on one float.
@@ -31,6 +32,7 @@ class Negator final : public sdk::Backend {
         const auto place = [&](int tensor) { return run.buffer(tensor).memory == kMemory ? "device" : "host"; };
         journal.calls.push_back(format("{} to {}", place(from), place(to)));
         *static_cast<float*>(run.buffer(to).data) = -*static_cast<float*>(run.buffer(from).data);
+        if (run.buffer(to).memory == kMemory) *static_cast<float*>(run.buffer(to).data) += journal.error_on_device;
         return {};
       }
       Journal& journal;
@@ -54,11 +56,11 @@ class Negator final : public sdk::Backend {
 
 class Bindings : public testing::Test, protected ops::Builder {
  protected:
-  void start() {
+  void start(const char* backends = "negator:verify=0") {
     Registry registry;
     ASSERT_OK(registry.add_backend(&table_));
     interpreter_ =
-        must(create_interpreter(share(*this), {.backends = "negator", .on_event = [](const Event&) {}}, registry));
+        must(create_interpreter(share(*this), {.backends = backends, .on_event = [](const Event&) {}}, registry));
     ASSERT_OK(interpreter_->allocate_tensors());
     ASSERT_OK(interpreter_->bind_input(0, buffer(in_)));
     ASSERT_OK(interpreter_->bind_output(0, buffer(out_)));
@@ -99,6 +101,18 @@ TEST_F(Bindings, OthersGetOneCopyOnEachInvoke) {
     EXPECT_EQ(interpreter_->output(2).as<float>()[0], value);
     EXPECT_THAT(journal_.calls, ElementsAre("read", "host to device", "read"));
   }
+}
+
+TEST_F(Bindings, ACheckedInvokeUsesThemToo) {
+  output(add(ops::Neg{}, {x_}));
+  start("negator:verify=1");
+  ASSERT_OK(interpreter_->invoke());
+  EXPECT_THAT(journal_.calls, ElementsAre("read", "device to device", "read"));
+
+  journal_.error_on_device = 1;
+  ASSERT_OK(interpreter_->invoke());
+  EXPECT_EQ(out_, -3);
+  EXPECT_EQ(interpreter_->events().at(0).kind, EventKind::wrong_result);
 }
 
 TEST_F(Bindings, SurviveAFallback) {

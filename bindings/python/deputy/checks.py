@@ -57,7 +57,7 @@ class Case:
 
     name: str
     result: str
-    """`passed`, `failed`, `declined` or `crashed`."""
+    """`passed`, `failed`, `declined`, `crashed` or `inconclusive`."""
     message: str
     known: bool
     """Whether the known failures list it."""
@@ -74,6 +74,7 @@ class Conformance:
     crashed: int
     cases: list[Case]
     unexpected_passes: list[str]
+    inconclusive: int = 0
 
     @property
     def faults(self) -> list[Case]:
@@ -85,6 +86,7 @@ class Conformance:
 
     def __repr__(self) -> str:
         counts = f"{self.passed} passed, {self.failed} failed, {self.crashed} crashed, {self.declined} declined"
+        counts += f", {self.inconclusive} inconclusive" if self.inconclusive else ""
         faults = [f"{case.result} {case.name}: {case.message}" for case in self.faults]
         return _summary(counts, faults + [f"a known failure passes: {name}" for name in self.unexpected_passes])
 
@@ -96,6 +98,7 @@ def conform(
     exclude: str | Sequence[str] = (),
     known_failures: File | None = None,
     reproducers: File | None = None,
+    tolerances: File | None = None,
     shard: str | None = None,
     exact: bool = False,
     fp16: bool = False,
@@ -111,6 +114,7 @@ def conform(
         exclude=exclude,
         known_failures=known_failures,
         reproducers=reproducers,
+        tolerances=tolerances,
         shard=shard,
         exact=bool(exact),
         fp16=bool(fp16),
@@ -140,7 +144,7 @@ class Culprit:
 
 @dataclass(frozen=True, repr=False)
 class Difference:
-    """True if there is no culprit."""
+    """True if the verdict is `agree`."""
 
     checked: int
     """The number of nodes that were compared with the reference."""
@@ -149,17 +153,23 @@ class Difference:
     """The key of the signature that was checked; None for a main graph that has none."""
     other_signatures: list[str] = field(default_factory=list)
     """The model's other keys, which were not checked."""
+    verdict: str = "agree"
+    """`agree`, `differ` or `inconclusive`."""
+    reasons: list[str] = field(default_factory=list)
+    """Why it is inconclusive, or a fault that no node can be blamed for."""
+    snr_db: list[float | None] = field(default_factory=list)
+    """Each output's signal to noise, end to end; None if the backends gave no result."""
 
     def __bool__(self) -> bool:
-        return not self.culprits
+        return self.verdict == "agree"
 
     def __repr__(self) -> str:
         lines = [f"node {each.index} ({each.op}) on {each.backend}: {each.message}" for each in self.culprits]
         headline = [
-            f"{len(lines)} wrong of {self.checked} checked",
+            f"{self.verdict}: {len(lines)} wrong of {self.checked} checked",
             *_signature_note(self.signature, self.other_signatures),
         ]
-        return _summary("; ".join(headline), lines)
+        return _summary("; ".join(headline), lines + self.reasons)
 
 
 def diff(
@@ -168,7 +178,9 @@ def diff(
     inputs: Sequence[ArrayLike] | Mapping[str, ArrayLike] | None = None,
     *,
     signature: str | None = None,
+    original: File | None = None,
     reproducer: File | None = None,
+    tolerances: File | None = None,
     seed: int | None = None,
     exact: bool = False,
     fp16: bool = False,
@@ -178,8 +190,7 @@ def diff(
     """Compares backends with the reference, node by node, on a model's path or contents.
 
     It checks the main graph, or `signature`. `inputs` has an array for each input, in order or by name; without it they
-    are seeded. The options are those of `deputy diff`, and bad ones raise ValueError. Give a backend `required` to rule
-    out that it was passed over.
+    are seeded. The options are those of `deputy diff`, and bad ones raise ValueError.
     """
     if isinstance(inputs, np.ndarray):
         raise TypeError("inputs is a list with an array for each input: write [array]")
@@ -195,7 +206,9 @@ def diff(
             backends=None if backends is None else as_text(backends),
             input=None if inputs is None else archive,
             signature=signature,
+            original=original,
             reproducer=reproducer,
+            tolerances=tolerances,
             seed=seed,
             exact=bool(exact),
             fp16=bool(fp16),
@@ -203,7 +216,10 @@ def diff(
             timeout=timeout,
         )
     culprits = [_from_json(Culprit, culprit) for culprit in facts["culprits"]]
-    return Difference(facts["checked"], culprits, facts["signature"], facts["other_signatures"])
+    reasons = [facts["fault"]] if facts["fault"] else facts["doubts"]
+    snr_db = [output["snr_db"] for output in facts["outputs"]]
+    signatures = facts["signature"], facts["other_signatures"]
+    return Difference(facts["checked"], culprits, *signatures, facts["verdict"], reasons, snr_db)
 
 
 def _save(path: Path, arrays: Mapping[str, ArrayLike]) -> None:

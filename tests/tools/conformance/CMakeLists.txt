@@ -13,7 +13,8 @@ deputy_add_plugin(mutant
   LIBRARIES Deputy::cpu Deputy::reference
   OUTPUT_DIRECTORY ${plugin_folder})
 
-deputy_add_test(conformance SOURCES faults_test.cc fence_test.cc LIBRARIES Deputy::conformance)
+deputy_add_test(conformance SOURCES faults_test.cc fence_test.cc search_test.cc
+                LIBRARIES Deputy::conformance Deputy::reference)
 add_dependencies(conformance_test deputy deputy_plugin_faulty)
 target_compile_definitions(conformance_test PRIVATE FAULTY_PLUGIN="${plugin_folder}/libdeputy_faulty.so")
 
