@@ -66,6 +66,8 @@ struct ErrorFigures {
   double snr_db = kMostDecibels;
   double mean = 0;     // these two are in stored units
   double largest = 0;  // infinite for a NaN or a wrong shape
+
+  bool is_garbage() const { return snr_db < 3; }  // zeros would be about as good
 };
 
 ErrorFigures measure(const Tensor& tensor, const arrays::Array& expected, const arrays::Array& actual);

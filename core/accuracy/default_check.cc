@@ -29,10 +29,29 @@ int size_class_of(const ObservedRun& run) {
   return static_cast<int>(std::bit_width(largest));
 }
 
+// The bound for 16 bits admits zeros in place of any float below 0.002. Nobody has asked for that bound here, so it
+// does not excuse a node that has cost the partition its result.
+void blame_lost_signal(const Graph& graph, const ObservedRun& run, Report& report) {
+  const auto is_lost = [&](int tensor, const ErrorFigures& error) {
+    const Tensor& details = graph.tensors[tensor];
+    return arrays::is_floating(details.type) && error.is_garbage() && error.largest > Accuracy().bound(details).share;
+  };
+  const auto is_lost_result = [&](const auto& result) {
+    const auto& [tensor, value] = result;
+    return is_lost(tensor, measure(graph.tensors[tensor], report.right.at(tensor), value));
+  };
+  if (std::ranges::none_of(run.results, is_lost_result)) return;
+  for (const Layer& layer : report.layers) {
+    const std::vector<int32_t>& outputs = graph.nodes[layer.node].outputs;
+    if (!outputs.empty() && is_lost(outputs[0], layer.error))
+      report.culprits.push_back(
+          {{layer.node}, graph.tensor_label(outputs[0]) + " has an error as large as its signal"});
+  }
+}
+
 class DefaultVerifier final : public Verifier {
  public:
-  explicit DefaultVerifier(DefaultCheck check)
-      : check_(std::move(check)), oracle_(check_.make_instance, check_.accuracy), cache_(verdicts, check_.cache) {}
+  explicit DefaultVerifier(DefaultCheck check) : check_(std::move(check)), cache_(verdicts, check_.cache) {}
 
   Result<Verification> check(Trial& trial, const ObservedRun& run) override {
     const Partition& partition = run.step.partition;
@@ -51,7 +70,7 @@ class DefaultVerifier final : public Verifier {
     if (stored) return Verification{std::move(stored->faults), std::move(screening.expected)};
 
     Verification verification =
-        screening.is_passed ? Verification{.is_telling = screening.is_telling} : DEPUTY_TRY(oracle_.check(trial, run));
+        screening.is_passed ? Verification{.is_telling = screening.is_telling} : DEPUTY_TRY(ask_oracle(trial, run));
     const auto is_blank = [](const auto& operand) { return is_uniform(operand.second); };
     if (!run.operands.empty() && std::ranges::all_of(run.operands, is_blank)) verification.is_telling = false;
     if (trial.is_cancelled() || (verification.faults.empty() && !verification.is_telling)) return verification;
@@ -64,6 +83,12 @@ class DefaultVerifier final : public Verifier {
   }
 
  private:
+  Result<Verification> ask_oracle(Trial& trial, const ObservedRun& run) const {
+    Report report = DEPUTY_TRY(search_run(trial, check_.make_instance, check_.accuracy, run));
+    if (report.culprits.empty()) blame_lost_signal(trial.graph(), run, report);
+    return conclude(std::move(report), run);
+  }
+
   std::string key_for(const Trial& trial, const std::string& place) {
     if (!cache_.is_on()) return "";
     if (!identity_) identity_ = check_.identify();
@@ -88,7 +113,6 @@ class DefaultVerifier final : public Verifier {
   }
 
   DefaultCheck check_;
-  OracleVerifier oracle_;
   DiskCache cache_;
   std::optional<std::string> identity_;
   std::map<const Graph*, std::string> fingerprints_;

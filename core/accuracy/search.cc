@@ -15,9 +15,8 @@ constexpr ptrdiff_t kLongestFusion = 8;
 constexpr int kMostGroupsAtFault = 32;
 constexpr size_t kMostSuspects = 3;
 
-// A result with less signal to noise than the first may as well be zeros. One with more than the second, and within its
-// bound, needs no search.
-constexpr double kGarbageDecibels = 3, kClearDecibels = 20;
+// A result that is within its bound, and has this much signal to noise, needs no search.
+constexpr double kClearDecibels = 20;
 
 // A group's runs on the backend, on its own node-by-node results.
 struct Probe {
@@ -221,7 +220,7 @@ std::string Search::find_garbage() const {
     for (const auto& [tensor, value] : observed_.results[invoke]) {
       const arrays::Array& right = right_[invoke].at(tensor);
       const Tensor& details = testbed_.graph().tensors[tensor];
-      if (judge_.is_near(tensor, right, value) || measure(details, right, value).snr_db >= kGarbageDecibels) continue;
+      if (judge_.is_near(tensor, right, value) || !measure(details, right, value).is_garbage()) continue;
       if (distance(right, value).rms <= judge_.bound(tensor).steps) continue;  // it had next to no signal
       return format("no node is outside its bound, but the error of {} has grown as large as its signal",
                     testbed_.graph().tensor_label(tensor));

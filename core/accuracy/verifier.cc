@@ -12,8 +12,7 @@ Result<Report> search_run(Trial& trial, const MakeInstance& make_instance, const
   return search(testbed, accuracy, run.step.partition.nodes, {&invoke, 1}, Effort::results);
 }
 
-Result<Verification> OracleVerifier::check(Trial& trial, const ObservedRun& run) {
-  Report report = DEPUTY_TRY(search_run(trial, make_instance_, accuracy_, run));
+Verification conclude(Report report, const ObservedRun& run) {
   Verification verification{.doubt = report.doubt, .is_telling = report.blind_spot.empty()};
   for (Culprit& culprit : report.culprits) {
     std::ranges::sort(culprit.nodes);
@@ -23,6 +22,10 @@ Result<Verification> OracleVerifier::check(Trial& trial, const ObservedRun& run)
     if (report.right.contains(tensor)) verification.right[tensor] = std::move(report.right.at(tensor));
   }
   return verification;
+}
+
+Result<Verification> OracleVerifier::check(Trial& trial, const ObservedRun& run) {
+  return conclude(DEPUTY_TRY(search_run(trial, make_instance_, accuracy_, run)), run);
 }
 
 }  // namespace deputy::accuracy

@@ -10,6 +10,9 @@ namespace deputy::accuracy {
 Result<Report> search_run(Trial& trial, const MakeInstance& make_instance, const Accuracy& accuracy,
                           const ObservedRun& run);
 
+// What the runtime is to make of that search.
+Verification conclude(Report report, const ObservedRun& run);
+
 class OracleVerifier final : public Verifier {
  public:
   OracleVerifier(MakeInstance make_instance, Accuracy accuracy)

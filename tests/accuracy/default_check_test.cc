@@ -155,7 +155,7 @@ TEST_F(DefaultCheck, IsOffWithVerifyZeroAndForAnExplicitDelegate) {
 
 TEST_F(DefaultCheck, IsAnErrorForARequiredBackend) {
   spoil_ = give_zeros;
-  EXPECT_ERROR(run(start("npu:required=true"), {Array::of<float>({1})}), "it gave a wrong result for node 0 (ADD)");
+  EXPECT_ERROR(run(start("npu:required=true"), {Array::of<float>({1})}), "it gave a wrong result for node 2 (ADD)");
 }
 
 }  // namespace

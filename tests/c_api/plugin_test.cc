@@ -46,10 +46,10 @@ TEST_F(Plugin, AnExternalDelegateFromTfLite29Loads) {
 }
 
 TEST_F(Plugin, EitherKindLoadsByPathInTheList) {
-  setenv("DEPUTY_BACKENDS", format("'{}':offset=10,cpu", kClassic).c_str(), 1);
+  setenv("DEPUTY_BACKENDS", format("'{}':offset=10:verify=0,cpu", kClassic).c_str(), 1);
   open(negation());
   EXPECT_THAT(compute({1, 2}), ElementsAre(9, 8));
-  setenv("DEPUTY_BACKENDS", format("'{}',cpu", kStable).c_str(), 1);
+  setenv("DEPUTY_BACKENDS", format("'{}':verify=0,cpu", kStable).c_str(), 1);
   open(negation());
   EXPECT_THAT(compute({1, 2}), ElementsAre(999, 998));
   EXPECT_EQ(reported(), "");
@@ -61,7 +61,7 @@ TEST_F(Plugin, AFunctionThatADelegateNeverCallsMayBeMissing) {
   EXPECT_EQ(apply(delegate.get()), kTfLiteOk);
   EXPECT_THAT(compute({1, 2}), ElementsAre(99, 98));
 
-  setenv("DEPUTY_BACKENDS", "'" TEST_PLUGINS "/libvendor_lazy_stable.so',cpu", 1);
+  setenv("DEPUTY_BACKENDS", "'" TEST_PLUGINS "/libvendor_lazy_stable.so':verify=0,cpu", 1);
   open(negation());
   EXPECT_THAT(compute({1, 2}), ElementsAre(999, 998));
   EXPECT_EQ(reported(), "");
@@ -87,7 +87,8 @@ TEST_F(Plugin, NnapiIsWhicheverPluginHasThatName) {
   setenv("DEPUTY_PLUGIN_PATH", TEST_PLUGINS, 1);
   open(negation());
   unsetenv("DEPUTY_PLUGIN_PATH");
-  EXPECT_THAT(compute({1, 2}), ElementsAre(999, 998));
+  EXPECT_THAT(compute({1, 2}), ElementsAre(-1, -2));  // this one adds 1000, and is checked as any in the list is
+  EXPECT_THAT(reported(), HasSubstr("it is 999, but should be -1"));
 }
 
 TEST_F(Plugin, XnnpackIsOurCpuBackend) {

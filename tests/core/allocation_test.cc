@@ -44,7 +44,19 @@ void expect_no_allocation(const std::string& path, const std::string& backends) 
 }
 
 TEST(Allocation, NoneOnTheDemoModel) {
-  for (const char* backends : {"example,cpu", "cpu", "reference"}) expect_no_allocation("demo/digits.tflite", backends);
+  for (const char* backends : {"example:verify=0,cpu", "cpu", "reference"})
+    expect_no_allocation("demo/digits.tflite", backends);
+}
+
+TEST(Allocation, NoneAfterTheInvokeThatIsCheckedByDefault) {
+  const auto model = must(load_model("demo/digits.tflite"));
+  const auto interpreter = must(create_interpreter(model, {.backends = "example:verify_cache=off,cpu"}));
+  ASSERT_OK(run(*interpreter, random_inputs(*model, 1)));
+  const int before = allocations;
+  interpreter->input(0).as<float>()[100] += 1;
+  const bool ran = interpreter->invoke().ok() && interpreter->invoke().ok();
+  EXPECT_EQ(allocations - before, 0);
+  EXPECT_TRUE(ran);
 }
 
 // The first invoke gives the variables their memory, and finds where the subgraphs' operands lie.

@@ -74,7 +74,7 @@ class InPlace : public testing::Test, protected Builder {
     Registry registry;
     must(registry.add_backend(overheard_cpu()));
     told = {};
-    interpreter = must(create_interpreter(share(*this), {.backends = "cpu:required=all"}, registry));
+    interpreter = must(create_interpreter(share(*this), {.backends = "cpu:required=all:verify=0"}, registry));
     must(interpreter->bind_input(0, buffer));
     must(interpreter->bind_output(0, buffer));
     must(interpreter->allocate_tensors());

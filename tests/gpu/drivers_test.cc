@@ -177,7 +177,10 @@ TEST_P(Driver, ComputesBetweenAnApplicationsBuffersWithNoCopy) {
     ASSERT_OK(interpreter->bind_input(0, inputs[frame % 2]));
     const Counts counts = counts_of([&] { EXPECT_OK(interpreter->invoke()); });
     EXPECT_EQ(application->read(output), frame % 2 == 0 ? kOutput : Floats({0, 0, 0, 11}));
-    if (frame < 2) continue;  // each buffer's first turn is recorded
+    if (frame < 2) {  // each buffer's first turn is recorded, and the default check reads the results
+      std::ranges::fill(interpreter->output(0).as<float>(), 0);
+      continue;
+    }
     EXPECT_EQ(counts.copies, 0);
     EXPECT_EQ(counts.allocations, 0);
     EXPECT_EQ(counts.submissions, 1);

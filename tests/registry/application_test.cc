@@ -78,7 +78,10 @@ TEST(Application, RegistersByNameByFunctionAndFromAFile) {
     target->add_operator(target, &op);
   }));
 
-  const BackendList list{{"by_symbol"}, {"by_function"}, {PRODUCT_PLUGINS "/libdeputy_example.so", {{"prune", "0.5"}}}};
+  const BackendOption unchecked{"verify", "0"};  // each leaves its mark in the result
+  const BackendList list{{"by_symbol", {unchecked}},
+                         {"by_function", {unchecked}},
+                         {PRODUCT_PLUGINS "/libdeputy_example.so", {{"prune", "0.5"}, unchecked}}};
   const auto interpreter = must(create_interpreter(share(b), {.backends = list}, registry));
   const Arrays outputs = must(run(*interpreter, {Array::of<float>({0})}));
   EXPECT_THAT(placement(*interpreter), ElementsAre("by_symbol", "operator", "by_function", "operator", "example"));

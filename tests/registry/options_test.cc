@@ -66,7 +66,7 @@ TEST_F(Options, AWrongValueSaysWhatIsWanted) {
   EXPECT_ERROR(start("probe:required=some"), "must be true, false or all");
   EXPECT_ERROR(start("probe:min_nodes=-1"), "0 or more");
   EXPECT_ERROR(start("probe:cores=1:cores=2"), "given twice");
-  EXPECT_ERROR(start("probe:verify=often"), "must be a number of invokes");
+  EXPECT_ERROR(start("probe:verify=often"), "must be once, or a number of invokes");
 }
 
 }  // namespace

@@ -26,11 +26,13 @@ bool CheckSchedule::is_alert(const BackendPolicy& policy) {
   return policy.verify_every > 0 ? earlier % policy.verify_every == 0 : !is_settled_ && earlier < kMostWatchedRuns;
 }
 
-bool CheckSchedule::needs_operands(const Overlay& overlay, const Step& step) {
+bool CheckSchedule::has_new_operands(const Overlay& overlay, const Step& step) {
   if (is_periodic(step)) return true;
   const uint64_t operands = hash_of_values(overlay, step.partition.inputs);
   return std::exchange(operands_, operands) != operands || checks_ == 0;
 }
+
+bool CheckSchedule::is_due(const Step& step) const { return is_periodic(step) || !was_telling_; }
 
 CheckSchedule::Check CheckSchedule::decide(const Overlay& overlay, const Step& step) {
   if (is_periodic(step)) return Check::due;

@@ -13,8 +13,11 @@ class CheckSchedule {
   // Counts a run. If this is false, the run needs no further attention.
   bool is_alert(const BackendPolicy& policy);
 
-  // Before the run, with the operands on the host. It allocates nothing if the answer is no.
-  bool needs_operands(const Overlay& overlay, const Step& step);
+  // Before the run, with the operands on the host. If this is false, the run needs no further attention either.
+  bool has_new_operands(const Overlay& overlay, const Step& step);
+
+  // Whether that run will be checked whatever its results are.
+  bool is_due(const Step& step) const;
 
   enum class Check { none, due, suspect };
 

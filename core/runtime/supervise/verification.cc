@@ -26,9 +26,16 @@ Status Supervisor::run_checked(Executor& executor, const Step& step, CheckSchedu
                                const std::function<Status()>& run) {
   Overlay& overlay = planner_.overlay();
   DEPUTY_TRY(executor.fetch(step.partition.inputs));
-  if (!checks.needs_operands(overlay, step)) return run();
-  Trial trial = planner_.trial();  // before the run, which may size outputs
-  const Values operands = operands_of(overlay, step.partition);
+  if (!checks.has_new_operands(overlay, step)) return run();
+
+  // A run that is only being watched seldom turns out to need a check, and until then it allocates nothing.
+  std::unique_ptr<Trial> trial;
+  Values operands;
+  const auto take_operands = [&] {
+    trial.reset(new Trial(planner_.trial()));  // it cannot be moved
+    operands = operands_of(overlay, step.partition);
+  };
+  if (checks.is_due(step) || step.is_dynamic || !step.variables.empty() || !step.offers.empty()) take_operands();
   Status status = run();
   if (status.ok()) status = executor.fetch(step.partition.outputs);
   if (!status.ok()) {
@@ -37,10 +44,11 @@ Status Supervisor::run_checked(Executor& executor, const Step& step, CheckSchedu
   }
   const CheckSchedule::Check check = checks.decide(overlay, step);
   if (check == CheckSchedule::Check::none) return {};
+  if (!trial) take_operands();
 
   const Values results = results_of(overlay, step.partition, operands);
   const Result<Verification> verification =
-      step.backend->policy().verifier->check(trial, {step, operands, results, check == CheckSchedule::Check::suspect});
+      step.backend->policy().verifier->check(*trial, {step, operands, results, check == CheckSchedule::Check::suspect});
   const bool has_faults = verification.ok() && !verification->faults.empty();
   if (has_faults || session_.cancelled) DEPUTY_TRY(write_values(overlay, operands));
   DEPUTY_REQUIRE(!session_.cancelled, "the invoke was cancelled");

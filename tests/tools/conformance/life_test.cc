@@ -111,7 +111,7 @@ TEST(InPlace, IsTriedWithTheSameAndWithDifferentBuffers) {
     std::ranges::fill(call.write<std::byte>(), std::byte{});
     return right(call);
   });
-  EXPECT_THAT(result_of(never_copies, "RESHAPE/int8"), testing::StartsWith("output 0 "));
+  EXPECT_THAT(result_of(never_copies, "RESHAPE/int8"), HasSubstr("is unwritten"));
   EXPECT_THAT(result_of(clears_first, "RESHAPE/int8"), HasSubstr("in place: it changed byte"));
 }
 

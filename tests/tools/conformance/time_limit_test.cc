@@ -86,13 +86,18 @@ TEST(TimeLimit, EndsALoopThatAWrongValueMakesEndless) {
     return Status();
   }});
   backend.settings.timeout_seconds = kShortLimit;
-  const auto check = [&](const conformance::TestedBackends& tested, int) {
-    return check_model(tested, model, {{{ElementType::boolean, {}, {std::byte{1}}}}}, 1);
+  const auto check = [&](const conformance::TestedBackends& tested, int index) -> Result<conformance::Verdict> {
+    const conformance::Arrays inputs{{ElementType::boolean, {}, {std::byte{1}}}};
+    if (index == 0) return check_model(tested, model, {inputs}, 1);
+    DEPUTY_TRY(conformance::invoke_on(*DEPUTY_TRY(tested.start(model, 1)), inputs));  // with nothing that checks it
+    return conformance::Verdict();
   };
-  std::string message;
-  ASSERT_OK(check_in_children(backend.settings, 1, check,
-                              [&](int, const conformance::Verdict& verdict) { message = verdict.message; }));
-  EXPECT_EQ(message, "it hung: a loop of calls to run did not end in 0.5 s");
+  std::array<std::string, 2> messages;
+  ASSERT_OK(check_in_children(backend.settings, 2, check, [&](int index, const conformance::Verdict& verdict) {
+    messages[index] = verdict.message;
+  }));
+  EXPECT_THAT(messages[0], testing::HasSubstr("it is 1, but should be 0"));
+  EXPECT_EQ(messages[1], "it hung: a loop of calls to run did not end in 0.5 s");
 }
 
 }  // namespace
