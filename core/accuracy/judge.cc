@@ -15,8 +15,16 @@ using enum Noise::Kind;
 constexpr double kSafetyFactor = 2, kSafetyFactorIfDeep = 3;
 constexpr int kDeep = 16;
 
-// After two samples, an error this far outside its bound is not worth more runs of the oracle.
+// An error that is still this far outside its bound after some noise is not worth more runs of the oracle.
 constexpr double kHopeless = 30;
+
+// An error in a few elements may be a threshold that was crossed, which only some samples of noise cross too.
+bool is_widespread(const arrays::Array& expected, const arrays::Array& actual) {
+  constexpr double kManyElements = 16;
+  const Distance error = distance(expected, actual);
+  return error.largest > 0 &&
+         std::pow(error.rms / error.largest, 2) * static_cast<double>(expected.shape.elements()) >= kManyElements;
+}
 
 // Every node could err in the same direction, but a bound for that admits anything after a few dozen. Where the
 // backend's own node-by-node results are known, they show what it really does.
@@ -164,7 +172,10 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
   };
   if (depth == 1 && std::ranges::none_of(operands, is_inexact)) samples.clear();
   for (int i = 0; i < std::ssize(samples) && !open.empty(); ++i) {
-    if (depth > kDeep && known.own != nullptr && i >= 2 && worst > kHopeless) break;
+    if (worst > kHopeless && i >= (depth == 1 ? 1 : 2) && (depth == 1 || known.own != nullptr)) {
+      const int tensor = open.begin()->first;
+      if (depth > kDeep || (open.size() == 1 && is_widespread(right.at(tensor), results.at(tensor)))) break;
+    }
     Noise noise(samples[i], i);
     // Noise can make an index invalid, and then tells nothing.
     if (const auto moved = run_oracle(ancestors(graph, needed, keys_of(open)), operands, &noise); moved.ok())
