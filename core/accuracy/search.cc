@@ -120,7 +120,13 @@ Search::Found Search::judge(const Nodes& group, const Probe& seen, bool only_its
   return std::optional<Culprit>();
 }
 
+// Among floats alone, errors grow so little that the group's own bound is tight, and this is not worth its compilations.
 Search::Found Search::judge_first_difference(const Nodes& group, const Probe& seen) {
+  const Graph& graph = testbed_.graph();
+  const auto writes_quantized = [&](int node) {
+    return std::ranges::any_of(graph.nodes[node].outputs, [&](int t) { return !graph.tensors[t].quantization.empty(); });
+  };
+  if (std::ranges::none_of(group, writes_quantized)) return std::optional<Culprit>();
   const Nodes part = bisect(group, [&](const Nodes& nodes) { return differs(probe(nodes)); });
   if (differs(probe(part))) {
     // If all is the same to the bit without the last node, then no error has had a long way to grow.
@@ -137,7 +143,7 @@ Search::Found Search::judge_first_difference(const Nodes& group, const Probe& se
       const auto own = apart_.results(run).find(tensor);
       if (own == apart_.results(run).end() || arrays::is_floating(value.type)) continue;
       if (judge_.is_near(tensor, own->second, value)) continue;
-      const std::string message = format("{} {}, as it is on a new instance", testbed_.graph().tensor_label(tensor),
+      const std::string message = format("{} {}, as it is on a new instance", graph.tensor_label(tensor),
                                          explain(own->second, value, judge_.bound(tensor)));
       return std::optional(Culprit{group, message, apart_.operands_of(group)[run]});
     }
