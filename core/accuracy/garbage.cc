@@ -30,14 +30,10 @@ bool admits_zeros(const Tensor& tensor, const Array& expected, const Bound& boun
   return compare(expected, zeros, bound, {slack}).ok();
 }
 
-const char* garbage_admitted(const Tensor& tensor, const Array& expected, const Bound& bound, const Distance& slack,
-                             const Array* other) {
-  const auto needs_slack = [&](const Array& garbage) {
-    return compare(expected, garbage, bound, {slack}).ok() && !compare(expected, garbage, bound).ok();
-  };
+const char* garbage_admitted(const Tensor& tensor, const Array& expected, const Bound& bound, const Distance& slack) {
   if (admits_zeros(tensor, expected, bound, slack) && !admits_zeros(tensor, expected, bound)) return "zeros";
-  if (needs_slack(reversed(expected))) return "noise";
-  return other != nullptr && needs_slack(*other) ? "another input's answer" : nullptr;
+  const Array noise = reversed(expected);
+  return compare(expected, noise, bound, {slack}).ok() && !compare(expected, noise, bound).ok() ? "noise" : nullptr;
 }
 
 bool is_uniform(const Array& array) {

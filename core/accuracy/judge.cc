@@ -136,6 +136,7 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
     return compare(right.at(entry.first), results.at(entry.first), bound(entry.first), entry.second);
   };
   double worst = 0;
+  std::map<int32_t, Distance> slacks;  // that results have needed
   const auto close_those_that_fit = [&] {
     worst = 0;
     std::erase_if(open, [&](const auto& entry) {
@@ -145,9 +146,9 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
       if (ratio > 1) return false;
       judgement.ratio = std::max(judgement.ratio, ratio);
       if (allowance.slack.largest == 0) return true;
+      slacks[tensor] = allowance.slack;
       if (const char* garbage =
-              garbage_admitted(graph.tensors[tensor], right.at(tensor), bound(tensor), allowance.slack,
-                               known.other != nullptr ? &known.other->at(tensor) : nullptr))
+              garbage_admitted(graph.tensors[tensor], right.at(tensor), bound(tensor), allowance.slack))
         judgement.doubt = format("rounding moves {} so far that {} would pass", graph.tensor_label(tensor), garbage);
       return true;
     });
@@ -181,7 +182,16 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
     if (const auto moved = run_oracle(ancestors(graph, needed, keys_of(open)), operands, &noise); moved.ok())
       widen(*moved);
   }
-  if (open.empty()) return judgement;
+  if (open.empty()) {
+    // A stale answer is stale as a whole, so one result that tells the two apart is enough.
+    const auto admits_other = [&](const auto& result) {
+      const int tensor = result.first;
+      return compare(right.at(tensor), known.other->at(tensor), bound(tensor), {slacks[tensor]}).ok();
+    };
+    if (known.other != nullptr && !slacks.empty() && std::ranges::all_of(results, admits_other))
+      judgement.doubt = "rounding moves the results so far that another input's answer would pass";
+    return judgement;
+  }
   const auto& [tensor, allowance] =
       *std::ranges::max_element(open, {}, [&](const auto& entry) { return difference_of(entry).ratio; });
   const std::string how = explain(right.at(tensor), results.at(tensor), bound(tensor), allowance);

@@ -30,7 +30,7 @@ class Judge {
   struct Known {
     const Values* right = nullptr;  // the oracle's results
     const Values* own = nullptr;    // the backend's, node by node, where each node has been found right
-    const Values* other = nullptr;  // the oracle's results on other operands
+    const Values* other = nullptr;  // the oracle's results on other operands; only with `right`
   };
 
   // A result outside its own bound gets more room, until it fits or no honest backend could need more. Fails if the

@@ -120,11 +120,13 @@ Search::Found Search::judge(const Nodes& group, const Probe& seen, bool only_its
   return std::optional<Culprit>();
 }
 
-// Among floats alone, errors grow so little that the group's own bound is tight, and this is not worth its compilations.
+// Among floats alone, errors grow so little that the group's own bound is tight, and this is not worth its
+// compilations.
 Search::Found Search::judge_first_difference(const Nodes& group, const Probe& seen) {
   const Graph& graph = testbed_.graph();
   const auto writes_quantized = [&](int node) {
-    return std::ranges::any_of(graph.nodes[node].outputs, [&](int t) { return !graph.tensors[t].quantization.empty(); });
+    return std::ranges::any_of(graph.nodes[node].outputs,
+                               [&](int t) { return !graph.tensors[t].quantization.empty(); });
   };
   if (std::ranges::none_of(group, writes_quantized)) return std::optional<Culprit>();
   const Nodes part = bisect(group, [&](const Nodes& nodes) { return differs(probe(nodes)); });
@@ -220,8 +222,16 @@ bool Search::is_plainly_right() const {
   return is_observed_;
 }
 
-// Nodes that are each within their bounds can still lose the signal between them, as small floats do in 16 bits.
+// Nodes that are each within their bounds can still lose the signal between them: small floats do in 16 bits, and so
+// does a bias that adds up. Without such a node it is the model that is unstable, and no backend would do better.
 std::string Search::find_garbage() const {
+  constexpr double kLeastBias = 0.25;  // in steps
+  const auto is_lossy = [&](const Layer& layer) {
+    const std::vector<int32_t>& outputs = testbed_.graph().nodes[layer.node].outputs;
+    const bool has_steps = !outputs.empty() && judge_.bound(outputs[0]).steps > 0;
+    return layer.error.is_garbage() || (has_steps && std::abs(layer.error.mean) > kLeastBias);
+  };
+  if (has_own_results_ && std::ranges::none_of(report_.layers, is_lossy)) return "";
   for (size_t invoke = 0; invoke < observed_.results.size() && nodes_.size() > 1; ++invoke) {
     for (const auto& [tensor, value] : observed_.results[invoke]) {
       const arrays::Array& right = right_[invoke].at(tensor);

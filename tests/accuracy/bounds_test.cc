@@ -63,11 +63,10 @@ TEST(Bounds, ASlackForTheWorstElementIsNotOneForAll) {
 TEST(Bounds, AWideSlackIsKnownToAdmitGarbage) {
   const Tensor tensor{.type = ElementType::int8, .quantization = Quantization::per_tensor(1, -100)};
   const arrays::Array low = array_of<int8_t>({-90, -100, -95});
-  const arrays::Array rising = array_of<int8_t>({0, 50, 100}), other = array_of<int8_t>({5, 55, 95});
+  const arrays::Array rising = array_of<int8_t>({0, 50, 100});
   const Distance slack{12, 12};
   EXPECT_STREQ(garbage_admitted(tensor, low, {1}, slack), "zeros");
   EXPECT_STREQ(garbage_admitted(tensor, array_of<int8_t>({50, 55, 60}), {1}, slack), "noise");
-  EXPECT_STREQ(garbage_admitted(tensor, rising, {1}, slack, &other), "another input's answer");
   EXPECT_STREQ(garbage_admitted(tensor, rising, {1}, slack), nullptr);
 }
 
