@@ -55,11 +55,11 @@ Result<std::shared_ptr<Verifier>> make_verifier(const Launcher& launcher, const 
     return std::shared_ptr<Verifier>(std::make_shared<accuracy::OracleVerifier>(std::move(make_instance), accuracy));
 
   // Nobody has said how the device computes, and many use 16 bits without being asked.
-  accuracy.half = true;
+  accuracy.is_half_assumed = !std::exchange(accuracy.half, true);
   const auto make_fast = [threads = launcher.threads, is_exact = accuracy.exact] {
     return instantiate(*cpu::backend(), {.for_backend = {{"exact", is_exact ? "true" : "false"}}}, threads);
   };
-  return accuracy::make_default_verifier({std::move(make_instance), make_fast, accuracy,
+  return accuracy::make_default_verifier({launcher.model, std::move(make_instance), make_fast, accuracy,
                                           identify_later(launcher, backend, accuracy), backend.options.verify_cache});
 }
 

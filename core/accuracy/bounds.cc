@@ -16,9 +16,10 @@ template <class Visit>
 size_t for_each_error(const Array& expected, const Array& actual, const Bound& bound, std::span<const double> truth,
                       Visit&& visit) {
   const double margin = arrays::is_floating(expected.type) ? 0 : kErrorOfTruth;
+  const double cap = bound.cap_for(expected);
   return for_each_pair(expected, actual, [&](size_t i, double right, double given, double gap) {
     if (gap == 0 || (!truth.empty() && std::abs(given - truth[i]) <= std::abs(right - truth[i]) + margin)) return;
-    visit(i, right, given, gap, std::isfinite(right) ? bound.at(right) : 0);
+    visit(i, right, given, gap, std::isfinite(right) ? std::min(bound.at(right), cap) : 0);
   });
 }
 
@@ -36,6 +37,17 @@ std::string position(const Array& array, int64_t index) {
 
 }  // namespace
 
+// A device may flush what is below the least normal float16 to zero.
+double Bound::cap_for(const Array& expected) const {
+  if (!is_capped) return kInfinity;
+  constexpr double kLeastCap = 0x1p-13, kShareOfPeak = 0x1p-5;
+  double peak = 0;
+  for_each_pair(expected, expected, [&](size_t, double value, double, double) {
+    if (std::isfinite(value)) peak = std::max(peak, std::abs(value));
+  });
+  return std::max(kLeastCap, kShareOfPeak * peak);
+}
+
 // A float's floor leaves room for a fast exponential or reciprocal. Rounding errors add up as a random walk does.
 Bound Accuracy::bound(const Tensor& result, std::string_view op, int64_t terms) const {
   const double widened = widened_bound(tolerances, op, result.type);
@@ -46,7 +58,8 @@ Bound Accuracy::bound(const Tensor& result, std::string_view op, int64_t terms) 
   }
   const Accuracy stored{.half = half || result.type == ElementType::float16};
   const double summing = 4 * Accuracy().roundoff() * std::sqrt(static_cast<double>(terms));
-  return {.share = std::max({1e-5, 4 * stored.roundoff(), summing, widened})};
+  return {.share = std::max({1e-5, 4 * stored.roundoff(), summing, widened}),
+          .is_capped = is_half_assumed && widened == 0};
 }
 
 void Distance::widen(const Distance& other, double factor) {

@@ -15,13 +15,17 @@ struct Bound {
   double steps = 0;
   double share = 0;  // of the larger of 1 and the element's size
 
+  bool is_capped = false;  // by the size of the largest element, so that it does not admit zeros for small floats
+
   double at(double value) const { return steps + share * std::max(1.0, std::abs(value)); }
+  double cap_for(const arrays::Array& expected) const;
 };
 
 struct Accuracy {
   bool exact = false;  // quantized results may not be a step away
   bool half = false;   // floats may be stored in 16 bits
   Tolerances tolerances;
+  bool is_half_assumed = false;  // nobody has asked for `half`, so it does not excuse the loss of a small signal
 
   double roundoff() const { return half ? 0x1p-11 : 0x1p-24; }
 

@@ -7,6 +7,7 @@
 namespace deputy::accuracy {
 
 struct DefaultCheck {
+  std::shared_ptr<const Model> model;
   MakeInstance make_instance;  // of the backend that is checked
   MakeInstance make_fast;
   Accuracy accuracy;

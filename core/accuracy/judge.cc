@@ -155,11 +155,23 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
   };
   close_those_that_fit();
 
+  const auto blame = [&](const auto& entry) {
+    const int tensor = entry.first;
+    const std::string how = explain(right.at(tensor), results.at(tensor), bound(tensor), entry.second);
+    return Judgement{format("{} {}", graph.tensor_label(tensor), how), "", difference_of(entry).ratio};
+  };
+  // However wide a deep group's bound gets, no rounding turns a signal into one value.
+  const int depth = depth_of(graph, needed);
+  for (const auto& entry : open) {
+    const arrays::Array &expected = right.at(entry.first), &actual = results.at(entry.first);
+    if (depth > kDeep && is_uniform(actual) && !is_uniform(expected) && is_widespread(expected, actual))
+      return blame(entry);
+  }
+
   std::map<int32_t, std::vector<double>> truths;
   for (auto& [tensor, allowance] : open) {
     if (needed.size() == 1) allowance.truth = truths[tensor] = truth_of(needed[0], tensor, operands);
   }
-  const int depth = depth_of(graph, needed);
   const double factor = depth > kDeep ? kSafetyFactorIfDeep : kSafetyFactor;
   const auto widen = [&](const Values& sample) {
     for (auto& [tensor, allowance] : open) allowance.slack.widen(distance(right.at(tensor), sample.at(tensor)), factor);
@@ -192,10 +204,7 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
       judgement.doubt = "rounding moves the results so far that another input's answer would pass";
     return judgement;
   }
-  const auto& [tensor, allowance] =
-      *std::ranges::max_element(open, {}, [&](const auto& entry) { return difference_of(entry).ratio; });
-  const std::string how = explain(right.at(tensor), results.at(tensor), bound(tensor), allowance);
-  return Judgement{format("{} {}", graph.tensor_label(tensor), how), "", worst};
+  return blame(*std::ranges::max_element(open, {}, [&](const auto& entry) { return difference_of(entry).ratio; }));
 }
 
 }  // namespace deputy::accuracy

@@ -20,6 +20,8 @@ Values written_by(const Graph& graph, int node, const Values& given, const Value
 
 }  // namespace
 
+std::string on_run(size_t run) { return run > 0 ? format("on run {}, ", run + 1) : ""; }
+
 NodeByNode::NodeByNode(Testbed& testbed, const Judge& judge, std::span<const Invoke> invokes,
                        std::span<const Values> right, bool blames_failures)
     : testbed_(testbed),
@@ -90,8 +92,9 @@ Result<size_t> NodeByNode::take(const Nodes& window, Report& report) {
     for (size_t run = 0; run < attempt.results.size() && !culprit; ++run) {
       const Judgement judgement = DEPUTY_TRY(check(node, run, given[run], attempt.results[run], layer));
       if (report.doubt.empty()) report.doubt = judgement.doubt;
-      if (!judgement.fault.empty())
-        culprit = {{node}, (run > 0 ? "on its second run, " : "") + judgement.fault, given[run]};
+      if (judgement.fault.empty()) continue;
+      culprit = {{node}, on_run(run) + judgement.fault, given[run]};
+      if (window.size() == 1) mistakes_[node] = {run, attempt.results[run]};
     }
     if (culprit && window.size() > 1) {
       suspects_.emplace_back(window.begin(), window.begin() + position + 1);
@@ -135,6 +138,10 @@ Result<Judgement> NodeByNode::check(int node, size_t run, const Values& given, c
     if (!right.contains(tensor)) continue;
     const ErrorFigures error = measure(graph.tensors[tensor], right.at(tensor), value);
     if (error.snr_db < layer.error.snr_db) layer.error = error;
+    constexpr double kLeastBias = 0.25;  // in steps
+    const bool has_bias =
+        judge_.bound(tensor).steps > 0 && std::abs(error.mean) > kLeastBias && value.shape.elements() >= 16;
+    layer.is_lossy = layer.is_lossy || has_bias || error.is_garbage();
   }
   return judgement;
 }

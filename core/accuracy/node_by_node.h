@@ -6,6 +6,9 @@
 
 namespace deputy::accuracy {
 
+// How a message about a run begins, unless that is the first.
+std::string on_run(size_t run);
+
 class NodeByNode {
  public:
   // `right` has the oracle's results for each invoke. A node that `blames_failures` is wrong if it fails to run alone.
@@ -28,6 +31,13 @@ class NodeByNode {
   // Groups whose last node was wrong in them, be it right alone.
   const std::vector<Nodes>& suspects() const { return suspects_; }
 
+  // What a node wrote in the run in which it was wrong alone. A node that failed to run has none.
+  struct Mistake {
+    size_t run = 0;
+    Values results;
+  };
+  const std::map<int32_t, Mistake>& mistakes() const { return mistakes_; }
+
  private:
   Result<size_t> take(const Nodes& window, Report& report);
   Result<Judgement> check(int node, size_t run, const Values& given, const Values& written, Layer& layer) const;
@@ -41,6 +51,7 @@ class NodeByNode {
   bool is_observed_ = false;  // the partition is one node, whose results are there already
   std::vector<Values> own_;   // by invoke
   std::vector<Nodes> suspects_;
+  std::map<int32_t, Mistake> mistakes_;  // by node
 };
 
 }  // namespace deputy::accuracy

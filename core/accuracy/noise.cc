@@ -38,11 +38,12 @@ void Noise::disturb_as(arrays::Array& array, const Amount& amount) {
     const double size = std::abs(static_cast<double>(element_at<T>(array, i)));
     if (std::isfinite(size)) range = std::max(range, size);
   }
-  const double steps = std::floor(amount.bound.steps);
+  const double steps = std::floor(amount.bound.steps), cap = amount.bound.cap_for(array);
   for (size_t i = 0; i < count; ++i) {
     const auto value = static_cast<double>(element_at<T>(array, i));
     const double change =
-        kIsFloat ? amount.bound.at(value) + amount.relative * std::abs(value) + amount.of_range * range : steps;
+        kIsFloat ? std::min(amount.bound.at(value), cap) + amount.relative * std::abs(value) + amount.of_range * range
+                 : steps;
     if (!std::isfinite(change)) continue;
     const T moved = nearest<T>(value + direction(!kIsFloat && kind_ == Kind::typical) * change);
     std::memcpy(&array.bytes[i * sizeof(T)], &moved, sizeof(T));

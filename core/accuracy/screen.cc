@@ -42,18 +42,19 @@ Values dithered(const Graph& graph, const ObservedRun& run, const Accuracy& accu
 Result<Screening> screen(Trial& trial, Backend& fast, const Accuracy& accuracy, const ObservedRun& run) {
   const Graph& graph = trial.graph();
   const std::array backends{&fast, &trial.oracle()};
-  const Placed placed = DEPUTY_TRY(trial.compile(backends, run.step.partition.nodes));
+  const Placed placed = DEPUTY_TRY(trial.compile(backends, run.step.partition.nodes, {}, run.step.partition.outputs));
   Screening screening{.expected = DEPUTY_TRY(run_steps(trial, placed.steps, run.operands))};
   std::erase_if(screening.expected, [&](const auto& value) { return !run.results.contains(value.first); });
   if (screening.expected.size() < run.results.size()) return screening;  // it has changed an input
 
+  const bool has_slack = !accuracy.exact || !rounds_to_integers(graph, run.step.partition);
   const auto bound_of = [&](int tensor) { return Bound{.steps = accuracy.bound(graph.tensors[tensor]).steps}; };
   std::map<int32_t, Distance> open;  // the slack of each result that has not yet passed
   for (const auto& [tensor, expected] : screening.expected) {
     screening.is_telling = screening.is_telling || !admits_zeros(graph.tensors[tensor], expected, bound_of(tensor));
     if (expected == run.results.at(tensor)) continue;
     Distance& slack = open[tensor];
-    if (!arrays::is_floating(expected.type)) continue;
+    if (!has_slack || !arrays::is_floating(expected.type)) continue;
     const Distance size = distance(expected, arrays::Array::zeros(expected.type, expected.shape));
     slack = {kShareOfPeak * size.largest, kShareOfRms * size.rms};
   }
@@ -64,7 +65,7 @@ Result<Screening> screen(Trial& trial, Backend& fast, const Accuracy& accuracy, 
            !admits_zeros(graph.tensors[tensor], expected, bound_of(tensor), slack);
   };
   std::erase_if(open, passes);
-  for (int seed = 0; seed < kDitheredRuns && !open.empty(); ++seed) {
+  for (int seed = 0; has_slack && seed < kDitheredRuns && !open.empty(); ++seed) {
     const Result<Values> moved = run_steps(trial, placed.steps, dithered(graph, run, accuracy, seed));
     if (!moved.ok()) break;
     for (auto& [tensor, slack] : open) slack.widen(distance(screening.expected.at(tensor), moved->at(tensor)), kMargin);

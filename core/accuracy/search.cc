@@ -43,6 +43,9 @@ class Search {
   using Found = Result<std::optional<Culprit>>;
 
   bool is_plainly_right() const;
+  Status excuse_private_formats();
+  bool would_mislead(int node, const Nodes& readers) const;
+  bool exposes_private_format(const Nodes& group) const;
   Status find_groups_at_fault();
   Found find_group_at_fault(const Nodes& group, const Probe& whole);
   Found judge_first_difference(const Nodes& group, const Probe& seen);
@@ -61,7 +64,8 @@ class Search {
   Judge judge_;
   std::vector<Values> right_;  // by invoke
   NodeByNode apart_;
-  bool has_own_results_ = false;  // the backend ran the nodes one by one
+  bool has_own_results_ = false;              // the backend ran the nodes one by one
+  std::map<int32_t, Nodes> private_formats_;  // by tensor: its writer and its readers
   Probe observed_;
   std::map<Nodes, Probe> probes_;
   Report report_;
@@ -70,7 +74,7 @@ class Search {
 // A backend need not manage the groups that we make up, so long as it ran the partition that it was really given.
 const Probe& Search::probe(const Nodes& group) {
   const auto [entry, is_new] = probes_.try_emplace(group);
-  if (!is_new) return entry->second;
+  if (!is_new || exposes_private_format(group)) return entry->second;
   Attempt attempt = testbed_.run_on_backend(group, Outputs::needed, apart_.operands_of(group));
   if (attempt.failure.empty() && !attempt.taken.empty()) {
     entry->second.results = std::move(attempt.results);
@@ -114,8 +118,7 @@ Search::Found Search::judge(const Nodes& group, const Probe& seen, bool only_its
     const Judgement judgement = DEPUTY_TRY(judge_.judge(rounding, operands[run], seen.results[run], known));
     if (&seen == &observed_ && report_.doubt.empty()) report_.doubt = judgement.doubt;
     if (judgement.fault.empty()) continue;
-    const std::string message = (run > 0 ? "on its second run, " : "") + judgement.fault;
-    return std::optional(Culprit{group, message, apart_.operands_of(group)[run]});
+    return std::optional(Culprit{group, on_run(run) + judgement.fault, apart_.operands_of(group)[run]});
   }
   return std::optional<Culprit>();
 }
@@ -196,6 +199,57 @@ Search::Found Search::find_group_at_fault(const Nodes& group, const Probe& whole
   return std::optional<Culprit>();
 }
 
+// Whether the oracle's readers would go wrong on what the node wrote alone.
+bool Search::would_mislead(int node, const Nodes& readers) const {
+  const NodeByNode::Mistake& mistake = apart_.mistakes().at(node);
+  Values operands = std::move(apart_.operands_of(readers)[mistake.run]);
+  for (const auto& [tensor, value] : mistake.results) {
+    if (operands.contains(tensor) && operands[tensor].shape == value.shape) operands[tensor] = value;
+  }
+  const Result<Values> misled = judge_.run_oracle(readers, operands);
+  return !misled.ok() || std::ranges::any_of(*misled, [&](const auto& result) {
+    return !judge_.is_near(result.first, apart_.results(mistake.run).at(result.first), result.second);
+  });
+}
+
+// A backend may keep a tensor inside a partition in a form that only its own readers understand, as XNNPACK does with
+// the indices of a pool. That shows if the readers are right, although the oracle's would not be on that tensor.
+Status Search::excuse_private_formats() {
+  if (!is_observed_ || report_.culprits.empty() || apart_.mistakes().size() < report_.culprits.size()) return {};
+  const Graph& graph = testbed_.graph();
+  std::map<int32_t, Nodes> readers;  // by tensor
+  for (const int node : nodes_) {
+    for (const int tensor : partition_of(graph, node).inputs) readers[tensor].push_back(node);
+  }
+  std::map<int32_t, Nodes> formats;
+  std::set<int32_t> members;
+  for (const auto& [node, mistake] : apart_.mistakes()) {
+    for (const auto& [tensor, value] : mistake.results) {
+      const auto own = apart_.results(mistake.run).find(tensor);
+      if (own == apart_.results(mistake.run).end() || graph.tensors[tensor].is_variable) return {};
+      if (judge_.is_near(tensor, own->second, value)) continue;
+      if (observed_.results[0].contains(tensor) || !would_mislead(node, readers[tensor])) return {};
+      (formats[tensor] = readers[tensor]).push_back(node);
+      members.insert(formats[tensor].begin(), formats[tensor].end());
+    }
+  }
+  Nodes group = nodes_;
+  std::erase_if(group, [&](int node) { return !members.contains(node); });
+  if (group.empty() || probe(group).results.empty() || DEPUTY_TRY(judge(group, probe(group)))) return {};
+  private_formats_ = std::move(formats);
+  report_.excused = std::exchange(report_.culprits, {});
+  std::erase_if(report_.layers, [&](const Layer& layer) { return apart_.mistakes().contains(layer.node); });
+  return {};
+}
+
+bool Search::exposes_private_format(const Nodes& group) const {
+  return std::ranges::any_of(private_formats_, [&](const auto& format) {
+    const auto inside =
+        std::ranges::count_if(format.second, [&](int node) { return std::ranges::count(group, node) > 0; });
+    return inside > 0 && inside < std::ssize(format.second);
+  });
+}
+
 Status Search::find_groups_at_fault() {
   for (int found = 0; found < kMostGroupsAtFault; ++found) {
     std::set<int32_t> wrong;
@@ -225,13 +279,7 @@ bool Search::is_plainly_right() const {
 // Nodes that are each within their bounds can still lose the signal between them: small floats do in 16 bits, and so
 // does a bias that adds up. Without such a node it is the model that is unstable, and no backend would do better.
 std::string Search::find_garbage() const {
-  constexpr double kLeastBias = 0.25;  // in steps
-  const auto is_lossy = [&](const Layer& layer) {
-    const std::vector<int32_t>& outputs = testbed_.graph().nodes[layer.node].outputs;
-    const bool has_steps = !outputs.empty() && judge_.bound(outputs[0]).steps > 0;
-    return layer.error.is_garbage() || (has_steps && std::abs(layer.error.mean) > kLeastBias);
-  };
-  if (has_own_results_ && std::ranges::none_of(report_.layers, is_lossy)) return "";
+  if (has_own_results_ && std::ranges::none_of(report_.layers, &Layer::is_lossy)) return "";
   for (size_t invoke = 0; invoke < observed_.results.size() && nodes_.size() > 1; ++invoke) {
     for (const auto& [tensor, value] : observed_.results[invoke]) {
       const arrays::Array& right = right_[invoke].at(tensor);
@@ -268,6 +316,7 @@ Result<Report> Search::run() && {
   if (is_thorough_ || !is_plainly_right()) {
     DEPUTY_TRY(apart_.run(nodes_, report_));
     has_own_results_ = !is_observed_ || report_.layers.size() == nodes_.size();
+    DEPUTY_TRY(excuse_private_formats());
     DEPUTY_TRY(find_groups_at_fault());
   }
   if (report_.culprits.empty()) {

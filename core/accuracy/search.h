@@ -28,6 +28,9 @@ struct Layer {
   int node = 0;
   ErrorFigures error;  // of its worst output
   double ratio = 0;    // to its bound
+
+  // It is within its bound, but has lost its signal or has a bias. Many such can cost a result all of its meaning.
+  bool is_lossy = false;
 };
 
 struct Culprit {
@@ -40,9 +43,10 @@ struct Culprit {
 struct Report {
   std::vector<Layer> layers;  // of the nodes that the backend ran; none if its results needed no search
   std::vector<Culprit> culprits;
-  std::string doubt;       // why the results may be wrong although no culprit was found
-  std::string blind_spot;  // what would pass for the results, since the right ones are so near to it
-  Values right;            // all that the oracle wrote in the first invoke
+  std::vector<Culprit> excused;  // wrong alone, but right with the nodes that read them, as the partition has them
+  std::string doubt;             // why the results may be wrong although no culprit was found
+  std::string blind_spot;        // what would pass for the results, since the right ones are so near to it
+  Values right;                  // all that the oracle wrote in the first invoke
 
   Verdict verdict() const;
 };

@@ -3,6 +3,16 @@
 #include "deputy/ops/definition.h"
 
 namespace deputy::accuracy {
+namespace {
+
+std::vector<int32_t> outputs_of(const Graph& graph, const Nodes& nodes) {
+  std::vector<int32_t> tensors;
+  for (const int node : nodes)
+    tensors.insert(tensors.end(), graph.nodes[node].outputs.begin(), graph.nodes[node].outputs.end());
+  return tensors;
+}
+
+}  // namespace
 
 Status check_comparable(Trial& trial, int node) {
   DEPUTY_REQUIRE(!ops::traits_of(trial.graph().nodes[node]).is_random, "{} is random", trial.graph().node_label(node));
@@ -27,7 +37,7 @@ Result<Values> run_steps(Trial& trial, std::span<const Step> steps, const Values
 Status TrialTestbed::prepare(const Nodes& nodes) {
   for (const int node : nodes) DEPUTY_TRY(check_comparable(trial_, node));
   Backend* oracle = &trial_.oracle();
-  Placed placed = DEPUTY_TRY(trial_.compile({&oracle, 1}, nodes));
+  Placed placed = DEPUTY_TRY(trial_.compile({&oracle, 1}, nodes, {}, outputs_of(graph(), nodes)));
   DEPUTY_REQUIRE(placed.left.empty(), "the oracle {}", placed.left.begin()->second.back().reason);
   for (Step& step : placed.steps) {
     const int32_t node = step.partition.nodes[0];
@@ -47,9 +57,7 @@ Attempt TrialTestbed::run_on_backend(const Nodes& nodes, Outputs outputs, std::s
   }
   if (!instance_ || trial_.is_cancelled()) return {};
 
-  std::vector<int32_t> exposed;
-  for (const int node : outputs == Outputs::all ? nodes : Nodes())
-    exposed.insert(exposed.end(), graph().nodes[node].outputs.begin(), graph().nodes[node].outputs.end());
+  const std::vector<int32_t> exposed = outputs_of(graph(), outputs == Outputs::all ? nodes : Nodes());
   const std::array backends{instance_.get(), &trial_.oracle()};
   const Result<Placed> placed = trial_.compile(backends, nodes, {}, exposed);
   if (!placed.ok()) return {.failure = placed.error().message()};

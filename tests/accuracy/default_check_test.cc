@@ -13,6 +13,8 @@ using testing::IsEmpty;
 // It runs the reference's kernels, and then does to its first output what the test says.
 class DefaultCheck : public testing::Test {
  protected:
+  void TearDown() override { interpreter_.reset(); }  // before the table
+
   using Spoil = std::function<void(std::span<float> output, std::vector<float>& kept)>;
 
   Interpreter& start(const std::string& backends, std::shared_ptr<const Model> model = chain_of(3)) {
@@ -38,6 +40,7 @@ class DefaultCheck : public testing::Test {
   Spoil spoil_ = [](std::span<float>, std::vector<float>&) {};
   int instances_ = 0, compiles_ = 0, runs_ = 0;
   Registry registry_;
+  std::unique_ptr<Interpreter> interpreter_;
 
  private:
   struct Program final : sdk::Program {
@@ -72,7 +75,6 @@ class DefaultCheck : public testing::Test {
 
   sdk::BackendTable table_{
       {.name = "npu", .create = [this](const sdk::Config&) { return std::make_unique<Instance>(*this); }}};
-  std::unique_ptr<Interpreter> interpreter_;
 };
 
 void give_zeros(std::span<float> output, std::vector<float>&) { std::ranges::fill(output, 0); }
@@ -129,6 +131,35 @@ TEST_F(DefaultCheck, SmallResultsDoNotHideBelowTheBoundOfSixteenBits) {
               ElementsAre(-5e-4f, -1e-3f));
 }
 
+TEST_F(DefaultCheck, SmallResultsThatOnlyThePartitionLosesAreCaughtToo) {
+  spoil_ = [&](std::span<float> output, std::vector<float>& kept) {
+    if (instances_ == 1) give_zeros(output, kept);
+  };
+  ops::Builder b;
+  b.output(b.add(ops::Neg{}, {b.add(ops::Abs{}, {b.input(ElementType::float32, {2})})}));
+  EXPECT_THAT(must(run(start("npu", share(b)), {Array::of<float>({5e-4, 1e-3})}))[0].as<float>(),
+              ElementsAre(-5e-4f, -1e-3f));
+}
+
+TEST_F(DefaultCheck, TakesAnOutputThatNothingReads) {
+  spoil_ = give_zeros;
+  ops::Builder b;
+  const ops::OutputType real{ElementType::float32}, index{ElementType::int32};
+  const auto top = b.add_node({.code = OpCode::topk_v2},
+                              {b.input(ElementType::float32, {3}), b.constant<int32_t>({}, {1})}, {real, index});
+  b.output(b.add(ops::Neg{}, {top[0]}));
+  EXPECT_THAT(must(run(start("npu", share(b)), {Array::of<float>({1, 3, 2})}))[0].as<float>(), ElementsAre(-3));
+}
+
+TEST_F(DefaultCheck, IsStillDueAfterACancelledInvoke) {
+  spoil_ = [&](std::span<float> output, std::vector<float>& kept) {
+    if (runs_ == 1) interpreter_->cancel();
+    give_zeros(output, kept);
+  };
+  EXPECT_ERROR(run(start("npu:verify=100"), {Array::of<float>({1})}), "cancelled");
+  EXPECT_THAT(answers_to({1}), ElementsAre(8));
+}
+
 TEST_F(DefaultCheck, IsMadeAgainWhenTheTensorsHaveDoubled) {
   spoil_ = [](std::span<float> output, std::vector<float>&) {
     if (output.size() > 512) output[512] = 0;
@@ -156,6 +187,7 @@ TEST_F(DefaultCheck, IsOffWithVerifyZeroAndForAnExplicitDelegate) {
 TEST_F(DefaultCheck, IsAnErrorForARequiredBackend) {
   spoil_ = give_zeros;
   EXPECT_ERROR(run(start("npu:required=true"), {Array::of<float>({1})}), "it gave a wrong result for node 2 (ADD)");
+  for (const float input : {1.f, 2.f}) EXPECT_ERROR(run(*interpreter_, {Array::of<float>({input})}), "a wrong result");
 }
 
 }  // namespace

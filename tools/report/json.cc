@@ -318,6 +318,7 @@ std::string to_json(const DiffReport& report) {
        {"verdict", to_string(findings.verdict())},
        {"fault", findings.fault.empty() ? Json() : Json(findings.fault)},
        {"doubts", findings.doubts},
+       {"notes", findings.notes},
        {"outputs", list(findings.outputs, end_to_end_json)},
        {"checked", findings.layers.size()},
        {"culprits", list(findings.culprits, [&](const auto& culprit) { return culprit_json(report.model, culprit); })},

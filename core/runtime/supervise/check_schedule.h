@@ -26,6 +26,9 @@ class CheckSchedule {
 
   void note_check(bool was_telling);
 
+  // The error of a wrong step that has no other backend to go to. Each later run gives it too.
+  Status fault;
+
  private:
   int64_t runs_ = 0;
   int checks_ = 0;

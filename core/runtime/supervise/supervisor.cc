@@ -95,6 +95,7 @@ Status Supervisor::run(const RunOptions& options) {
   if (!session_.denials.empty()) DEPUTY_TRY(apply_denials());
   DEPUTY_TRY(storage_.begin());
   Status status = run_steps(options);
+  trial_.reset();
   if (status.ok() && options.devices != nullptr) status = options.devices->end_invoke(planner_.overlay());
   if (status.ok()) status = storage_.finish(options.is_called);
   if (!status.ok()) storage_.abandon();
@@ -152,9 +153,12 @@ std::optional<Executor::Failure> Supervisor::run_watched(Executor& executor, siz
     return staged.ok() ? executor.run(index, step, scratch, planned.dynamic_outputs) : staged;
   };
   CheckSchedule& checks = late != nullptr ? late->checks : watch.checks;
+  if (!checks.fault.ok()) return Failure{checks.fault.error(), true};
+  const CheckSchedule before = checks;
   const Status status =
       checks.is_alert(step.backend->policy()) ? run_checked(executor, step, checks, std::cref(run)) : run();
   if (status.ok()) return std::nullopt;
+  if (checks.fault.ok()) checks = before;  // a run that was cancelled is still to be checked
   return Failure{status.error(), is_programs, late != nullptr ? &step : nullptr};
 }
 

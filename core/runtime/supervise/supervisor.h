@@ -7,6 +7,7 @@
 
 namespace deputy {
 
+struct ObservedRun;
 struct Verification;
 
 class Supervisor {
@@ -54,6 +55,7 @@ class Supervisor {
 
   // In verification.cc.
   Status run_checked(Executor& executor, const Step& step, CheckSchedule& checks, const std::function<Status()>& run);
+  Status check(Executor& executor, CheckSchedule& checks, const ObservedRun& run);
   Status overrule(Executor& executor, const Step& step, const Verification& verification);
 
   Status apply_denials();
@@ -66,6 +68,7 @@ class Supervisor {
   ExecutionPlan plan_;
   Storage storage_;
   std::map<size_t, Watch> watches_;  // by step
+  std::unique_ptr<Trial> trial_;     // for the checks of one run
   Plan report_;
   bool is_report_stale_ = false;
   bool has_fallen_back_ = false;  // in this run

@@ -21,7 +21,7 @@ struct Fault {
 
 struct Verification {
   std::vector<Fault> faults;
-  Values right;            // in place of the results, if there are faults
+  Values right;            // in place of the results, if there are faults; without them the step fails
   std::string doubt;       // why the results may be wrong although no fault was found
   bool is_telling = true;  // not if these operands would have let a broken backend pass, as those of a warm-up do
 };

@@ -211,6 +211,29 @@ TEST(Inconclusive, IfABackendRunsARandomNode) {
   EXPECT_EQ(findings.layers.size(), 1);
 }
 
+// The first node's result is negated where it lies, which only a reader that knows of it undoes.
+TEST(Diff, ExcusesAPrivateFormatButNoFaultThatItsReaderHides) {
+  const auto findings_if = [](bool reader_knows, OpCode reader) {
+    const PlantedBackend planted({.change_kernel = [=](const sdk::NodeView& node, sdk::Kernel& kernel) {
+      const bool is_odd = node.node().code == OpCode::tanh || (reader_knows && node.node().code == reader);
+      kernel.run = [=, right = kernel.run](const sdk::Call& call) {
+        Status status = right(call);
+        if (is_odd) std::ranges::transform(call.write<float>(), call.write<float>().begin(), std::negate());
+        return status;
+      };
+    }});
+    Network n;
+    const int hidden = n.add(ops::Tanh{}, {n.floats_in({9})});
+    const int middle = n.add_node({.code = reader}, {hidden}, {{ElementType::float32}})[0];
+    const auto model = n.ending_in({n.add(ops::Abs{}, {middle}), n.add(ops::Neg{}, {middle})});
+    return must(conformance::diff(planted.settings, model, {data::Array::seeded(ElementType::float32, {9}, 0, 0)}));
+  };
+  EXPECT_EQ(findings_if(true, OpCode::sin).verdict(), Verdict::agree);
+  EXPECT_EQ(findings_if(true, OpCode::sin).notes.size(), 2);
+  EXPECT_EQ(findings_if(false, OpCode::sin).verdict(), Verdict::differ);
+  EXPECT_EQ(findings_if(false, OpCode::cos).verdict(), Verdict::differ);
+}
+
 TEST(Diff, TakesAnOutputThatNothingReads) {
   Network n;
   const int x = n.floats_in({1, 100});

@@ -8,6 +8,7 @@
 namespace deputy::conformance {
 namespace {
 
+constexpr size_t kMostKeptRuns = 8;  // of a partition, in one invoke
 constexpr int64_t kSpareRuns = 100'000;
 
 struct SentRun {
@@ -23,7 +24,8 @@ struct SentWhole {
   std::vector<std::string> idle;
   std::vector<SentRun> runs;
   std::vector<SentValues> outputs;
-  DEPUTY_FIELDS(description, failure, idle, runs, outputs)
+  int32_t has_dropped_runs = 0;
+  DEPUTY_FIELDS(description, failure, idle, runs, outputs, has_dropped_runs)
 };
 
 struct AttemptRequest {
@@ -43,18 +45,24 @@ struct AttemptReply {
   DEPUTY_FIELDS(taken, backends, results, failure)
 };
 
-// It keeps the last run of each partition, and finds fault with none.
+// It keeps the first few runs of each partition and the last, and finds fault with none.
 class RunKeeper final : public Verifier {
  public:
   Result<Verification> check(Trial& trial, const ObservedRun& run) override {
     if (--runs_left == 0) interpreter->cancel();
     const int graph = trial.overlay().index();
     const std::vector<int32_t>& nodes = run.step.partition.nodes;
-    runs[{graph, nodes[0]}] = {graph, run.step.name, nodes, to_send(run.operands), to_send(run.results)};
+    std::vector<SentRun>& kept = runs[{graph, nodes[0]}];
+    if (kept.size() == kMostKeptRuns) {
+      kept.pop_back();
+      has_dropped_runs = true;
+    }
+    kept.push_back({graph, run.step.name, nodes, to_send(run.operands), to_send(run.results)});
     return Verification();
   }
 
-  std::map<std::pair<int, int>, SentRun> runs;
+  std::map<std::pair<int, int>, std::vector<SentRun>> runs;
+  bool has_dropped_runs = false;
   Interpreter* interpreter = nullptr;
   int64_t runs_left = 0;  // a wrong counter can keep a loop going for ever, in calls that each return at once
 };
@@ -92,7 +100,8 @@ Result<std::string> BackendProcess::serve_whole() const {
     Values by_position;
     for (data::Array& output : *outputs) by_position.emplace(by_position.size(), std::move(output));
     whole.outputs.push_back(to_send(by_position));
-    for (auto& [place, run] : std::exchange(keeper->runs, {})) whole.runs.push_back(std::move(run));
+    for (auto& [place, runs] : std::exchange(keeper->runs, {})) std::ranges::move(runs, std::back_inserter(whole.runs));
+    whole.has_dropped_runs = keeper->has_dropped_runs ? 1 : 0;
   }
   for (const Event& event : interpreter->events()) whole.idle.push_back(to_string(event));
   return encode_message(whole);
@@ -103,6 +112,7 @@ Result<WholeRun> BackendProcess::run_whole() {
   if (!reply.death.empty()) return WholeRun{.failure = reply.death};
   SentWhole sent = DEPUTY_TRY(decode_message<SentWhole>(reply.message.at(0)));
   WholeRun whole{std::move(sent.description), std::move(sent.failure), std::move(sent.idle)};
+  whole.has_dropped_runs = sent.has_dropped_runs != 0;
   for (const SentValues& outputs : sent.outputs) {
     Arrays& arrays = whole.outputs.emplace_back();
     for (auto& [position, output] : received(outputs)) arrays.push_back(std::move(output));

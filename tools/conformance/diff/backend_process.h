@@ -15,7 +15,7 @@ struct WholeRun {
     int graph = 0;
     std::string backend;
     accuracy::Nodes nodes;
-    std::vector<accuracy::Invoke> invokes;  // its last run in each of the model's invokes that reached it
+    std::vector<accuracy::Invoke> invokes;  // its runs, in their order
   };
 
   std::string description;
@@ -23,6 +23,7 @@ struct WholeRun {
   std::vector<std::string> idle;  // why backends ran nothing
   std::vector<Partition> partitions;
   Invokes outputs;
+  bool has_dropped_runs = false;  // of a partition that ran many times
 };
 
 class BackendProcess {

@@ -69,6 +69,7 @@ class Diff {
   void measure_outputs(const WholeRun& whole);
   Status check_partitions(std::vector<WholeRun::Partition> partitions);
   Result<accuracy::Report> check(WholeRun::Partition partition);
+  void doubt_poor_outputs(const WholeRun& whole);
   Status check_against_original(const WholeRun& whole);
   Result<Submodel> reproducer_of(const RecordedGraph& recorded, const accuracy::Culprit& culprit) const;
 
@@ -137,6 +138,10 @@ Result<accuracy::Report> Diff::check(WholeRun::Partition partition) {
         {partition.graph, culprit.nodes, verdict, DEPUTY_TRY(reproducer_of(recorded, culprit))});
     std::ranges::sort(findings_.culprits.back().nodes);
   }
+  for (const accuracy::Culprit& alone : report.excused) {
+    findings_.notes.push_back(format("{} is right inside its partition, but not alone: {}",
+                                     recorded.graph->node_label(alone.nodes[0]), alone.message));
+  }
   if (!report.doubt.empty()) findings_.doubts.push_back(report.doubt);
   return report;
 }
@@ -161,6 +166,27 @@ Status Diff::check_partitions(std::vector<WholeRun::Partition> partitions) {
   std::ranges::stable_sort(findings_.culprits, {},
                            [](const Culprit& each) { return std::pair(each.graph, each.node()); });
   return {};
+}
+
+// Right partitions can still give a poor output if the model is unstable. But it may also come from losses that add up
+// from one partition to the next, or from a run that was not compared.
+void Diff::doubt_poor_outputs(const WholeRun& whole) {
+  constexpr double kPoorDecibels = 20;
+  const Recording& recording = reference_.recording;
+  const RecordedGraph& entry = recording.graphs.at(data::graph_of(reference_.signature));
+  const bool has_losses = std::ranges::any_of(findings_.layers, &Layer::is_lossy);
+  for (size_t i = 0; i < recording.outputs.size(); ++i) {
+    const accuracy::Bound bound = findings_.facts.accuracy.bound(entry.tensors[recording.output_tensors[i]]);
+    if (compare(recording.outputs[i], whole.outputs[0][i], bound).ok()) continue;
+    const accuracy::ErrorFigures& error = *findings_.outputs[i].error;
+    if (has_losses && error.is_garbage()) {
+      findings_.doubts.push_back(
+          format("no node is outside its bound, but the error of output {} has grown as large as its signal", i));
+    } else if (whole.has_dropped_runs && error.snr_db < kPoorDecibels) {
+      findings_.doubts.push_back(
+          format("output {} is far from the reference's, and not every round of a loop was compared", i));
+    }
+  }
 }
 
 // All of the original's nodes count as one partition, of which only the outputs are known.
@@ -207,7 +233,8 @@ Result<Findings> Diff::run() && {
   findings_.description = whole.description;
   findings_.doubts = whole.idle;
   measure_outputs(whole);
-  if (whole.partitions.empty() && whole.idle.empty()) findings_.doubts.emplace_back("the backends ran no node");
+  if (whole.failure.empty() && whole.partitions.empty() && whole.idle.empty())
+    findings_.doubts.emplace_back("the backends ran no node");
   if (options_.original) {
     findings_.fault = whole.failure;
     if (whole.failure.empty()) DEPUTY_TRY(check_against_original(whole));
@@ -220,6 +247,7 @@ Result<Findings> Diff::run() && {
   DEPUTY_TRY(check_partitions(std::move(whole.partitions)));
   if (findings_.culprits.empty() && !whole.failure.empty())
     findings_.fault = "no part of the model shows it, but on the whole of it " + whole.failure;
+  if (whole.failure.empty() && findings_.doubts.empty()) doubt_poor_outputs(whole);
   if (findings_.layers.empty() && findings_.doubts.empty()) findings_.doubts.emplace_back("no node was compared");
   return std::move(findings_);
 }

@@ -42,6 +42,7 @@ struct Findings {
   std::vector<Culprit> culprits;
   std::string fault;                // one that no nodes can be blamed for
   std::vector<std::string> doubts;  // why the backends may be wrong although no fault was found
+  std::vector<std::string> notes;   // on nodes that are wrong alone, but right as this model has them
   Facts facts;
 
   accuracy::Verdict verdict() const;

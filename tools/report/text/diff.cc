@@ -94,9 +94,11 @@ std::string to_text(const DiffReport& report) {
   const std::string what = report.original_path.empty()
                                ? count_of(findings.layers.size(), "node") + " with the reference"
                                : format("its outputs with those of {} on the reference", report.original_path);
+  std::string notes;
+  for (const std::string& note : findings.notes) notes += line("note: {}", note);
   return line("{} on {}: compared {}", report.model_path, report.backends, what) +
          signature_line(data::coverage_of(report.model, report.signature)) + layers_table(report.model, findings) +
-         outputs_table(findings) + '\n' + widened_lines(findings.facts) + conclusion(report.model, findings);
+         outputs_table(findings) + '\n' + widened_lines(findings.facts) + notes + conclusion(report.model, findings);
 }
 
 }  // namespace deputy::report

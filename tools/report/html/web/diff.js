@@ -73,6 +73,7 @@ function diffSummary(graph) {
       note: culprit.message,
       click: graphOf(culprit) && (() => showCulprit(culprit)),
     }), 8),
+    section("Notes", report.notes, (text) => row({ title: text }), 3),
     section("Outputs, end to end", report.outputs, (output) => row({
       title: output.name,
       figure: output.snr_db === null ? "no result" : decibels(output),
