@@ -14,6 +14,7 @@ using Trial = std::function<double(const std::string& backend, bool provoke)>;
 struct Provocation {
   const char* fault;
   Trial trial;
+  const char* cases;  // a filter for a few cases of `conform` that catch it
 };
 
 std::vector<Provocation> provocations();  // in the plugin's order

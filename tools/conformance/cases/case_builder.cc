@@ -111,13 +111,15 @@ List CaseBuilder::add_node(Node node, List inputs, const std::vector<Values>& re
     const Values& real = settled.emplace_back(settle(result));
     types.push_back({*real.type, real.quantization});
   }
+  last_node_ = node;
+  last_node_.inputs = inputs;
   const List outputs = builder_.add_node(std::move(node), std::move(inputs), types);
   for (size_t i = 0; i < outputs.size(); ++i) note(outputs[i], settled[i]);
   return outputs;
 }
 
 int CaseBuilder::add(Node node, List inputs, const Values& result) {
-  return add_node(std::move(node), std::move(inputs), {result})[0];
+  return add_node(std::move(node), std::move(inputs), {std::exchange(next_result_, {}).value_or(result)})[0];
 }
 
 int CaseBuilder::output(int index) {
@@ -129,6 +131,7 @@ Model CaseBuilder::finish_model() {
   Model model = std::move(builder_).finish();
   Graph& graph = model.graphs[0];
   std::vector<bool> is_read(graph.tensors.size());
+  for (const int index : discarded_) is_read[index] = true;
   for (Node& node : graph.nodes) {
     node.version = version_of(graph, node);
     for (const int input : node.inputs) {

@@ -64,8 +64,14 @@ class CaseBuilder {
   int add(Node node, List inputs, const Values& result);
   int move(Node node, const List& inputs) { return add(std::move(node), inputs, like(inputs[0])); }
 
+  // The next `add` gets this result in place of the one that it names.
+  void give_next_node(const Values& result) { next_result_ = result; }
+
   // Makes a tensor an output. A result that no node reads becomes one anyway.
   int output(int index);
+  void discard(int index) { discarded_.push_back(index); }  // a result that is to have no use at all
+
+  const Node& last_node() const { return last_node_; }  // without its outputs, so that it can be added again
 
   Sample finish(int invokes) &&;
 
@@ -89,6 +95,9 @@ class CaseBuilder {
   ops::Builder builder_;
   std::vector<Note> notes_;  // for each tensor
   List run_time_;
+  List discarded_;
+  Node last_node_;
+  std::optional<Values> next_result_;
 };
 
 }  // namespace deputy::cases

@@ -30,6 +30,17 @@ void Subject::add(const std::string& variant, const Recipe& recipe, int invokes,
   add_made(variant, make, life);
 }
 
+void Subject::add_sparingly(const std::string& variant, const Recipe& recipe) const {
+  Subject some = *this;
+  std::erase_if(some.schemes_, [&](const Scheme& scheme) {
+    return scheme.name != kFloat32.name && scheme.name != kInt8.name &&
+           choice_for(format("{}/{}/{}", name_, scheme.name, variant), 4) != 0;
+  });
+  some.add(variant, recipe);
+}
+
+int choice_for(std::string_view name, int count) { return Random(~Random::seed_of(name)).between(0, count - 1); }
+
 void Subject::add_made(const std::string& variant, const std::function<Sample(CaseBuilder)>& make, Life life) const {
   const auto shared = std::make_shared<std::function<Sample(CaseBuilder)>>(make);
   for (const Scheme& scheme : schemes_) {
@@ -107,10 +118,33 @@ void vary_extremes(const Subject& subject, const std::string& suffix, const Laye
 
 std::vector<Case> all_cases() {
   std::vector<Case> all;
-  for (const auto add :
-       {add_convolutions, add_matmuls, add_pooling, add_binary, add_unary, add_reductions, add_conversions,
-        add_movement, add_indexing, add_recurrent, add_patterns, add_life, add_large_dimensions, add_large_sums,
-        add_large_recurrent, add_large_partitions, add_large_vision, add_large_audio, add_large_transformers}) {
+  for (const auto add : {add_convolutions,
+                         add_matmuls,
+                         add_pooling,
+                         add_binary,
+                         add_unary,
+                         add_reductions,
+                         add_conversions,
+                         add_movement,
+                         add_indexing,
+                         add_recurrent,
+                         add_broadcast_pairings,
+                         add_thin_shapes,
+                         add_far_values,
+                         add_patterns,
+                         add_operator_pairs,
+                         add_twins,
+                         add_merges,
+                         add_constant_rewrites,
+                         add_placements,
+                         add_life,
+                         add_large_dimensions,
+                         add_large_sums,
+                         add_large_recurrent,
+                         add_large_partitions,
+                         add_large_vision,
+                         add_large_audio,
+                         add_large_transformers}) {
     add(all);
   }
   return all;

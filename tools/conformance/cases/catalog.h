@@ -13,6 +13,7 @@ using Recipe = std::function<void(CaseBuilder&)>;
 using Schemes = std::vector<Scheme>;
 
 inline const Schemes kFloatOnly{kFloat32};
+inline const Schemes kFloatAndInt8{kFloat32, kInt8};
 inline const Schemes kCommon{kFloat32, kInt8, kUint8};
 inline const Schemes kActivations{kFloat32, kInt8, kUint8, kInt16x8};
 inline const Schemes kNumbers{kFloat32, kInt8, kUint8, kInt16x8, kInt32};
@@ -37,6 +38,8 @@ class Subject {
 
   // A case for each scheme.
   void add(const std::string& variant, const Recipe& recipe, int invokes = 2, Life life = Life::once) const;
+  // For families with many variants: a case in float32 and int8, and in each other scheme for one variant in four.
+  void add_sparingly(const std::string& variant, const Recipe& recipe) const;
   void add_made(const std::string& variant, const std::function<Sample(CaseBuilder blank)>& make, Life life) const;
 
  private:
@@ -44,6 +47,9 @@ class Subject {
   std::string name_;
   Schemes schemes_;
 };
+
+// Picks one of `count` choices, always the same for a name.
+int choice_for(std::string_view name, int count);
 
 // Parts of names.
 std::string label(const Shape& shape);  // "2x3", "scalar"
@@ -58,8 +64,10 @@ void vary_weights(const Subject& subject, const Layer& base, const AddLayer& add
 void vary_extremes(const Subject& subject, const std::string& suffix, const Layer& base, const AddLayer& add);
 
 void add_binary(std::vector<Case>& all);
+void add_broadcast_pairings(std::vector<Case>& all);
 void add_conversions(std::vector<Case>& all);
 void add_convolutions(std::vector<Case>& all);
+void add_far_values(std::vector<Case>& all);
 void add_indexing(std::vector<Case>& all);
 void add_life(std::vector<Case>& all);
 void add_matmuls(std::vector<Case>& all);
@@ -68,7 +76,15 @@ void add_patterns(std::vector<Case>& all);
 void add_pooling(std::vector<Case>& all);
 void add_recurrent(std::vector<Case>& all);
 void add_reductions(std::vector<Case>& all);
+void add_thin_shapes(std::vector<Case>& all);
 void add_unary(std::vector<Case>& all);
+
+// The cases for the rewrites of a graph compiler. Their names start with "pattern/".
+void add_constant_rewrites(std::vector<Case>& all);
+void add_merges(std::vector<Case>& all);
+void add_operator_pairs(std::vector<Case>& all);
+void add_placements(std::vector<Case>& all);
+void add_twins(std::vector<Case>& all);
 
 // The cases at real sizes, which take nearly all of a run's time. Their names start with "large/".
 Subject large(std::vector<Case>& all, std::string_view name, Schemes schemes);

@@ -11,6 +11,7 @@
 #include "deputy/ops/reduction.h"
 #include "deputy/ops/reshape.h"
 #include "deputy/ops/resize.h"
+#include "deputy/ops/slicing.h"
 #include "deputy/ops/unary.h"
 
 namespace deputy::cases {
@@ -319,6 +320,29 @@ int transpose(CaseBuilder& g, int x, const List& order) {
 }
 
 int concatenate(CaseBuilder& g, const List& parts, int axis) { return g.move(encode(ops::Concatenation{axis}), parts); }
+
+int slice(CaseBuilder& g, int x, int axis, int begin, int size) {
+  const Shape shape = g.shape(x);
+  List begins(shape.rank()), sizes(shape.begin(), shape.end());
+  begins[axis] = begin;
+  sizes[axis] = size;
+  return g.move(encode(ops::Slice{}), {x, g.integers(begins), g.integers(sizes)});
+}
+
+int stride_along(CaseBuilder& g, int x, int axis, int begin, int step) {
+  const Shape shape = g.shape(x);
+  List begins(shape.rank()), steps(shape.rank(), 1);
+  begins[axis] = begin;
+  steps[axis] = step;
+  return g.move(encode(ops::StridedSlice{.end_mask = step < 0 ? 1 << axis : 0}),
+                {x, g.integers(begins), g.integers({shape.begin(), shape.end()}), g.integers(steps)});
+}
+
+int reverse(CaseBuilder& g, int x, const List& axes) { return g.move(encode(ops::ReverseV2{}), {x, g.integers(axes)}); }
+
+List split(CaseBuilder& g, int x, int axis, int count) {
+  return g.add_node(encode(ops::Split{count}), {g.integers({axis}, {}), x}, std::vector(count, g.like(x)));
+}
 
 int convert(CaseBuilder& g, int x, const Values& to) {
   return g.add({.code = to.type == float32 ? OpCode::dequantize : OpCode::quantize}, {x}, to);

@@ -82,6 +82,10 @@ int pad(CaseBuilder& g, int x, const List& margins, std::optional<double> value 
 int reshape(CaseBuilder& g, int x, const List& shape);
 int transpose(CaseBuilder& g, int x, const List& order);
 int concatenate(CaseBuilder& g, const List& parts, int axis);
+int slice(CaseBuilder& g, int x, int axis, int begin, int size);
+int stride_along(CaseBuilder& g, int x, int axis, int begin, int step);  // a STRIDED_SLICE to the end that it meets
+int reverse(CaseBuilder& g, int x, const List& axes);
+List split(CaseBuilder& g, int x, int axis, int count);
 int convert(CaseBuilder& g, int x, const Values& to);  // QUANTIZE, or DEQUANTIZE to float32
 
 double deviation_for(Activation activation);  // at which results pass its limits, but most do not

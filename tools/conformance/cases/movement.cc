@@ -206,6 +206,39 @@ void add_splits(All& all) {
   }
 }
 
+// More operands than a device has bindings. The parts differ in size, so that each has an offset of its own.
+void add_many_operands(All& all) {
+  for (const int count : {5, 9, 17, 33}) {
+    for (const int axis : {0, 1, 3}) {
+      const std::string variant = format("parts/{}/axis/{}", count, axis);
+      const Shape shape{2, 3, 2, 5};
+      List sizes(count);
+      for (int i = 0; i < count; ++i) sizes[i] = 1 + i * i % 5;
+      Subject(all, "CONCATENATION", kActivations).add_sparingly(variant, [=](CaseBuilder& g) {
+        const Values values = g.settle({});
+        List parts;
+        for (const int size : sizes) parts.push_back(g.input(with_size(shape, axis, size), values));
+        concatenate(g, parts, axis);
+      });
+      Subject(all, "PACK", kActivations).add_sparingly(variant, [=](CaseBuilder& g) {
+        const Values values = g.settle({});
+        List parts(count);
+        for (int32_t& part : parts) part = g.input({3, 2, 5}, values);
+        g.move(encode(ops::Pack{count, axis}), parts);
+      });
+      Subject(all, "SPLIT_V", kFloatAndInt8).add(variant, [=](CaseBuilder& g) {
+        const int x = g.input(with_size(shape, axis, std::accumulate(sizes.begin(), sizes.end(), 0)));
+        g.add_node(encode(ops::SplitV{count}), {x, g.integers(sizes), g.integers({axis}, {})},
+                   std::vector(count, g.like(x)));
+      });
+      Subject(all, "UNPACK", kActivations).add_sparingly(variant, [=](CaseBuilder& g) {
+        const int x = g.input(with_size(shape, axis, count));
+        g.add_node(encode(ops::Unpack{count, axis}), {x}, std::vector(count, g.like(x)));
+      });
+    }
+  }
+}
+
 void add_blocks(All& all) {
   for (const int block : {2, 3}) {
     for (const int channels : {1, 3, 4, 9}) {
@@ -242,8 +275,8 @@ void add_repeats(All& all) {
 }  // namespace
 
 void add_movement(All& all) {
-  for (const auto add :
-       {add_reshapes, add_transposes, add_pads, add_slices, add_joins, add_splits, add_blocks, add_repeats}) {
+  for (const auto add : {add_reshapes, add_transposes, add_pads, add_slices, add_joins, add_splits, add_many_operands,
+                         add_blocks, add_repeats}) {
     add(all);
   }
 }
