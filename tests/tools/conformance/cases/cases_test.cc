@@ -112,6 +112,29 @@ TEST(Cases, RunOnTheReferenceAndTellSomething) {
   }
 }
 
+// Otherwise a backend that confuses two twins would pass.
+TEST(Cases, HaveTwinsWithDifferentResults) {
+  int checked = 0;
+  for (const Case& c : all()) {
+    if (c.subject != "pattern/twins") continue;
+    const Sample sample = c.make();
+    Arrays inputs;
+    for (const data::Array& input : sample.invokes[0]) inputs.push_back({input.type, input.shape, input.bytes});
+    const Arrays outputs = must(run(sample.model, inputs));
+    for (size_t i = 1; i < outputs.size(); ++i) {
+      EXPECT_EQ(outputs[i] == outputs[i - 1], c.variant.ends_with("/equal")) << c.name();
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 1000);
+}
+
+TEST(Cases, LeaveADiscardedResultOutOfTheOutputs) {
+  const Sample sample = sample_named("pattern/unused/int8/part/1/axis/3");
+  const Graph& graph = sample.model->graphs[0];
+  EXPECT_EQ(graph.outputs, graph.nodes.back().outputs);
+}
+
 // Users keep names in files. If a sample must change, its case needs a new name.
 TEST(Cases, KeepTheirMeaning) {
   const std::pair<const char*, const char*> pinned[] = {

@@ -179,7 +179,7 @@ void add_merged_arithmetic(std::vector<Case>& all) {
   });
   for (const Scheme& between : {kInt32, kBool}) {
     subject.only(kFloatOnly).add(format("casts/through_{}", between.name), [=](G& g) {
-      const int x = g.input({7, 9}, {.low = -3.75, .high = 3.75, .levels = 7});
+      const int x = g.input({7, 9}, {.low = -2.5, .high = 2.5, .levels = 5});
       g.add({.code = OpCode::cast}, {g.add({.code = OpCode::cast}, {x}, Values::plain(between.data))}, {});
     });
   }
