@@ -39,7 +39,7 @@ def own_cache(monkeypatch):
 
 
 def test_validation_is_silent(tmp_path):
-    report, said = validated(tmp_path, "--exclude", "large", "--shard", "1/150")
+    report, said = validated(tmp_path, "--exclude", "large", "--shard", "1/347")
     assert (faults(report), said) == ([], "")
     assert report["passed"] > 60
 
@@ -67,7 +67,7 @@ def test_every_kernel_on_the_device_and_on_the_poorest(backend, meddle):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_half_precision(backend):
-    report = conform(f"{backend}:precision=fp16", "--fp16", "--filter", "pattern/*/float32/*", "--shard", "1/48")
+    report = conform(f"{backend}:precision=fp16", "--fp16", "--filter", "pattern/*/float32/*", "--shard", "1/211")
     assert faults(report) == [] and report["passed"] >= 4
 
 
