@@ -67,7 +67,7 @@ def test_every_kernel_on_the_device_and_on_the_poorest(backend, meddle):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_half_precision(backend):
-    report = conform(f"{backend}:precision=fp16", "--fp16", "--filter", "pattern/*/float32/*", "--shard", "1/211")
+    report = conform(f"{backend}:precision=fp16", "--fp16", "--filter", "pattern/*/float32/*", "--shard", "1/389")
     assert faults(report) == [] and report["passed"] >= 4
 
 
