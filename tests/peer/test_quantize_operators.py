@@ -14,9 +14,13 @@ def documented_forms():
     return {(op, form) for forms, ops in rows for form, op in itertools.product(forms, ops)}
 
 
+def subject_of(case):
+    return case[0].partition("/float32")[0]
+
+
 def check_cases(folder, most_of_a_subject):
     forms, faults = set(), []
-    for _, group in itertools.groupby(save_cases(folder).items(), lambda case: case[0].partition("/float32")[0]):
+    for _, group in itertools.groupby(sorted(save_cases(folder).items(), key=subject_of), subject_of):
         cases = list(group)
         for name, path in cases[:: -(-len(cases) // most_of_a_subject)]:
             outcome = outcome_of(path)

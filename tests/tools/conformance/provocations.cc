@@ -288,7 +288,7 @@ std::vector<Provocation> provocations() {
       {"average_in_16_bits", on_model(int8_average, 127), "AVERAGE_POOL_2D/int8/extreme"},
       {"int16_average_overflows", on_model(int16_average, 127), "AVERAGE_POOL_2D/int16x8/extreme"},
       {"tile_of_16_rows", on_model(whole_tile), "FULLY_CONNECTED/float32/rows/16"},
-      {"gelu_overflows", on_model(large_gelu), "GELU/float32/approximate/reach"},
+      {"gelu_overflows", on_model(large_gelu), "GELU/float32/far/approximate"},
       {"rank_3_as_batch", on_model(masked_scores), "ADD/*/ranks/3_and_4"},
       {"rank_3_pad_shifted", on_model(padded_sequence), "PAD/float32/margins"},
       {"left_batch_not_broadcast", on_model(broadcast_product), "BATCH_MATMUL/float32/batch"},

@@ -8,6 +8,7 @@ int main(int count, char** words) {
   const deputy::Registry registry;
   for (const deputy::cases::Case& one : deputy::cases::all_cases()) {
     if (one.types != "float32" || one.subject.starts_with("life/") || one.subject.starts_with("large/")) continue;
+    if (one.variant.starts_with("far/")) continue;  // no scale resolves their values
     deputy::OutputFiles files;
     const auto path = [&]() -> deputy::Result<std::string> {
       DEPUTY_TRY(files.reserve_folder(words[1]));

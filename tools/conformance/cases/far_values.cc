@@ -51,9 +51,10 @@ void add_far_functions(std::vector<Case>& all) {
                                    {encode(ops::LocalResponseNormalization{2, 1.5f, 0.3f, 0.75f}), 1, 1e15}};
   for (const FarFunction& f : functions) {
     const auto add = [&](const std::string& variant, const Values& values) {
-      Subject(all, f.node.op_name(), kFloatOnly).add(f.prefix + variant, [=, node = f.node](CaseBuilder& g) {
-        g.move(node, {g.input({1, 3, 5, 7}, values)});
-      });
+      Subject(all, f.node.op_name(), kFloatOnly)
+          .add(format("far/{}{}", f.prefix, variant), [=, node = f.node](CaseBuilder& g) {
+            g.move(node, {g.input({1, 3, 5, 7}, values)});
+          });
     };
     for (const double reach : kReaches) {
       if (reach < f.least || reach > f.most) continue;
@@ -64,7 +65,7 @@ void add_far_functions(std::vector<Case>& all) {
   }
   const Subject exponential(all, "EXP", kFloatOnly);
   for (const Values& values : {Values{-100, 85}, Values{-200, 2, Draw::mostly_high}, Values{-1e30, 0, Draw::ends}}) {
-    exponential.add(format("from/{}", values.low), [=](CaseBuilder& g) {
+    exponential.add(format("far/from/{}", values.low), [=](CaseBuilder& g) {
       unary(g, OpCode::exp, g.input({7, 9}, values));
     });
   }
@@ -75,13 +76,13 @@ void add_far_rows(std::vector<Case>& all) {
   for (const OpCode code : {OpCode::softmax, OpCode::log_softmax}) {
     const Subject subject(all, to_string(code), kFloatOnly);
     const Node node = code == OpCode::softmax ? encode(ops::Softmax{}) : Node{.code = code};
-    subject.add("all_negative", [=](CaseBuilder& g) { g.move(node, {g.input({5, 9}, {-205, -200})}); });
-    subject.add("rows_apart", [=](CaseBuilder& g) {
+    subject.add("far/all_negative", [=](CaseBuilder& g) { g.move(node, {g.input({5, 9}, {-205, -200})}); });
+    subject.add("far/rows_apart", [=](CaseBuilder& g) {
       const Placer by_row = [](int i, int, Random& random) { return i / 9 * 0.245 + random.real(0, 0.01); };
       g.move(node, {g.input({5, 9}, Values::within(250), by_row)});
     });
     for (const double mask : {-1e4, -1e9}) {
-      subject.add(format("masked/{}", mask), [=](CaseBuilder& g) {
+      subject.add(format("far/masked/{}", mask), [=](CaseBuilder& g) {
         const Placer causal = [=](int i, int, Random& random) {
           return i % 9 > i / 9 ? 0 : 1 + random.real(0, 4) / mask;
         };
@@ -94,7 +95,7 @@ void add_far_rows(std::vector<Case>& all) {
 // A maximum that starts from a number which is not low enough shows where all values are lower.
 void add_far_extrema(std::vector<Case>& all) {
   for (const double reach : {6e4, 1e10, 1e35}) {
-    const std::string variant = format("reach/{}", reach);
+    const std::string variant = format("far/reach/{}", reach);
     const Values low{-reach, -reach / 4}, high{reach / 4, reach};
     const Shape image{1, 4, 5, 3};
     Subject(all, "MAX_POOL_2D", kFloatOnly).add(variant, [=](CaseBuilder& g) {
@@ -110,7 +111,7 @@ void add_far_extrema(std::vector<Case>& all) {
 
 void add_far_operands(std::vector<Case>& all) {
   const auto add = [&](OpCode code, const std::string& variant, const Values& left, const Values& right) {
-    Subject(all, to_string(code), kFloatOnly).add(variant, [=](CaseBuilder& g) {
+    Subject(all, to_string(code), kFloatOnly).add("far/" + variant, [=](CaseBuilder& g) {
       const List x{g.input({7, 9}, left), g.input({7, 9}, right)};
       binary(g, code, x[0], x[1]);
     });

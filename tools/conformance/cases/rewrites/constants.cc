@@ -43,7 +43,8 @@ void add_normalizations(std::vector<Case>& all) {
     subject.add("normalized_after/" + op.name + "/shared_weights", [apply = op.apply](CaseBuilder& g) {
       const int y = apply(g, g.input({1, 3, 5, 5}));
       const Node layer = g.last_node();
-      binary(g, OpCode::add, binary(g, OpCode::mul, y, g.constant({5}, Values::within(2))), g.constant({5}));
+      const int scaled = binary(g, OpCode::mul, y, g.constant({5}, Values::within(2)));
+      binary(g, OpCode::add, scaled, g.constant({5}));
       g.add(layer, layer.inputs, g.like(y));
     });
   }
