@@ -78,7 +78,10 @@ void add_far_rows(std::vector<Case>& all) {
     const Node node = code == OpCode::softmax ? encode(ops::Softmax{}) : Node{.code = code};
     subject.add("far/all_negative", [=](CaseBuilder& g) { g.move(node, {g.input({5, 9}, {-205, -200})}); });
     subject.add("far/rows_apart", [=](CaseBuilder& g) {
-      const Placer by_row = [](int i, int, Random& random) { return i / 9 * 0.245 + random.real(0, 0.01); };
+      const Placer by_row = [](int i, int, Random& random) {
+        const int row = i / 9;
+        return row * 0.245 + random.real(0, 0.01);
+      };
       g.move(node, {g.input({5, 9}, Values::within(250), by_row)});
     });
     for (const double mask : {-1e4, -1e9}) {

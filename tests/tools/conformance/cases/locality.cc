@@ -81,6 +81,7 @@ std::vector<Probe> float_cases(std::string_view prefix) {
   for (const cases::Case& c : cases::all_cases()) {
     if ((c.types != "float32" && c.types != "fp16_weights") || !c.name().starts_with(prefix)) continue;
     if (c.subject.starts_with("large/")) continue;
+    if (c.subject == "pattern/pair" && !c.variant.ends_with("/alone")) continue;  // the others fuse no more
     const cases::Sample sample = c.make();
     Probe probe{c.name(), sample.model};
     for (const data::Array& input : sample.invokes[0]) probe.inputs.push_back({input.type, input.shape, input.bytes});
