@@ -112,6 +112,29 @@ TEST(Cases, RunOnTheReferenceAndTellSomething) {
   }
 }
 
+// Otherwise a backend that confuses two twins would pass.
+TEST(Cases, HaveTwinsWithDifferentResults) {
+  int checked = 0;
+  for (const Case& c : all()) {
+    if (c.subject != "pattern/twins") continue;
+    const Sample sample = c.make();
+    Arrays inputs;
+    for (const data::Array& input : sample.invokes[0]) inputs.push_back({input.type, input.shape, input.bytes});
+    const Arrays outputs = must(run(sample.model, inputs));
+    for (size_t i = 1; i < outputs.size(); ++i) {
+      EXPECT_EQ(outputs[i] == outputs[i - 1], c.variant.ends_with("/equal")) << c.name();
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 1000);
+}
+
+TEST(Cases, LeaveADiscardedResultOutOfTheOutputs) {
+  const Sample sample = sample_named("pattern/unused/int8/part/1/axis/3");
+  const Graph& graph = sample.model->graphs[0];
+  EXPECT_EQ(graph.outputs, graph.nodes.back().outputs);
+}
+
 // Users keep names in files. If a sample must change, its case needs a new name.
 TEST(Cases, KeepTheirMeaning) {
   const std::pair<const char*, const char*> pinned[] = {
@@ -130,6 +153,14 @@ TEST(Cases, KeepTheirMeaning) {
       {"GATHER/int32/batch_dims", "35c2e70be1565a33"},
       {"LSTM/int8/with/projection/norms", "959eb9ac9420d7b7"},
       {"pattern/inception/int8/batch/2/channels/8", "9df96d39918fdb35"},
+      {"ADD/int8/ranks/3_and_4/1x1x1_with_1x1x4x1", "31f2c118650b7414"},
+      {"SOFTMAX/float32/far/masked/-10000", "632fa2bd698e7b4d"},
+      {"CONV_2D/int8/window/1x4/by_1x2/same/on_1x13", "822177f8cca2796c"},
+      {"pattern/pair/int8/conv/relu/read_twice", "902a325233f2d292"},
+      {"pattern/twins/int8/conv/input_scale", "eb5273929a0082ea"},
+      {"pattern/merge/int8/margins/pad_value/every_third", "ce47b1cc3dcbf61d"},
+      {"pattern/constant/int8/normalized_after/conv/shared_weights", "f47a30f9dab853b8"},
+      {"pattern/view/int8/joined_again/axis/3/channels/3", "db851acaf0ffb270"},
       {"life/resize/uint8/inverted_residual/return", "43a0e560f3a6e3a8"},
       {"large/SOFTMAX/int8/row/1103", "206caffd1a202e75"},
       {"large/CONV_2D/uint8/sums/3x3/past_24_bits/cancelled", "381c26e5630ca4d1"},
