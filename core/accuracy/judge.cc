@@ -45,6 +45,17 @@ bool has_dynamic_range(const ops::Operands& node) {
   return false;
 }
 
+// An overflow is a fault and no rounding, so a float that is too large stays as it is.
+Values in_16_bits(Values values) {
+  for (auto& [tensor, value] : values) {
+    for (int64_t i = 0; value.type == ElementType::float32 && i < value.shape.elements(); ++i) {
+      const float stored = to_float(to_float16(static_cast<float>(arrays::get(value, i))));
+      if (std::isfinite(stored)) arrays::set(value, i, stored);
+    }
+  }
+  return values;
+}
+
 template <class Map>
 std::vector<int32_t> keys_of(const Map& map) {
   std::vector<int32_t> keys;
@@ -193,6 +204,14 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
     // Noise can make an index invalid, and then tells nothing.
     if (const auto moved = run_oracle(ancestors(graph, needed, keys_of(open)), operands, &noise); moved.ok())
       widen(*moved);
+  }
+  // Noise only scales an operand, but 16 bits also round a very small one to zero.
+  if (!open.empty() && depth == 1 && accuracy_.half && !accuracy_.is_half_assumed) {
+    const Result<Values> stored = run_oracle(needed, in_16_bits(operands));
+    std::erase_if(open, [&](const auto& entry) {
+      return stored.ok() &&
+             compare(stored->at(entry.first), results.at(entry.first), bound(entry.first), entry.second).ok();
+    });
   }
   if (open.empty()) {
     // A stale answer is stale as a whole, so one result that tells the two apart is enough.

@@ -141,7 +141,7 @@ Result<Judgement> NodeByNode::check(int node, size_t run, const Values& given, c
     constexpr double kLeastBias = 0.25;  // in steps
     const bool has_bias =
         judge_.bound(tensor).steps > 0 && std::abs(error.mean) > kLeastBias && value.shape.elements() >= 16;
-    layer.is_lossy = layer.is_lossy || has_bias || error.is_garbage();
+    layer.has_bias = layer.has_bias || has_bias;
   }
   return judgement;
 }

@@ -215,7 +215,7 @@ bool Search::would_mislead(int node, const Nodes& readers) const {
 // A backend may keep a tensor inside a partition in a form that only its own readers understand, as XNNPACK does with
 // the indices of a pool. That shows if the readers are right, although the oracle's would not be on that tensor.
 Status Search::excuse_private_formats() {
-  if (!is_observed_ || report_.culprits.empty() || apart_.mistakes().size() < report_.culprits.size()) return {};
+  if (!is_observed_ || report_.culprits.empty()) return {};
   const Graph& graph = testbed_.graph();
   std::map<int32_t, Nodes> readers;  // by tensor
   for (const int node : nodes_) {
@@ -233,12 +233,15 @@ Status Search::excuse_private_formats() {
       members.insert(formats[tensor].begin(), formats[tensor].end());
     }
   }
+  // A reader may have failed alone, on the oracle's form of the tensor.
+  const auto is_member = [&](const Culprit& culprit) { return members.contains(culprit.nodes[0]); };
+  if (!std::ranges::all_of(report_.culprits, is_member)) return {};
   Nodes group = nodes_;
   std::erase_if(group, [&](int node) { return !members.contains(node); });
-  if (group.empty() || probe(group).results.empty() || DEPUTY_TRY(judge(group, probe(group)))) return {};
+  if (probe(group).results.empty() || DEPUTY_TRY(judge(group, probe(group)))) return {};
   private_formats_ = std::move(formats);
   report_.excused = std::exchange(report_.culprits, {});
-  std::erase_if(report_.layers, [&](const Layer& layer) { return apart_.mistakes().contains(layer.node); });
+  std::erase_if(report_.layers, [](const Layer& layer) { return layer.ratio > 1; });
   return {};
 }
 
@@ -276,10 +279,8 @@ bool Search::is_plainly_right() const {
   return is_observed_;
 }
 
-// Nodes that are each within their bounds can still lose the signal between them: small floats do in 16 bits, and so
-// does a bias that adds up. Without such a node it is the model that is unstable, and no backend would do better.
 std::string Search::find_garbage() const {
-  if (has_own_results_ && std::ranges::none_of(report_.layers, &Layer::is_lossy)) return "";
+  if (has_own_results_ && !are_lossy(report_.layers)) return "";
   for (size_t invoke = 0; invoke < observed_.results.size() && nodes_.size() > 1; ++invoke) {
     for (const auto& [tensor, value] : observed_.results[invoke]) {
       const arrays::Array& right = right_[invoke].at(tensor);

@@ -26,12 +26,19 @@ struct Invoke {
 // One node's result, against the oracle's on the same operands.
 struct Layer {
   int node = 0;
-  ErrorFigures error;  // of its worst output
-  double ratio = 0;    // to its bound
-
-  // It is within its bound, but has lost its signal or has a bias. Many such can cost a result all of its meaning.
-  bool is_lossy = false;
+  ErrorFigures error;     // of its worst output
+  double ratio = 0;       // to its bound
+  bool has_bias = false;  // its errors are a good part of a step on average
 };
+
+// Whether layers that are within their bounds could still cost a result its signal: one has lost its own, as small
+// floats do in 16 bits, or several have a bias. If not, it is the model that is unstable, and no backend would do
+// better.
+template <class Layers>
+bool are_lossy(const Layers& layers) {
+  return std::ranges::count(layers, true, &Layer::has_bias) > 2 ||
+         std::ranges::any_of(layers, [](const Layer& layer) { return layer.error.is_garbage(); });
+}
 
 struct Culprit {
   Nodes nodes;  // several if each is right alone

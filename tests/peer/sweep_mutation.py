@@ -223,7 +223,10 @@ def verdict_on(model, name):
 @pytest.mark.parametrize("name", HONEST)
 @each_model
 def test_diff_raises_no_alarm(model, name):
-    assert verdict_on(model, name) != "differ"
+    """A backend that claims a node and then fails in plain use, as XNNPACK does on an empty product, has earned one."""
+    if verdict_on(model, name) == "differ":
+        _, plain = command("run", model, "--backends", f"{HONEST[name]}:verify=0")
+        assert "run_failed" in {event["kind"] for event in plain["events"]}
 
 
 @pytest.mark.parametrize("name", HONEST)

@@ -174,7 +174,7 @@ void Diff::doubt_poor_outputs(const WholeRun& whole) {
   constexpr double kPoorDecibels = 20;
   const Recording& recording = reference_.recording;
   const RecordedGraph& entry = recording.graphs.at(data::graph_of(reference_.signature));
-  const bool has_losses = std::ranges::any_of(findings_.layers, &Layer::is_lossy);
+  const bool has_losses = accuracy::are_lossy(findings_.layers);
   for (size_t i = 0; i < recording.outputs.size(); ++i) {
     const accuracy::Bound bound = findings_.facts.accuracy.bound(entry.tensors[recording.output_tensors[i]]);
     if (compare(recording.outputs[i], whole.outputs[0][i], bound).ok()) continue;
