@@ -48,6 +48,7 @@ class DefaultVerifier final : public Verifier {
     }
     const Result<std::shared_ptr<Backend>> fast = check_.make_fast();
     Result<Screening> screening = fast.ok() ? screen(trial, **fast, check_.accuracy, run) : fast.error();
+    has_been_wrong_ = has_been_wrong_ || stored;
     if (stored)
       return Verification{std::move(stored->faults), screening.ok() ? std::move(screening->expected) : Values()};
     if (!screening.ok()) return screening.error();
@@ -57,12 +58,15 @@ class DefaultVerifier final : public Verifier {
     if (!screening->is_passed) {
       Report report = DEPUTY_TRY(search_run(trial, check_.make_instance, check_.accuracy, run));
       is_lasting = report.doubt.empty() || !report.layers.empty();  // a second instance may start next time
+      if (has_been_wrong_ && report.verdict() == Verdict::inconclusive)
+        report.culprits.push_back({partition.nodes, "its results are far from cpu's, and it has been wrong elsewhere"});
       verification = conclude(std::move(report), run);
     }
     const auto is_blank = [](const auto& operand) { return is_uniform(operand.second); };
     if (!run.operands.empty() && std::ranges::all_of(run.operands, is_blank)) verification.is_telling = false;
     if (trial.is_cancelled() || (verification.faults.empty() && !verification.is_telling)) return verification;
 
+    has_been_wrong_ = has_been_wrong_ || !verification.faults.empty();
     if (verification.faults.empty()) passed_.insert(place);
     wire::Buffer entry;
     wire::put(entry, StoredVerdict{verification.faults, verification.doubt});
@@ -99,6 +103,7 @@ class DefaultVerifier final : public Verifier {
   DiskCache cache_;
   std::optional<std::string> conditions_;
   std::set<std::string> passed_;
+  bool has_been_wrong_ = false;  // then it no longer gets the benefit of a doubt
 };
 
 }  // namespace

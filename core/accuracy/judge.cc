@@ -93,6 +93,10 @@ Noise::Amount Judge::amount_for(int node, int tensor, bool is_computed, Noise::K
   const double summing = count > 1 ? 4 * Accuracy().roundoff() * std::sqrt(count) : 0;
   Noise::Amount amount{.relative = summing + (accuracy_.half ? 2 * accuracy_.roundoff() : 0),
                        .of_range = has_dynamic_range({testbed_.graph().nodes[node], shapes}) ? 1.0 / 254 : 0};
+  // A loop's counter is exact on any device, and noise in it would excuse any answer from a comparison.
+  const std::vector<int32_t>& outputs = testbed_.graph().nodes[node].outputs;
+  const bool is_comparison = !outputs.empty() && testbed_.tensors()[outputs[0]].type == ElementType::boolean;
+  amount.spares_counts = is_comparison || (!is_computed && count == 1 && amount.of_range == 0);
   if (is_computed) amount.bound = bound(tensor);
   // A small float16 is far more precise than its bound says.
   if (kind == typical) amount.bound.share = std::min(amount.bound.share, Accuracy().bound(Tensor()).share);

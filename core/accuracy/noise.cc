@@ -7,6 +7,8 @@
 namespace deputy::accuracy {
 namespace {
 
+constexpr double kMostInFloat16 = 2048;  // up to which it has every whole number
+
 template <class T>
 T nearest(double value) {
   if constexpr (std::is_same_v<T, Float16>) {
@@ -44,7 +46,9 @@ void Noise::disturb_as(arrays::Array& array, const Amount& amount) {
     const double change =
         kIsFloat ? std::min(amount.bound.at(value), cap) + amount.relative * std::abs(value) + amount.of_range * range
                  : steps;
-    if (!std::isfinite(change)) continue;
+    const bool is_count =
+        kIsFloat && amount.spares_counts && std::abs(value) <= kMostInFloat16 && value == std::round(value);
+    if (is_count || !std::isfinite(change)) continue;
     const T moved = nearest<T>(value + direction(!kIsFloat && kind_ == Kind::typical) * change);
     std::memcpy(&array.bytes[i * sizeof(T)], &moved, sizeof(T));
   }

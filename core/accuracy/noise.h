@@ -17,9 +17,10 @@ class Noise {
 
   // How much the elements of one operand move.
   struct Amount {
-    Bound bound;          // of the node that computed it
-    double relative = 0;  // to a float's size
-    double of_range = 0;  // a share of the largest float's size
+    Bound bound;                 // of the node that computed it
+    double relative = 0;         // to a float's size
+    double of_range = 0;         // a share of the largest float's size
+    bool spares_counts = false;  // a float that is a small whole number stays as it is
   };
 
   Noise(Kind kind, int seed) : kind_(kind), state_(seed + 1) {}

@@ -65,7 +65,7 @@ Result<Screening> screen(Trial& trial, Backend& fast, const Accuracy& accuracy, 
            !admits_zeros(graph.tensors[tensor], expected, bound_of(tensor), slack);
   };
   std::erase_if(open, passes);
-  for (int seed = 0; has_slack && seed < kDitheredRuns && !open.empty(); ++seed) {
+  for (int seed = 0; has_slack && !run.is_suspect && seed < kDitheredRuns && !open.empty(); ++seed) {
     const Result<Values> moved = run_steps(trial, placed.steps, dithered(graph, run, accuracy, seed));
     if (!moved.ok()) break;
     for (auto& [tensor, slack] : open) slack.widen(distance(screening.expected.at(tensor), moved->at(tensor)), kMargin);

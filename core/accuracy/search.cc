@@ -51,6 +51,7 @@ class Search {
   Found judge_first_difference(const Nodes& group, const Probe& seen);
   Found judge_and_shrink(const Nodes& group, const Probe& seen);
   Found judge(const Nodes& group, const Probe& seen, bool only_its_end = false);
+  std::optional<Culprit> compare_with_new_instance(const Nodes& group, const Probe& seen, bool with_floats);
   const Probe& probe(const Nodes& group);
   bool differs(const Probe& seen, bool by_a_bit = false) const;
   std::string find_garbage() const;
@@ -142,18 +143,24 @@ Search::Found Search::judge_first_difference(const Nodes& group, const Probe& se
     }
     return judge(part, probe(part), only_its_end);
   }
-  // A new instance does not repeat it. Floats may depend on the order in which threads finish, but integers do not.
-  for (size_t run = 0; run < seen.results.size() && !probe(part).results.empty(); ++run) {
+  return compare_with_new_instance(group, seen, /*with_floats=*/false);
+}
+
+// Floats may depend on the kernels that an instance has chosen, or on the order in which threads finish. Integers do
+// not.
+std::optional<Culprit> Search::compare_with_new_instance(const Nodes& group, const Probe& seen, bool with_floats) {
+  const Probe& fresh = probe(group);
+  for (size_t run = 0; run < std::min(seen.results.size(), fresh.results.size()); ++run) {
     for (const auto& [tensor, value] : seen.results[run]) {
-      const auto own = apart_.results(run).find(tensor);
-      if (own == apart_.results(run).end() || arrays::is_floating(value.type)) continue;
-      if (judge_.is_near(tensor, own->second, value)) continue;
-      const std::string message = format("{} {}, as it is on a new instance", graph.tensor_label(tensor),
-                                         explain(own->second, value, judge_.bound(tensor)));
-      return std::optional(Culprit{group, message, apart_.operands_of(group)[run]});
+      const auto again = fresh.results[run].find(tensor);
+      if (again == fresh.results[run].end() || (!with_floats && arrays::is_floating(value.type))) continue;
+      if (judge_.is_near(tensor, again->second, value)) continue;
+      const std::string message = format("{} {}, as it is on a new instance", testbed_.graph().tensor_label(tensor),
+                                         explain(again->second, value, judge_.bound(tensor)));
+      return Culprit{group, message, apart_.operands_of(group)[run]};
     }
   }
-  return std::optional<Culprit>();
+  return std::nullopt;
 }
 
 // A fault that a new instance does not repeat comes from this one's past, and no node can be cleared of it.
@@ -196,6 +203,9 @@ Search::Found Search::find_group_at_fault(const Nodes& group, const Probe& whole
   for (const auto& [nodes, seen] : differing) {
     if (auto culprit = DEPUTY_TRY(judge_and_shrink(nodes, *seen))) return culprit;
   }
+  // An unstable model has room for a stale answer in its bounds.
+  if (&whole == &observed_ && differs(whole) && (invokes_[0].is_suspect || !report_.doubt.empty()))
+    return compare_with_new_instance(group, whole, /*with_floats=*/true);
   return std::optional<Culprit>();
 }
 

@@ -21,6 +21,7 @@ std::string_view to_string(Verdict verdict);
 struct Invoke {
   Values operands;
   std::optional<Values> results;  // the backend's; all invokes have them or none has, as after a crash
+  bool is_suspect = false;        // the results may be those of an earlier run
 };
 
 // One node's result, against the oracle's on the same operands.

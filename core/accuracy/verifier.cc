@@ -8,7 +8,7 @@ Result<Report> search_run(Trial& trial, const MakeInstance& make_instance, const
                           const ObservedRun& run) {
   TrialTestbed testbed(trial, make_instance);
   DEPUTY_TRY(testbed.prepare(run.step.partition.nodes));
-  const Invoke invoke{run.operands, run.results};
+  const Invoke invoke{run.operands, run.results, run.is_suspect};
   return search(testbed, accuracy, run.step.partition.nodes, {&invoke, 1}, Effort::results);
 }
 

@@ -32,12 +32,13 @@ bool CheckSchedule::has_new_operands(const Overlay& overlay, const Step& step) {
   return std::exchange(operands_, operands) != operands || checks_ == 0;
 }
 
-bool CheckSchedule::is_due(const Step& step) const { return is_periodic(step) || !was_telling_; }
+bool CheckSchedule::is_due(const Step& step) const { return is_periodic(step) || !was_telling_ || is_suspect_; }
 
 CheckSchedule::Check CheckSchedule::decide(const Overlay& overlay, const Step& step) {
   if (is_periodic(step)) return Check::due;
   const uint64_t outputs = hash_of_values(overlay, step.partition.outputs);
-  if (std::exchange(outputs_, outputs) == outputs && checks_ > 0) return Check::suspect;
+  is_suspect_ = (std::exchange(outputs_, outputs) == outputs && checks_ > 0) || is_suspect_;
+  if (is_suspect_) return Check::suspect;
   is_settled_ = was_telling_;
   return is_settled_ ? Check::none : Check::due;
 }

@@ -34,7 +34,8 @@ class CheckSchedule {
   int checks_ = 0;
   bool is_settled_ = false;
   bool was_telling_ = false;
-  uint64_t operands_ = 0;  // digests, from the run that was last checked
+  bool is_suspect_ = false;  // it stays so, since the two answers may have been alike by chance
+  uint64_t operands_ = 0;    // digests, from the run that was last checked
   uint64_t outputs_ = 0;
 };
 

@@ -10,7 +10,7 @@ struct ObservedRun {
   const Step& step;
   const Values& operands;
   const Values& results;
-  bool is_suspect = false;  // an earlier run has passed, but gave the same results for other operands
+  bool is_suspect = false;  // it has given the same results twice, for different operands
 };
 
 struct Fault {

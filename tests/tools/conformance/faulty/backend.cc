@@ -35,6 +35,7 @@ class Faulty final : public sdk::Backend {
     auto program = DEPUTY_TRY(sdk::compile_sequence(partition, [&](const sdk::NodeView& node) -> Result<sdk::Kernel> {
       sdk::Kernel kernel = DEPUTY_TRY(reference::lower(node));
       for (const Fault& change : changes_) {
+        if (change.name == "fp16") kernel.in_place.reset();  // it rounds all of its output, wherever that lies
         if (change.wrap) kernel.run = change.wrap({partition, node, threads_, first_sizes_}, kernel.run);
       }
       return kernel;
