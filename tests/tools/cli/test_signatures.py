@@ -39,8 +39,9 @@ def test_a_main_graph_without_a_signature_does_not_hide_the_only_one(words):
 @each_command
 def test_nothing_is_said_where_nothing_is_left_out(words):
     for model, key in ((chain(1), None), (identity(Tensor([2]), aliases=[b"a"]), "main")):
-        assert "signature" not in deputy(*words, model).stdout
-        assert coverage(report(*words, model)) == (key, [], 0)
+        status = 1 if words == ["diff"] and key else 0  # that model has no node to compare
+        assert "signature" not in deputy(*words, model, status=status).stdout
+        assert coverage(json.loads(deputy(*words, model, "--json", status=status).stdout)) == (key, [], 0)
 
 
 @each_command

@@ -116,7 +116,13 @@ Result<Verdict> check_model(const TestedBackends& tested, const std::shared_ptr<
     Result<Arrays> outputs = invoke_on(*interpreter, inputs);
     note_plan(tested, *interpreter, verdict);
     const std::optional<Event> failure = first_failure(*interpreter);
-    if (!examiner->fault.empty()) return fail(actual.size(), examiner->fault);
+    if (!examiner->fault.empty()) {
+      verdict = fail(actual.size(), examiner->fault);
+      // A wrong variable shows in the outputs only on the next invoke, which a reproducer then needs.
+      const bool has_state = std::ranges::any_of(model->graphs[0].tensors, &Tensor::is_variable);
+      if (has_state && actual.size() + 1 < invokes.size()) ++verdict.invoke;
+      return verdict;
+    }
     if (failure || !outputs.ok()) {
       DEPUTY_TRY(ask_oracle());
       if (failure) verdict.backend = failure->backend;

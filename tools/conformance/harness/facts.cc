@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "deputy/conformance/facts_json.h"
+#include "deputy/conformance/harness/call_timer.h"
 #include "deputy/conformance/harness/children.h"
 #include "deputy/registry/remote.h"
 
@@ -25,7 +26,8 @@ Result<Facts> facts_of_choice(const Registry& registry, const BackendChoice& cho
 Result<Facts> load_and_describe(const CheckSettings& settings, bool with_devices) {
   Facts facts{{}, settings.accuracy};
   for (const BackendChoice& choice : DEPUTY_TRY(tested_choices(settings.backends))) {
-    const Facts own = DEPUTY_TRY(facts_of_choice(settings.registry, choice, with_devices));
+    const Facts own =
+        DEPUTY_TRY(timed(BackendCall::load, [&] { return facts_of_choice(settings.registry, choice, with_devices); }));
     facts.backends.push_back(own.backends[0]);
     accuracy::add_tolerances(facts.accuracy.tolerances, own.accuracy.tolerances);
   }
