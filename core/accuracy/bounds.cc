@@ -65,33 +65,40 @@ Bound Accuracy::bound(const Tensor& result, std::string_view op, int64_t terms) 
 void Distance::widen(const Distance& other, double factor) {
   largest = std::max(largest, factor * other.largest);
   rms = std::max(rms, factor * other.rms);
+  bias = std::max(bias, factor * other.bias);
 }
 
 Distance distance(const Array& a, const Array& b) {
   if (!have_one_shape(a, b) || a.bytes == b.bytes) return {};
-  double largest = 0, squares = 0;
-  const size_t count = for_each_pair(a, b, [&](size_t, double, double, double gap) {
-    if (!std::isfinite(gap)) return;
+  double largest = 0, squares = 0, sum = 0;
+  const size_t count = for_each_pair(a, b, [&](size_t, double first, double second, double gap) {
+    if (gap == 0 || !std::isfinite(gap)) return;
+    sum += first - second;
     largest = std::max(largest, gap);
     squares += gap * gap;
   });
-  return {largest, std::sqrt(squares / static_cast<double>(count))};
+  return {largest, std::sqrt(squares / static_cast<double>(count)), std::abs(sum) / static_cast<double>(count)};
 }
 
 // A slack that suits the worst element would be far too much for all of them, so their mean square is bounded too.
+// So is the mean of quantized errors, in which a wrong zero point stands out of any noise.
 Difference compare(const Array& expected, const Array& actual, const Bound& bound, const Allowance& allowance) {
   if (!have_one_shape(expected, actual)) return {kInfinity, kInfinity};
   if (actual.bytes == expected.bytes) return {};
   Difference result;
-  double excess = 0;
-  const size_t count =
-      for_each_error(expected, actual, bound, allowance.truth, [&](size_t, double, double, double gap, double own) {
+  double excess = 0, sum = 0;
+  const size_t count = for_each_error(
+      expected, actual, bound, allowance.truth, [&](size_t, double right, double given, double gap, double own) {
+        sum += given - right;
         result.largest = std::max(result.largest, gap);
         result.ratio = std::max(result.ratio, ratio_of(gap, own + allowance.slack.largest));
         if (gap > own) excess += (gap - own) * (gap - own);
       });
   if (allowance.slack.rms > 0)
     result.ratio = std::max(result.ratio, std::sqrt(excess / static_cast<double>(count)) / allowance.slack.rms);
+  if (allowance.slack.rms > 0 && bound.steps > 0)
+    result.ratio =
+        std::max(result.ratio, std::abs(sum) / static_cast<double>(count) / (bound.steps + allowance.slack.bias));
   return result;
 }
 
@@ -100,7 +107,7 @@ std::string explain(const Array& expected, const Array& actual, const Bound& bou
     return format("has shape {}, but should have {}", actual.shape, expected.shape);
 
   // If no element is wrong by itself, then too many are near to being so.
-  for (const double slack : {allowance.slack.largest, allowance.slack.rms}) {
+  for (const double slack : {allowance.slack.largest, allowance.slack.rms, allowance.slack.bias}) {
     std::vector<int64_t> wrong;
     struct {
       double ratio = 0, right = 0, given = 0, bound = 0;

@@ -37,6 +37,7 @@ struct Accuracy {
 struct Distance {
   double largest = 0;
   double rms = 0;
+  double bias = 0;  // the size of the mean difference
 
   void widen(const Distance& other, double factor);
 };

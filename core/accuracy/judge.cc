@@ -87,6 +87,13 @@ Bound Judge::bound(int tensor) const {
   return accuracy_.bound(result, testbed_.graph().nodes[writer->second].op_name(), terms(writer->second));
 }
 
+bool Judge::is_excused_by_tolerance(int tensor, const arrays::Array& expected, const arrays::Array& actual) const {
+  if (accuracy_.tolerances.empty()) return false;
+  const Tensor& details = testbed_.tensors()[tensor];
+  return is_near(tensor, expected, actual) && !compare(expected, actual, accuracy_.bound(details)).ok() &&
+         measure(details, expected, actual).is_garbage();
+}
+
 Noise::Amount Judge::amount_for(int node, int tensor, bool is_computed, Noise::Kind kind) const {
   const ops::TensorList shapes(testbed_.tensors());
   const auto count = static_cast<double>(terms(node));
@@ -160,6 +167,8 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
       worst = std::max(worst, ratio);
       if (ratio > 1) return false;
       judgement.ratio = std::max(judgement.ratio, ratio);
+      if (is_excused_by_tolerance(tensor, right.at(tensor), results.at(tensor)))
+        judgement.doubt = format("{} is garbage, which only its widened bound admits", graph.tensor_label(tensor));
       if (allowance.slack.largest == 0) return true;
       slacks[tensor] = allowance.slack;
       if (const char* garbage =

@@ -39,6 +39,7 @@ class Judge {
 
  private:
   int64_t terms(int node) const;
+  bool is_excused_by_tolerance(int tensor, const arrays::Array& expected, const arrays::Array& actual) const;
   Noise::Amount amount_for(int node, int tensor, bool is_computed, Noise::Kind kind) const;
   std::vector<double> truth_of(int node, int tensor, const Values& operands) const;
 

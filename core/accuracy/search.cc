@@ -43,7 +43,7 @@ class Search {
   using Found = Result<std::optional<Culprit>>;
 
   bool is_plainly_right() const;
-  Status excuse_private_formats();
+  void excuse_private_formats();
   bool would_mislead(int node, const Nodes& readers) const;
   bool exposes_private_format(const Nodes& group) const;
   Status find_groups_at_fault();
@@ -209,8 +209,9 @@ Search::Found Search::find_group_at_fault(const Nodes& group, const Probe& whole
   return std::optional<Culprit>();
 }
 
-// Whether the oracle's readers would go wrong on what the node wrote alone.
+// Whether the oracle's readers would go far wrong on what the node wrote alone.
 bool Search::would_mislead(int node, const Nodes& readers) const {
+  constexpr double kFarOutside = 4;  // times the bound
   const NodeByNode::Mistake& mistake = apart_.mistakes().at(node);
   Values operands = std::move(apart_.operands_of(readers)[mistake.run]);
   for (const auto& [tensor, value] : mistake.results) {
@@ -218,14 +219,15 @@ bool Search::would_mislead(int node, const Nodes& readers) const {
   }
   const Result<Values> misled = judge_.run_oracle(readers, operands);
   return !misled.ok() || std::ranges::any_of(*misled, [&](const auto& result) {
-    return !judge_.is_near(result.first, apart_.results(mistake.run).at(result.first), result.second);
+    const auto& [tensor, value] = result;
+    return compare(apart_.results(mistake.run).at(tensor), value, judge_.bound(tensor)).ratio > kFarOutside;
   });
 }
 
 // A backend may keep a tensor inside a partition in a form that only its own readers understand, as XNNPACK does with
 // the indices of a pool. That shows if the readers are right, although the oracle's would not be on that tensor.
-Status Search::excuse_private_formats() {
-  if (!is_observed_ || report_.culprits.empty()) return {};
+void Search::excuse_private_formats() {
+  if (!is_observed_ || report_.culprits.empty()) return;
   const Graph& graph = testbed_.graph();
   std::map<int32_t, Nodes> readers;  // by tensor
   for (const int node : nodes_) {
@@ -236,23 +238,30 @@ Status Search::excuse_private_formats() {
   for (const auto& [node, mistake] : apart_.mistakes()) {
     for (const auto& [tensor, value] : mistake.results) {
       const auto own = apart_.results(mistake.run).find(tensor);
-      if (own == apart_.results(mistake.run).end() || graph.tensors[tensor].is_variable) return {};
+      if (own == apart_.results(mistake.run).end() || graph.tensors[tensor].is_variable) return;
       if (judge_.is_near(tensor, own->second, value)) continue;
-      if (observed_.results[0].contains(tensor) || !would_mislead(node, readers[tensor])) return {};
+      if (observed_.results[0].contains(tensor) || !would_mislead(node, readers[tensor])) return;
       (formats[tensor] = readers[tensor]).push_back(node);
       members.insert(formats[tensor].begin(), formats[tensor].end());
     }
   }
   // A reader may have failed alone, on the oracle's form of the tensor.
   const auto is_member = [&](const Culprit& culprit) { return members.contains(culprit.nodes[0]); };
-  if (!std::ranges::all_of(report_.culprits, is_member)) return {};
+  if (!std::ranges::all_of(report_.culprits, is_member)) return;
   Nodes group = nodes_;
   std::erase_if(group, [&](int node) { return !members.contains(node); });
-  if (probe(group).results.empty() || DEPUTY_TRY(judge(group, probe(group)))) return {};
+  // They get no room for rounding errors to grow, or a small fault would hide in that.
+  const Probe& together = probe(group);
+  if (together.results.empty()) return;
+  for (size_t run = 0; run < together.results.size(); ++run) {
+    for (const auto& [tensor, value] : together.results[run]) {
+      const Values& own = apart_.results(run);
+      if (!own.contains(tensor) || !judge_.is_near(tensor, own.at(tensor), value)) return;
+    }
+  }
   private_formats_ = std::move(formats);
   report_.excused = std::exchange(report_.culprits, {});
   std::erase_if(report_.layers, [](const Layer& layer) { return layer.ratio > 1; });
-  return {};
 }
 
 bool Search::exposes_private_format(const Nodes& group) const {
@@ -327,7 +336,7 @@ Result<Report> Search::run() && {
   if (is_thorough_ || !is_plainly_right()) {
     DEPUTY_TRY(apart_.run(nodes_, report_));
     has_own_results_ = !is_observed_ || report_.layers.size() == nodes_.size();
-    DEPUTY_TRY(excuse_private_formats());
+    excuse_private_formats();
     DEPUTY_TRY(find_groups_at_fault());
   }
   if (report_.culprits.empty()) {

@@ -60,11 +60,18 @@ TEST(Bounds, ASlackForTheWorstElementIsNotOneForAll) {
   EXPECT_FALSE(compare(expected, array_of(all), {.steps = 1}, grown).ok());
 }
 
+TEST(Bounds, ABiasStandsOutOfTheNoiseThatIsAllowed) {
+  const arrays::Array expected = array_of(std::vector<int8_t>(4));
+  const Allowance grown{.slack = {.largest = 10, .rms = 5, .bias = 0.2}};
+  EXPECT_TRUE(compare(expected, array_of<int8_t>({3, -3, 3, -3}), {.steps = 1}, grown).ok());
+  EXPECT_FALSE(compare(expected, array_of<int8_t>({2, 2, 2, 2}), {.steps = 1}, grown).ok());
+}
+
 TEST(Bounds, AWideSlackIsKnownToAdmitGarbage) {
   const Tensor tensor{.type = ElementType::int8, .quantization = Quantization::per_tensor(1, -100)};
   const arrays::Array low = array_of<int8_t>({-90, -100, -95});
   const arrays::Array rising = array_of<int8_t>({0, 50, 100});
-  const Distance slack{12, 12};
+  const Distance slack{12, 12, 12};
   EXPECT_STREQ(garbage_admitted(tensor, low, {1}, slack), "zeros");
   EXPECT_STREQ(garbage_admitted(tensor, array_of<int8_t>({50, 55, 60}), {1}, slack), "noise");
   EXPECT_STREQ(garbage_admitted(tensor, rising, {1}, slack), nullptr);

@@ -27,7 +27,8 @@ def report(*arguments, status):
 def test_diff_raises_no_alarm_on_cpu(model):
     if model.stem.startswith("refuse"):
         pytest.skip("it needs another backend")
-    assert report("diff", model, status=0)["checked"] > 0 or model.stem == "fx_nested_while"
+    is_dull = model.stem in ("fx_nested_while", "tflm_keyword_svdf_int8")  # their results are the same for all noise
+    assert report("diff", model, status=1 if is_dull else 0)["verdict"] == ("inconclusive" if is_dull else "agree")
 
 
 @pytest.mark.parametrize(

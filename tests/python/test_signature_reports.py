@@ -23,7 +23,9 @@ def test_diff_checks_the_chosen_signature():
     result = deputy.diff(model, backends)
     assert result and "only signature 'first'; the model also has 'second'" in repr(result)
     ones = np.ones([1, 4], "float32")
-    assert deputy.diff(model, backends, {"value": ones, "offset": -ones}, signature="second")  # alpha has no effect
+    # On these inputs alpha has no effect, so it takes the second invoke, on inputs of diff's own, to show the fault.
+    hidden = deputy.diff(model, backends, {"value": ones, "offset": -ones}, signature="second")
+    assert hidden.culprits[0].message.startswith("on run 2")
     result = deputy.diff(model, backends, {"value": -ones, "offset": ones}, signature="second")
     assert ([culprit.op for culprit in result.culprits], result.other_signatures) == (["LEAKY_RELU"], ["first"])
     with pytest.raises(ValueError, match="the model has 'first', 'second'"):

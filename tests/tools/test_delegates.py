@@ -27,7 +27,8 @@ def negation():
 )
 def test_a_delegate_claims_and_runs(negation, choice, name, expected):
     assert report("plan", negation, "--backends", choice)["nodes"][0]["backend"] == name
-    assert outputs(negation, "--backends", choice, "--input", "x.npy")[0].tolist() == expected
+    assert outputs(negation, "--backends", f"{choice}:verify=0", "--input", "x.npy")[0].tolist() == expected
+    assert outputs(negation, "--backends", choice, "--input", "x.npy")[0].tolist() == [-1, -2]
 
 
 def test_diff_checks_a_delegate_that_it_has_wrapped(negation):
@@ -42,7 +43,7 @@ def test_a_wrong_option_is_told_in_the_vendors_words(negation):
 
 
 def test_a_stable_delegate_gets_its_settings_from_a_file(negation):
-    choice = f"'{STABLE}':settings=settings:required=true"
+    choice = f"'{STABLE}':settings=settings:required=true:verify=0"
     Path("settings").write_text('{"delegate": "GPU"}')
     assert "not a binary TFLiteSettings" in refusal("run", negation, "--backends", choice)
     Path("settings").write_bytes(np.int32([8, 0x40004, 4]).tobytes())
@@ -52,5 +53,6 @@ def test_a_stable_delegate_gets_its_settings_from_a_file(negation):
 def test_an_opaque_delegate_finds_a_host_that_was_loaded_privately(negation):
     script = f"""
 import numpy, runtimes
-print(runtimes.run(runtimes.Deputy("{negation.resolve()}", "'{STABLE}':required=true"), [numpy.float32([1, 2])])[0])"""
+runtime = runtimes.Deputy("{negation.resolve()}", "'{STABLE}':required=true:verify=0")
+print(runtimes.run(runtime, [numpy.float32([1, 2])])[0])"""
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "scripts", text=True) == "[999. 998.]\n"

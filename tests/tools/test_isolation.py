@@ -55,8 +55,8 @@ def test_tflite_delegates_run_crash_and_hang_there(route):
         facts = report("run", negation(), "-i", "x.npy", "--runs", 2, "-b", f"{str(VENDOR).format(kind)}:{options}")
         return facts["outputs"][0]["first_values"], " ".join(event["message"] for event in facts["events"])
 
-    assert result("classic", f"offset=10:{route}") == ([9, 8], "")
-    assert result("stable", route) == ([999, 998], "")
+    assert result("classic", f"offset=10:verify=0:{route}") == ([9, 8], "")
+    assert result("stable", f"verify=0:{route}") == ([999, 998], "")
     for offset, message in [(-1, "the device is gone"), (-2, "died of SIGABRT"), (-3, "within timeout_ms=1000")]:
         values, said = result("classic", f"offset={offset}:{route}" + ":timeout_ms=1000" * (offset == -3))
         assert values == [-1, -2]

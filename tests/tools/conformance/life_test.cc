@@ -129,6 +129,19 @@ TEST(InPlace, IsRepeatedOnABufferThatIsInputAndOutput) {
               HasSubstr("on invoke 2, with one buffer as input and output"));
 }
 
+TEST(Life, ShowsWhatTwoModelsShare) {
+  auto first = std::make_shared<std::vector<std::byte>>();
+  const Plant plant{.run = [first](PlantedProgram& program, const sdk::Run& run) {
+    Status status = program.right->run(run);
+    const std::span<std::byte> output = bytes_in(run, program.output);
+    if (program.runs == 1 && first->empty()) first->assign(output.begin(), output.end());
+    if (program.runs == 1) std::ranges::copy(*first, output.begin());
+    return status;
+  }};
+  EXPECT_EQ(result_of(plant, "life/repeat/int8/conv"), "passed");
+  EXPECT_THAT(result_of(plant, "life/neighbour/int8/conv"), HasSubstr("is wrong"));
+}
+
 TEST(Cancellation, ShowsASuccessThatWroteNothing) {
   const Plant plant{.run = [](PlantedProgram& program, const sdk::Run& run) {
     return run.is_cancelled() ? Status() : program.right->run(run);

@@ -185,6 +185,29 @@ TEST(Tolerances, AWiderBoundHoldsForItsOperatorAndTypeAlone) {
   EXPECT_EQ(outcome_with({"CONV_2D", ElementType::int8, 4}), conformance::Outcome::failed);
 }
 
+TEST(Tolerances, GarbageThatOnlyAWiderBoundAdmitsIsInconclusive) {
+  PlantedBackend planted({.run = [](PlantedProgram& program, const sdk::Run& run) {
+    std::ranges::fill(bytes_in(run, program.output), std::byte{});
+    return Status();
+  }});
+  planted.settings.accuracy.tolerances = {{"FULLY_CONNECTED", ElementType::int8, 255}};
+  EXPECT_EQ(planted.run_case("FULLY_CONNECTED/int8/rows/16").outcome, conformance::Outcome::inconclusive);
+}
+
+// A few elements of each sum are some steps off, which the rounding of the next nodes could also explain.
+TEST(DeepPartition, ASmallFaultIsNotExcusedAsAPrivateFormat) {
+  const PlantedBackend planted({.change_kernel = [](const sdk::NodeView& node, sdk::Kernel& kernel) {
+    if (node.node().code != OpCode::depthwise_conv_2d) return;
+    kernel.run = [right = kernel.run](const sdk::Call& call) {
+      Status status = right(call);
+      for (int8_t& value : call.write<int8_t>().first(8)) value ^= 8;
+      return status;
+    };
+  }});
+  EXPECT_EQ(diff_on(planted.settings, case_named("large/partition/int8/residual/inverted/2").make()).verdict(),
+            Verdict::differ);
+}
+
 TEST(Inconclusive, IfNothingWasCompared) {
   Network n;
   const Findings findings = diff_on("example,cpu", n.ending_in({n.add(ops::Tanh{}, {n.floats_in({9})})}));

@@ -69,7 +69,8 @@ def test_without_a_range_calibration_refuses_and_running_says_that_it_guesses(me
 
 @pytest.mark.parametrize("words", [["bench", "--runs", 1], ["diff"]])
 def test_other_commands_say_so_too(words):
-    assert "a guess" in deputy(*words, identity(PICTURE), "-i", "photos/a.png").stderr
+    status = 1 if words == ["diff"] else 0  # the model has no node to compare
+    assert "a guess" in deputy(*words, identity(PICTURE), "-i", "photos/a.png", status=status).stderr
     assert "a guess" not in deputy(*words, identity(PICTURE, metadata=UNIT), "-i", "photos/a.png").stderr
 
 

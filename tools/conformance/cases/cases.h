@@ -17,13 +17,14 @@ struct Sample {
 };
 
 enum class Life {
-  once,     // one interpreter makes all the invokes
-  threads,  // several do so at the same time, each with several threads
-  cycles,   // many do so one after another, and the process must not grow
-  steady,   // one repeats them hundreds of times, and the process must not grow
-  rebind,   // the application binds other buffers from invoke to invoke
-  shared,   // it binds one buffer as the first input and the first output
-  cancel,   // it cancels every second invoke
+  once,       // one interpreter makes all the invokes
+  threads,    // several do so at the same time, each with several threads
+  cycles,     // many do so one after another, and the process must not grow
+  steady,     // one repeats them hundreds of times, and the process must not grow
+  rebind,     // the application binds other buffers from invoke to invoke
+  shared,     // it binds one buffer as the first input and the first output
+  cancel,     // it cancels every second invoke
+  neighbour,  // it keeps another model alive, with other weights
 };
 
 struct Case {

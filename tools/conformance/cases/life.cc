@@ -94,6 +94,7 @@ void add_life(std::vector<Case>& all) {
   for (const Network& network : kNetworks) {
     Subject(all, "life/repeat", kCommon).add(network.name, on(network, usual), 25);
     Subject(all, "life/threads", {kFloat32, kInt8}).add(network.name, on(network, large), 3, Life::threads);
+    Subject(all, "life/neighbour", {kFloat32, kInt8}).add(network.name, on(network, usual), 2, Life::neighbour);
     Subject(all, "life/cycles", {kFloat32, kInt8}).add(network.name, on(network, usual), 1, Life::cycles);
     const Subject resized(all, "life/resize", kCommon);
     add_resize(resized, network, "grow", {usual, {1, 7, 9, 8}, {1, 16, 13, 8}});

@@ -43,6 +43,30 @@ Result<Verdict> check_cycles(const TestedBackends& tested, const cases::Sample& 
   return leak ? failed_with(verdict, *leak) : verdict;
 }
 
+// The other model has the same nodes, indices and shapes, and so all that a cache of packed weights might be keyed by.
+Result<Verdict> check_beside_another(const TestedBackends& tested, const cases::Sample& sample) {
+  const auto other = std::make_shared<Model>(*sample.model);
+  for (Tensor& tensor : other->graphs[0].tensors) {
+    if (!tensor.data || tensor.shape.rank() < 2) continue;
+    std::vector<std::byte> weights(tensor.data->begin(), tensor.data->end());
+    std::rotate(weights.begin(), weights.begin() + bit_width(tensor.type) / 8, weights.end());
+    tensor.data = DEPUTY_TRY(other->keep(weights));
+  }
+  const auto neighbour = DEPUTY_TRY(tested.start(other, tested.settings().threads));
+  const Result<Arrays> before = invoke_on(*neighbour, sample.invokes[0]);
+  const Verdict verdict = DEPUTY_TRY(check_model(tested, sample.model, sample.invokes, tested.settings().threads));
+  const Result<Arrays> after = invoke_on(*neighbour, sample.invokes[0]);
+  if (verdict.is_fault() || !before.ok()) return verdict;
+  if (!after.ok()) return failed_with(verdict, "another model then fails: " + after.error().message());
+  for (int i = 0; i < std::ssize(*after); ++i) {
+    const accuracy::Bound bound = tested.accuracy().bound(*neighbour->output(i).info);
+    if (compare((*before)[i], (*after)[i], bound).ok()) continue;
+    return failed_with(verdict,
+                       format("another model's output {} then {}", i, explain((*before)[i], (*after)[i], bound)));
+  }
+  return verdict;
+}
+
 // An application with two interpreters on the backends: one that it uses in a special way, and one that gets the same
 // inputs in plain use. Every error is a fault of the backends.
 class TwinUse {
@@ -194,6 +218,7 @@ Result<Verdict> check_life(const TestedBackends& tested, const cases::Sample& sa
     case cases::Life::rebind: return check_use(tested, sample, &TwinUse::rebind);
     case cases::Life::shared: return check_use(tested, sample, &TwinUse::share);
     case cases::Life::cancel: return check_use(tested, sample, &TwinUse::cancel);
+    case cases::Life::neighbour: return check_beside_another(tested, sample);
     case cases::Life::once: break;
   }
   return check_model(tested, sample.model, sample.invokes, tested.settings().threads);

@@ -23,8 +23,15 @@ class Examiner final : public Verifier {
     if (doubt.empty()) doubt = report->doubt;
     if (report->culprits.empty()) return Verification();
     const accuracy::Culprit& culprit = report->culprits[0];
-    fault = trial.graph().nodes.size() > 1 ? format("{}: {}", label_of(trial.graph(), {culprit.nodes}), culprit.message)
-                                           : culprit.message;
+    const Graph& graph = trial.graph();
+    fault =
+        graph.nodes.size() > 1 ? format("{}: {}", label_of(graph, {culprit.nodes}), culprit.message) : culprit.message;
+    // A case's tensors have no names that mean anything, but its outputs are in the reproducer's order.
+    for (size_t i = 0; i < graph.outputs.size() && trial.overlay().index() == 0; ++i) {
+      const std::string label = graph.tensor_label(graph.outputs[i]);
+      if (const size_t at = fault.find(label); at != std::string::npos)
+        fault.replace(at, label.size(), format("output {}", i));
+    }
     interpreter->cancel();  // or a wrong counter could keep a loop going for ever
     return Verification();
   }

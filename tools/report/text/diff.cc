@@ -70,7 +70,11 @@ std::string conclusion(const Model& model, const Findings& findings) {
   for (const std::string& doubt : findings.doubts) text += line("inconclusive: {}", doubt);
   if (!text.empty()) return text;
   const auto is_exact = [](const conformance::OutputError& output) { return output.error->largest == 0; };
-  return line("all agree{}", std::ranges::all_of(findings.outputs, is_exact) ? ", to the bit" : "");
+  const auto is_exact_layer = [](const conformance::Layer& layer) { return layer.error.largest == 0; };
+  return line("all agree{}", std::ranges::all_of(findings.outputs, is_exact) && findings.notes.empty() &&
+                                     std::ranges::all_of(findings.layers, is_exact_layer)
+                                 ? ", to the bit"
+                                 : "");
 }
 
 }  // namespace
