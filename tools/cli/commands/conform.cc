@@ -110,6 +110,9 @@ class ConformCommand final : public Command {
       DEPUTY_TRY(write_file(status_file, {}));
 
     Results results{options.backends, selection.shard};
+    // This starts the driver too, and one that logs to a file should end with the log of the cases. Where both fail,
+    // the cases have the better message.
+    const Result<conformance::Facts> facts = conformance::ask_for_facts(options);
     const bench::Stopwatch watch;
     int done = 0, faults = 0;
     ProgressBar bar;
@@ -118,7 +121,7 @@ class ConformCommand final : public Command {
       bar.show(++done, static_cast<int>(chosen.size()), faults > 0 ? count_of(faults, "fault") : "");
     }));
     results.seconds = static_cast<double>(watch.elapsed_ns()) / 1e9;
-    results.facts = DEPUTY_TRY(conformance::ask_for_facts(options));
+    results.facts = DEPUTY_TRY(facts);
 
     if (!tested_.reproducers.empty()) DEPUTY_TRY(save_reproducers(registry, chosen, results, files));
     return results;
