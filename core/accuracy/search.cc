@@ -3,7 +3,7 @@
 #include <set>
 
 #include "deputy/accuracy/garbage.h"
-#include "deputy/accuracy/node_by_node.h"
+#include "deputy/accuracy/private_formats.h"
 
 namespace deputy::accuracy {
 namespace {
@@ -44,8 +44,6 @@ class Search {
 
   bool is_plainly_right() const;
   void excuse_private_formats();
-  bool would_mislead(int node, const Nodes& readers) const;
-  bool exposes_private_format(const Nodes& group) const;
   Status find_groups_at_fault();
   Found find_group_at_fault(const Nodes& group, const Probe& whole);
   Found judge_first_difference(const Nodes& group, const Probe& seen);
@@ -65,8 +63,8 @@ class Search {
   Judge judge_;
   std::vector<Values> right_;  // by invoke
   NodeByNode apart_;
-  bool has_own_results_ = false;              // the backend ran the nodes one by one
-  std::map<int32_t, Nodes> private_formats_;  // by tensor: its writer and its readers
+  bool has_own_results_ = false;  // the backend ran the nodes one by one
+  PrivateFormats private_formats_;
   Probe observed_;
   std::map<Nodes, Probe> probes_;
   Report report_;
@@ -75,7 +73,7 @@ class Search {
 // A backend need not manage the groups that we make up, so long as it ran the partition that it was really given.
 const Probe& Search::probe(const Nodes& group) {
   const auto [entry, is_new] = probes_.try_emplace(group);
-  if (!is_new || exposes_private_format(group)) return entry->second;
+  if (!is_new || private_formats_.are_split_by(group)) return entry->second;
   Attempt attempt = testbed_.run_on_backend(group, Outputs::needed, apart_.operands_of(group));
   if (attempt.failure.empty() && !attempt.taken.empty()) {
     entry->second.results = std::move(attempt.results);
@@ -209,47 +207,16 @@ Search::Found Search::find_group_at_fault(const Nodes& group, const Probe& whole
   return std::optional<Culprit>();
 }
 
-// Whether the oracle's readers would go far wrong on what the node wrote alone.
-bool Search::would_mislead(int node, const Nodes& readers) const {
-  constexpr double kFarOutside = 4;  // times the bound
-  const NodeByNode::Mistake& mistake = apart_.mistakes().at(node);
-  Values operands = std::move(apart_.operands_of(readers)[mistake.run]);
-  for (const auto& [tensor, value] : mistake.results) {
-    if (operands.contains(tensor) && operands[tensor].shape == value.shape) operands[tensor] = value;
-  }
-  const Result<Values> misled = judge_.run_oracle(readers, operands);
-  return !misled.ok() || std::ranges::any_of(*misled, [&](const auto& result) {
-    const auto& [tensor, value] = result;
-    return compare(apart_.results(mistake.run).at(tensor), value, judge_.bound(tensor)).ratio > kFarOutside;
-  });
-}
-
-// A backend may keep a tensor inside a partition in a form that only its own readers understand, as XNNPACK does with
-// the indices of a pool. That shows if the readers are right, although the oracle's would not be on that tensor.
+// Nodes that are wrong alone are no culprits if their readers are right together with them.
 void Search::excuse_private_formats() {
   if (!is_observed_ || report_.culprits.empty()) return;
-  const Graph& graph = testbed_.graph();
-  std::map<int32_t, Nodes> readers;  // by tensor
-  for (const int node : nodes_) {
-    for (const int tensor : partition_of(graph, node).inputs) readers[tensor].push_back(node);
-  }
-  std::map<int32_t, Nodes> formats;
-  std::set<int32_t> members;
-  for (const auto& [node, mistake] : apart_.mistakes()) {
-    for (const auto& [tensor, value] : mistake.results) {
-      const auto own = apart_.results(mistake.run).find(tensor);
-      if (own == apart_.results(mistake.run).end() || graph.tensors[tensor].is_variable) return;
-      if (judge_.is_near(tensor, own->second, value)) continue;
-      if (observed_.results[0].contains(tensor) || !would_mislead(node, readers[tensor])) return;
-      (formats[tensor] = readers[tensor]).push_back(node);
-      members.insert(formats[tensor].begin(), formats[tensor].end());
-    }
-  }
+  PrivateFormats formats = PrivateFormats::suspect(testbed_.graph(), judge_, apart_, nodes_, observed_.results[0]);
   // A reader may have failed alone, on the oracle's form of the tensor.
-  const auto is_member = [&](const Culprit& culprit) { return members.contains(culprit.nodes[0]); };
-  if (!std::ranges::all_of(report_.culprits, is_member)) return;
+  const auto is_involved = [&](const Culprit& culprit) { return formats.involve(culprit.nodes[0]); };
+  if (!std::ranges::all_of(report_.culprits, is_involved)) return;
   Nodes group = nodes_;
-  std::erase_if(group, [&](int node) { return !members.contains(node); });
+  std::erase_if(group, [&](int node) { return !formats.involve(node); });
+
   // They get no room for rounding errors to grow, or a small fault would hide in that.
   const Probe& together = probe(group);
   if (together.results.empty()) return;
@@ -262,14 +229,6 @@ void Search::excuse_private_formats() {
   private_formats_ = std::move(formats);
   report_.excused = std::exchange(report_.culprits, {});
   std::erase_if(report_.layers, [](const Layer& layer) { return layer.ratio > 1; });
-}
-
-bool Search::exposes_private_format(const Nodes& group) const {
-  return std::ranges::any_of(private_formats_, [&](const auto& format) {
-    const auto inside =
-        std::ranges::count_if(format.second, [&](int node) { return std::ranges::count(group, node) > 0; });
-    return inside > 0 && inside < std::ssize(format.second);
-  });
 }
 
 Status Search::find_groups_at_fault() {
