@@ -39,7 +39,7 @@ def test_a_fault_in_a_models_state_is_saved_with_the_invokes_before_it():
     deputy("conform", backend, "--filter", "SVDF/float32/rank/2/memory/4", "--reproducers", "out", status=1)
     (model,) = Path("out").glob("*.tflite")
     assert replay(model, "reference") == [True, True]
-    assert replay(model, backend) == [True, False]
+    assert replay(model, f"{backend}:verify=0") == [True, False]
 
 
 def test_a_crash_is_saved_with_all_invokes():

@@ -71,7 +71,7 @@ def test_without_a_range_calibration_refuses_and_running_says_that_it_guesses(me
 def test_other_commands_say_so_too(words):
     status = 1 if words == ["diff"] else 0  # the model has no node to compare
     assert "a guess" in deputy(*words, identity(PICTURE), "-i", "photos/a.png", status=status).stderr
-    assert "a guess" not in deputy(*words, identity(PICTURE, metadata=UNIT), "-i", "photos/a.png").stderr
+    assert "a guess" not in deputy(*words, identity(PICTURE, metadata=UNIT), "-i", "photos/a.png", status=status).stderr
 
 
 def test_each_input_has_its_own_range():
