@@ -38,7 +38,7 @@ def test_no_sample_is_new_to_these_tests():
     assert {page: kinds for page, kinds in found.items() if kinds} == {
         "README": {"sh": 5, "cpp": 1, "python": 1},
         "architecture": {"mermaid": 1},
-        "bring-up": {"sh": 3},
+        "bring-up": {"sh": 4},
         "c-api": {"sh": 1, "c": 1},
         "compiled-model": {"python": 2},
         "gpu": {"sh": 1, "c": 1, "cpp": 1},
@@ -105,11 +105,13 @@ def test_python():
 
 def test_from_the_example_to_a_passing_run_and_a_custom_operator(prefix, monkeypatch):
     monkeypatch.setenv("CMAKE_PREFIX_PATH", str(prefix))
-    start, _, diff = samples("docs/bring-up.md", "sh")
+    start, matrix, _, diff = samples("docs/bring-up.md", "sh")
     assert "conforms" in sh(without_large_cases(start), DEPUTY=prefix)
     Path("libdeputy_mine.so").symlink_to("mine/libdeputy_mine.so")
     assert "mine" in sh(samples("docs/plugins.md", "sh")[0])
     sh(diff)
+    sh(f"{matrix.strip()} --filter FULLY_CONNECTED")
+    assert "FULLY_CONNECTED" in Path("support.csv").read_text()
     python("from ai_edge_litert.interpreter import load_delegate; load_delegate('./libdeputy_mine.so')")
 
     Path("mine/CMakeLists.txt").write_text("".join(samples("docs/plugins.md", "cmake")))
