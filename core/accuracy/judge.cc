@@ -214,6 +214,7 @@ Result<Judgement> Judge::judge(const Nodes& nodes, const Values& operands, const
       if (depth > kDeep || (open.size() == 1 && is_widespread(right.at(tensor), results.at(tensor)))) break;
     }
     Noise noise(samples[i], i);
+    judgement.is_marginal = samples[i] != typical;
     // Noise can make an index invalid, and then tells nothing.
     if (const auto moved = run_oracle(ancestors(graph, needed, keys_of(open)), operands, &noise); moved.ok())
       widen(*moved);

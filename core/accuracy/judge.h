@@ -7,9 +7,10 @@
 namespace deputy::accuracy {
 
 struct Judgement {
-  std::string fault;  // empty if the results are within their bounds
-  std::string doubt;  // why that says nothing, if the bounds had to be so wide that they admit garbage
-  double ratio = 0;   // the worst error's, to its bound
+  std::string fault;         // empty if the results are within their bounds
+  std::string doubt;         // why that says nothing, if the bounds had to be so wide that they admit garbage
+  double ratio = 0;          // the worst error's, to its bound
+  bool is_marginal = false;  // it took more than typical noise to explain them
 };
 
 class Judge {

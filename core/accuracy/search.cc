@@ -65,6 +65,7 @@ class Search {
   NodeByNode apart_;
   bool has_own_results_ = false;  // the backend ran the nodes one by one
   PrivateFormats private_formats_;
+  bool was_marginal_ = false;  // some judgement, since this was last cleared
   Probe observed_;
   std::map<Nodes, Probe> probes_;
   Report report_;
@@ -116,21 +117,14 @@ Search::Found Search::judge(const Nodes& group, const Probe& seen, bool only_its
                              .other = is_whole && other != invoke ? &right_[other] : nullptr};
     const Judgement judgement = DEPUTY_TRY(judge_.judge(rounding, operands[run], seen.results[run], known));
     if (&seen == &observed_ && report_.doubt.empty()) report_.doubt = judgement.doubt;
+    was_marginal_ = was_marginal_ || judgement.is_marginal;
     if (judgement.fault.empty()) continue;
     return std::optional(Culprit{group, on_run(run) + judgement.fault, apart_.operands_of(group)[run]});
   }
   return std::optional<Culprit>();
 }
 
-// Among floats alone, errors grow so little that the group's own bound is tight, and this is not worth its
-// compilations.
 Search::Found Search::judge_first_difference(const Nodes& group, const Probe& seen) {
-  const Graph& graph = testbed_.graph();
-  const auto writes_quantized = [&](int node) {
-    return std::ranges::any_of(graph.nodes[node].outputs,
-                               [&](int t) { return !graph.tensors[t].quantization.empty(); });
-  };
-  if (std::ranges::none_of(group, writes_quantized)) return std::optional<Culprit>();
   const Nodes part = bisect(group, [&](const Nodes& nodes) { return differs(probe(nodes)); });
   if (differs(probe(part))) {
     // If all is the same to the bit without the last node, then no error has had a long way to grow.
@@ -163,8 +157,9 @@ std::optional<Culprit> Search::compare_with_new_instance(const Nodes& group, con
 
 // A fault that a new instance does not repeat comes from this one's past, and no node can be cleared of it.
 Search::Found Search::judge_and_shrink(const Nodes& group, const Probe& seen) {
+  was_marginal_ = false;
   const std::optional<Culprit> whole = DEPUTY_TRY(judge(group, seen));
-  if (!whole) return whole;
+  if (!whole) return was_marginal_ ? judge_first_difference(group, seen) : whole;
   const auto fault_in = [&](const Nodes& nodes) {
     const Found found = judge(nodes, probe(nodes));
     return found.ok() ? *found : std::nullopt;
@@ -175,10 +170,16 @@ Search::Found Search::judge_and_shrink(const Nodes& group, const Probe& seen) {
 
 Search::Found Search::find_group_at_fault(const Nodes& group, const Probe& whole) {
   if (!is_thorough_ && !differs(whole)) return std::optional<Culprit>();
+  // Among floats alone errors grow little, so the first difference is worth its compilations only in a marginal case.
+  const Graph& graph = testbed_.graph();
+  const bool is_quantized = std::ranges::any_of(group, [&](int node) {
+    return std::ranges::any_of(graph.nodes[node].outputs,
+                               [&](int t) { return !graph.tensors[t].quantization.empty(); });
+  });
   std::vector<std::pair<Nodes, const Probe*>> differing;
-  if (differs(whole)) {
+  if (differs(whole)) differing.emplace_back(group, &whole);
+  if (is_quantized && !differing.empty()) {
     if (auto culprit = DEPUTY_TRY(judge_first_difference(group, whole))) return culprit;
-    differing.emplace_back(group, &whole);
   }
 
   // The first difference may be an honest fusion, behind which a fault would hide. Short blocks still show that.
@@ -188,12 +189,12 @@ Search::Found Search::find_group_at_fault(const Nodes& group, const Probe& whole
     const bool is_left = std::ranges::all_of(suspect, [&](int node) { return members.contains(node); });
     if (is_left && parts.size() < kMostSuspects) parts.push_back(suspect);
   }
-  for (Nodes& blocks : blocks_of(testbed_.graph(), group)) {
+  for (Nodes& blocks : blocks_of(graph, group)) {
     if (!blocks.empty()) parts.push_back(std::move(blocks));
   }
   for (const Nodes& part : parts) {
     if (!differs(probe(part))) continue;
-    if (differing.empty()) {
+    if (is_quantized && differing.empty()) {
       if (auto culprit = DEPUTY_TRY(judge_first_difference(part, probe(part)))) return culprit;
     }
     differing.emplace(differing.begin(), part, &probe(part));

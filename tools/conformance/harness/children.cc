@@ -46,8 +46,9 @@ Status serve_tasks(const Work& work, const Stream& to_parent) {
   while (true) {
     const Message request = DEPUTY_TRY(receive_value<Message>(to_parent));
     Result<Message> result = guarded([&] { return work(request); });
-    DEPUTY_TRY(send_value(to_parent, result.ok() ? TaskResult{.message = std::move(result).value()}
-                                                 : TaskResult{.error = result.error().message()}));
+    TaskResult reply{.error = result.ok() ? "" : result.error().message()};
+    if (result.ok()) reply.message.swap(*result);
+    DEPUTY_TRY(send_value(to_parent, reply));
   }
 }
 
