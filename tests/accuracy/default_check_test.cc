@@ -13,7 +13,10 @@ using testing::IsEmpty;
 // It runs the reference's kernels, and then does to its first output what the test says.
 class DefaultCheck : public testing::Test {
  protected:
-  void TearDown() override { interpreter_.reset(); }  // before the table
+  void TearDown() override {
+    EXPECT_GT(runs_, 0) << "the backend ran nothing, so the right answers show nothing";
+    interpreter_.reset();  // before the table
+  }
 
   using Spoil = std::function<void(std::span<float> output, std::vector<float>& kept)>;
 
