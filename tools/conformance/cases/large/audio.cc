@@ -49,14 +49,7 @@ void waveform_stem(Network& n) {
 
 void add_large_audio(std::vector<Case>& all) {
   const auto add = [&](const char* variant, const Schemes& schemes, void (*build)(Network&), int invokes) {
-    large(all, "audio", schemes)
-        .add(
-            variant,
-            [=](CaseBuilder& g) {
-              Network network(g);
-              build(network);
-            },
-            invokes);
+    large(all, "audio", schemes).add(variant, recipe_of(build), invokes);
   };
   const Schemes signed_ones{kFloat32, kInt8, kInt16x8};
   add("keyword_spotter", kActivations, keyword_spotter, 4);

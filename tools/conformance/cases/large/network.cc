@@ -38,6 +38,13 @@ double hypotenuse(double a, double b) { return std::sqrt(a * a + b * b); }
 
 }  // namespace
 
+Recipe recipe_of(std::function<void(Network&)> build) {
+  return [build = std::move(build)](CaseBuilder& g) {
+    Network network(g);
+    build(network);
+  };
+}
+
 Values range_of(double mean, double deviation) {
   return {.low = mean - 3.5 * deviation, .high = mean + 3.5 * deviation, .rms = hypotenuse(mean, deviation)};
 }

@@ -2,7 +2,7 @@
 // it: its bias cancels its input's mean, and its weights bring the input's deviation to a known one.
 #pragma once
 
-#include "deputy/cases/layers.h"
+#include "deputy/cases/catalog.h"
 
 namespace deputy::cases {
 
@@ -46,6 +46,9 @@ class Network {
   Layer normalized(const Feature& x, Layer layer, int terms, bool is_interleaved, Feature& result,
                    double deviation = 1);
 };
+
+// A case's recipe that builds a network.
+Recipe recipe_of(std::function<void(Network&)> build);
 
 // A range that holds nearly all of a normal distribution.
 Values range_of(double mean, double deviation);

@@ -67,16 +67,7 @@ void embeddings(Network& n) {
 
 void add_large_transformers(std::vector<Case>& all) {
   const auto add = [&](const std::string& variant, const Schemes& schemes, const std::function<void(Network&)>& build,
-                       int invokes = 2) {
-    large(all, "transformer", schemes)
-        .add(
-            variant,
-            [=](CaseBuilder& g) {
-              Network network(g);
-              build(network);
-            },
-            invokes);
-  };
+                       int invokes = 2) { large(all, "transformer", schemes).add(variant, recipe_of(build), invokes); };
   const Schemes plain{kFloat32, kInt8, kInt16x8};
   const Schemes weighted{kFloat32, kDynamic8, kDynamic4, kInt8, kInt16x8};
   add(

@@ -99,15 +99,7 @@ void add_large_vision(std::vector<Case>& all) {
   const Subject common = every.only(kCommon);
   const Subject few = every.only({kFloat32, kInt8});
   const auto add = [](const Subject& some, const std::string& variant, const std::function<void(Network&)>& build,
-                      int invokes = 2) {
-    some.add(
-        variant,
-        [=](CaseBuilder& g) {
-          Network network(g);
-          build(network);
-        },
-        invokes);
-  };
+                      int invokes = 2) { some.add(variant, recipe_of(build), invokes); };
   add(common, "mobilenet_v1/96/quarter", [](Network& n) { mobilenet_v1(n, 96, 8); });
   add(
       common, "mobilenet_v1/128", [](Network& n) { mobilenet_v1(n, 128, 32); }, 1);
